@@ -1,0 +1,78 @@
+// The value types of the MPSystem interface.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+// Marks what the shared libraries export; everything else is hidden.
+#define MPSYSTEM_API __attribute__((visibility("default")))
+
+namespace mpsystem {
+
+// A processing element: one process of the job, numbered from 1.
+using Pe = std::uint32_t;
+inline constexpr Pe main_pe = 1;
+
+// Says what a message is. The runtime owns 0 to max_opcode. The rest, below opcode_count, belong
+// to mpsystem's own services.
+using Opcode = std::uint32_t;
+inline constexpr Opcode max_opcode = 239;
+inline constexpr Opcode opcode_count = 256;
+
+inline constexpr std::size_t max_message_size = std::size_t{1} << 30;
+inline constexpr std::size_t max_system_message_size = 1024;
+
+using Bytes = std::span<const std::byte>;
+using Buffer = std::span<std::byte>;
+
+using Duration = std::chrono::nanoseconds;
+inline constexpr Duration forever = Duration::max();
+
+struct Envelope {
+  Pe sender = 0;
+  Opcode opcode = 0;
+  std::size_t size = 0;
+};
+
+// The payload of the message that says its sender has quit. From the main PE, or with an error, it
+// means that the job is ending and the receiver should quit too.
+struct Notice {
+  std::uint64_t opcode = 0;  // Options::notice_opcode again
+  std::int64_t error = 0;
+};
+
+// Why MPSystem::wait returned.
+enum class Event : std::uint8_t {
+  message,  // probe will say yes
+  room,     // a message that try_send refused is worth offering again
+  woken,    // wake was called
+  timeout,
+};
+
+struct JobInfo {
+  Pe this_pe = 0;
+  Pe pe_count = 0;
+  std::vector<std::uint32_t> hosts;  // hosts[pe - 1]; numbered from 0 in order of their first PEs
+  std::string backend;
+  std::string mpi_version;     // empty on a backend without MPI
+  bool shared_memory = false;  // PEs of one host talk through rings
+  Opcode notice_opcode = 0;
+};
+
+// One PE's totals. A frame is one transfer: an MPI message or a record in a ring. Over a whole job
+// that has quit, frames sent equal frames received plus frames drained.
+struct Counters {
+  std::uint64_t frames_sent = 0;
+  std::uint64_t control_frames_sent = 0;  // those of frames_sent that carried no message
+  std::uint64_t frames_received = 0;      // before quit
+  std::uint64_t frames_drained = 0;       // during quit
+  std::uint64_t messages_discarded = 0;   // by shutdown, whether unsent or unread
+  std::uint64_t bytes_discarded = 0;
+  std::uint64_t sleeps = 0;
+};
+
+}  // namespace mpsystem
