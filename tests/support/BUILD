@@ -7,3 +7,20 @@ mp_library(
     testonly = True,
     srcs = ["doctest_main.cc"],
 )
+
+mp_library(
+    name = "job",
+    testonly = True,
+    srcs = [
+        "command.cc",
+        "job.cc",
+        "leftovers.cc",
+        "leftovers.h",
+    ],
+    hdrs = [
+        "command.h",
+        "job.h",
+    ],
+    data = ["//scripts:mprun"],
+    visibility = ["//visibility:public"],
+)

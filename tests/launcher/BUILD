@@ -1,0 +1,7 @@
+load("//bazel:cc.bzl", "mp_test")
+
+mp_test(
+    name = "launcher_test",
+    srcs = glob(["*_test.cc"]),
+    deps = ["//tests/support:job"],
+)
