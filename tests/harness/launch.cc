@@ -1,0 +1,68 @@
+// Usage: launch PROGRAM BACKEND LAYOUT COUNT[,COUNT...] [DOCTEST OPTION...]
+// Runs a program of job tests once for each count of PEs.
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+
+#include "tests/support/job.h"
+
+namespace mpsystem::testing {
+namespace {
+
+constexpr std::chrono::seconds program_time_limit{280};
+
+Layout layout_named(const std::string& name) {
+  if (name == "one_host") return Layout::one_host;
+  if (name == "two_hosts") return Layout::two_hosts;
+  if (name == "tcp") return Layout::tcp;
+  throw std::invalid_argument("no layout is named " + name);
+}
+
+Command command_on_any_backend(const Job& job) {
+  if (job.backend != "threads") return command_for(job);
+  return {.arguments = job.arguments,
+          .environment = {{"MPSYSTEM_PES", std::to_string(job.pe_count)}},
+          .time_limit = job.time_limit};
+}
+
+// UCX and MPICH report unfinished requests and unmatched messages without failing.
+bool has_mpi_warning(const Outcome& outcome) {
+  const std::string text = outcome.out + outcome.err;
+  return text.find("UCX  ") != std::string::npos || text.find("[WARNING]") != std::string::npos;
+}
+
+bool passes(const Job& job) {
+  const Command command = command_on_any_backend(job);
+  const Outcome outcome = run(command);
+  const bool passed = outcome.status == 0 && outcome.ended_cleanly() && !has_mpi_warning(outcome);
+  std::printf("%s: %s\n%s\n", passed ? "passed" : "FAILED", shell_line(command).c_str(),
+              outcome.describe().c_str());
+  return passed;
+}
+
+int launch(const std::vector<std::string>& arguments) {
+  Job job{.arguments = {arguments.at(0)},
+          .backend = arguments.at(1),
+          .layout = layout_named(arguments.at(2)),
+          .time_limit = program_time_limit};
+  std::istringstream counts(arguments.at(3));
+  job.arguments.insert(job.arguments.end(), arguments.begin() + 4, arguments.end());
+  for (std::string count; std::getline(counts, count, ',');) {
+    job.pe_count = static_cast<unsigned>(std::stoul(count));
+    if (!passes(job)) return EXIT_FAILURE;
+  }
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
+
+int main(int argc, char** argv) {
+  try {
+    return mpsystem::testing::launch({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::printf("launch: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,35 @@
+// Each PE is a thread of this process, and MPSYSTEM_PES says how many there are.
+#include "mpsystem/threads.h"
+
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+#include "tests/harness/stage.h"
+
+namespace mpsystem::testing {
+
+Pe job_size() {
+  static const Pe size = [] {
+    const char* text = secure_getenv("MPSYSTEM_PES");
+    return text == nullptr ? 2 : static_cast<Pe>(std::stoul(text));
+  }();
+  return size;
+}
+
+Board& board() {
+  static Board shared;
+  return shared;
+}
+
+void run_local_pes(const Options& options, const Body& body) {
+  std::vector<std::jthread> threads;
+  for (auto& pe : create_threads(job_size(), options)) {
+    threads.emplace_back([&body, own = std::move(pe)]() mutable {
+      body(*own);
+      own.reset();
+    });
+  }
+}
+
+}  // namespace mpsystem::testing
