@@ -28,3 +28,13 @@ def mp_test(name, copts = [], deps = [], **attributes):
         deps = deps + ["//tests/support:doctest_main"],
         **attributes
     )
+
+def mp_fuzzer(name, **attributes):
+    """A libFuzzer target. It needs --config=fuzz, and `scripts/test fuzz` runs it briefly."""
+    cc_test(
+        name = name,
+        copts = _copts(attributes, False),
+        linkopts = ["-fsanitize=fuzzer"],
+        tags = ["fuzz", "manual"],
+        **attributes
+    )

@@ -69,6 +69,8 @@ run_bazel() {
   (cd "$root" && exec bazel "$verb" "${options[@]}" "$@" </dev/null)
 }
 
+query() { run_bazel query --noshow_progress --noshow_loading_progress "$@"; }
+
 # build TARGET...: an optimised build.
 build() { run_bazel build --show_result=0 "$@" >&2; }
 
