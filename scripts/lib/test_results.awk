@@ -1,12 +1,16 @@
 # Reads lines of STATUS, TARGET and LOG from Bazel. Prints `PASS TARGET` or `FAIL TARGET` for each
-# doctest case that the log's last summary counts, or once for a test that is not doctest's.
+# case in the log: those of doctest's last summary, or a script's own PASS and FAIL lines. A test
+# with neither counts once.
 {
   passed = failed = 0
   while ((getline line < $3) > 0) {
-    if (line !~ /^\[doctest\] test cases:/) continue
-    split(line, counts, "|")
-    passed = counts[2] + 0
-    failed = counts[3] + 0
+    if (line ~ /^PASS /) passed++
+    if (line ~ /^FAIL /) failed++
+    if (line ~ /^\[doctest\] test cases:/) {
+      split(line, counts, "|")
+      passed = counts[2] + 0
+      failed = counts[3] + 0
+    }
   }
   close($3)
 
