@@ -15,3 +15,44 @@ mp_library(
     ],
     visibility = ["//visibility:public"],
 )
+
+# create and register_backend, with the hybrid and mpi backends.
+mp_library(
+    name = "mpsystem",
+    srcs = [
+        "create.cc",
+        "embed.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":interface",
+        "//mpsystem/core",
+        "//mpsystem/core:settings",
+        "//mpsystem/hybrid",
+    ],
+)
+
+# The same, for programs that use MPI themselves.
+mp_library(
+    name = "embed",
+    hdrs = ["embed.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":mpsystem",
+        "@mpi",
+    ],
+)
+
+# create_threads. It links no MPI.
+mp_library(
+    name = "threads",
+    srcs = ["threads.cc"],
+    hdrs = ["threads.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":interface",
+        "//mpsystem/core",
+        "//mpsystem/core:settings",
+        "//mpsystem/threads:job",
+    ],
+)

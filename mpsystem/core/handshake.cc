@@ -1,0 +1,87 @@
+#include "mpsystem/core/handshake.h"
+
+#include <string>
+#include <utility>
+
+#include "mpsystem/error.h"
+
+namespace mpsystem {
+
+Handshake::Handshake(Pe self, Pe pe_count, std::function<void(const Signal&)> send)
+    : self_(self),
+      pe_count_(pe_count),
+      send_(std::move(send)),
+      workers_(is_main() ? pe_count + 1 : 0),
+      unanswered_(is_main() ? pe_count - 1 : 0) {}
+
+void Handshake::arrive() {
+  if (std::exchange(arrived_, true)) return;
+  if (is_main()) {
+    release_if_all_arrived();
+  } else {
+    send_({Signal::Kind::ready, main_pe});
+  }
+}
+
+bool Handshake::on_signal(const Signal& signal) {
+  const bool from_worker =
+      signal.kind == Signal::Kind::ready || signal.kind == Signal::Kind::quitting;
+  if (from_worker ? !is_main() : signal.peer != main_pe) {
+    throw Error(self_, "damaged frame from PE " + std::to_string(signal.peer) + ": stray signal");
+  }
+  note_error(signal.error);
+  switch (signal.kind) {
+    case Signal::Kind::ready:
+      ++ready_;
+      release_if_all_arrived();
+      return false;
+    case Signal::Kind::go:
+      go_ = true;
+      return false;
+    case Signal::Kind::end:
+      ending_ = ended_ = true;
+      return true;
+    case Signal::Kind::quitting:
+      workers_[signal.peer].quitting = true;
+      --unanswered_;
+      ending_ = true;
+      return !announced_;
+  }
+  return false;
+}
+
+void Handshake::on_farewell(Pe worker) {
+  if (is_main() && !std::exchange(workers_[worker].farewell, true)) ++farewells_;
+}
+
+void Handshake::announce_quit(int error) {
+  if (std::exchange(announced_, true)) return;
+  note_error(error);
+  ending_ = true;
+  if (is_main()) {
+    ended_ = true;
+    tell_workers(Signal::Kind::end, first_error());
+  } else {
+    send_({Signal::Kind::quitting, main_pe, error});
+  }
+}
+
+bool Handshake::awaits_answer_from(Pe pe) const {
+  return is_main() && pe != main_pe && !workers_[pe].quitting;
+}
+
+void Handshake::note_error(int error) {
+  if (first_error() == 0) first_error_ = error;
+}
+
+void Handshake::release_if_all_arrived() {
+  if (!arrived_ || ready_ + 1 < pe_count_ || ending_) return;
+  go_ = true;
+  tell_workers(Signal::Kind::go, 0);
+}
+
+void Handshake::tell_workers(Signal::Kind kind, int error) {
+  for (Pe worker = main_pe + 1; worker <= pe_count_; ++worker) send_({kind, worker, error});
+}
+
+}  // namespace mpsystem

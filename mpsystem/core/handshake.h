@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "mpsystem/core/transport.h"
+
+namespace mpsystem {
+
+// The signals of sync and shutdown, as a state machine that moves no bytes and never waits.
+//
+//   sync:      each worker --ready--> main PE --go--> each worker
+//   shutdown:  main PE --end--> each worker --quitting--> main PE
+//
+// A worker that fails sends its one `quitting` early, with its error. So the main PE has heard
+// every error by the time it has heard from everyone.
+class Handshake {
+ public:
+  Handshake(Pe self, Pe pe_count, std::function<void(const Signal&)> send);
+
+  // This PE has reached sync, or will never reach it and must not hold the others up.
+  void arrive();
+  [[nodiscard]] bool synced() const { return go_ || ending_; }
+
+  // Returns whether the runtime is owed a notice for it.
+  bool on_signal(const Signal& signal);
+  void on_farewell(Pe worker);
+
+  // On the main PE, tells every worker to quit. On a worker, answers that or reports `error`.
+  // Only the first call sends.
+  void announce_quit(int error);
+
+  // The job cannot go on, so undelivered messages no longer matter.
+  [[nodiscard]] bool ending() const { return ending_; }
+  // The main PE has quit.
+  [[nodiscard]] bool ended() const { return ended_; }
+  // This PE has sent and received its last signal of shutdown, and may join the counting barrier.
+  [[nodiscard]] bool agreed() const { return announced_ && ended_ && unanswered_ == 0; }
+
+  [[nodiscard]] bool said_farewell(Pe pe) const { return is_main() && workers_[pe].farewell; }
+  [[nodiscard]] bool all_said_farewell() const { return farewells_ + 1 == pe_count_; }
+
+  // The watchdog's thread may call these two.
+  [[nodiscard]] int first_error() const { return first_error_.load(); }
+  [[nodiscard]] bool awaits_answer_from(Pe pe) const;
+
+ private:
+  struct Worker {
+    bool farewell = false;
+    std::atomic<bool> quitting = false;
+  };
+
+  [[nodiscard]] bool is_main() const { return self_ == main_pe; }
+  void note_error(int error);
+  void release_if_all_arrived();
+  void tell_workers(Signal::Kind kind, int error);
+
+  Pe self_;
+  Pe pe_count_;
+  std::function<void(const Signal&)> send_;
+  std::vector<Worker> workers_;  // by PE number, on the main PE only
+  Pe ready_ = 0;
+  Pe farewells_ = 0;
+  Pe unanswered_;
+  bool arrived_ = false;
+  bool go_ = false;
+  bool announced_ = false;
+  bool ending_ = false;
+  bool ended_ = false;
+  std::atomic<int> first_error_ = 0;
+};
+
+}  // namespace mpsystem

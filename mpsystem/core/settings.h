@@ -1,0 +1,40 @@
+// Every MPSYSTEM_* variable is read here. docs/settings.md lists them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mpsystem/options.h"
+
+namespace mpsystem {
+
+struct Settings {
+  std::string backend = "hybrid";
+  Duration quit_timeout = std::chrono::seconds(30);
+  int main_rank = 0;
+  std::optional<Pe> expected_pes;
+  std::optional<std::size_t> ring_size;
+  bool stats = false;
+  std::string trace;  // a path; empty when off
+  std::size_t trace_memory = std::size_t{64} << 20;
+
+  // The first bad value, if any. It is not thrown at once: a PE that left before joining the job
+  // would leave the others waiting for it.
+  std::string problem;
+  std::vector<std::string> unknown_names;
+
+  // Reads `variables`, which are NAME=VALUE and end with a null. Options win over them.
+  static Settings read(const Options& options, const char* const* variables);
+  // Reads the environment.
+  static Settings read(const Options& options);
+
+  // What every PE must agree on, as lines of NAME=VALUE.
+  [[nodiscard]] std::string shared() const;
+  // Names the first setting that differs from another PE's shared(), or returns nothing.
+  [[nodiscard]] std::string difference_from(const std::string& other) const;
+
+  void warn_of_unknown_names(Pe pe) const;
+};
+
+}  // namespace mpsystem

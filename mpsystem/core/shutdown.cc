@@ -1,0 +1,107 @@
+#include "mpsystem/core/shutdown.h"
+
+#include "mpsystem/core/report.h"
+
+namespace mpsystem {
+
+int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) {
+  Handshake& handshake = traffic.handshake();
+  if (error == 0 && info.this_pe != main_pe) {
+    handshake.arrive();
+    say_farewell();
+    drain_until([&](bool) { return handshake.ended(); });
+  } else if (error == 0 && together) {
+    handshake.arrive();
+    drain_until([&](bool) { return handshake.all_said_farewell() || handshake.ending(); });
+  }
+  agree(error);
+  int status = count_and_drain();
+
+  watchdog.reach(Watchdog::Stage::leaving);
+  traffic.close();
+  for (const Gather& each : gathers) {
+    if (!gather(each) && status == 0) status = 1;
+  }
+  job.leave();
+  return status;
+}
+
+// `done` is told whether the drain has just found nothing more to discard.
+template <typename Condition>
+void Shutdown::drain_until(Condition done) {
+  for (Waiter waiter(context.pacing); !done(traffic.discard_arrivals());) waiter.pause();
+}
+
+void Shutdown::say_farewell() {
+  const Notice notice{info.notice_opcode, 0};
+  drain_until([&](bool) { return traffic.flushed() || traffic.handshake().ending(); });
+  drain_until([&](bool) {
+    return traffic.handshake().ending() || traffic.try_send(main_pe, Lane::data, farewell_opcode,
+                                                            std::as_bytes(std::span(&notice, 1)));
+  });
+}
+
+void Shutdown::agree(int error) {
+  Handshake& handshake = traffic.handshake();
+  const bool is_main = info.this_pe == main_pe;
+  if (is_main || !handshake.ended()) {
+    watchdog.start(is_main ? Watchdog::Stage::awaiting_workers : Watchdog::Stage::awaiting_main);
+  } else {
+    watchdog.start(Watchdog::Stage::draining);
+  }
+
+  // An error that has already reached this PE came first, and is the one to report.
+  traffic.discard_arrivals();
+  if (error != 0 && handshake.first_error() == 0) {
+    (Line(info.this_pe) << "quit with error " << error).print();
+  }
+  traffic.stop_sending();
+  handshake.announce_quit(error);
+  drain_until([&](bool) { return handshake.agreed(); });
+
+  if (is_main) {
+    watchdog.reach(Watchdog::Stage::draining);
+  } else {
+    watchdog.start(Watchdog::Stage::draining);
+  }
+}
+
+int Shutdown::count_and_drain() {
+  const int status = info.this_pe == main_pe ? exit_status(traffic.handshake().first_error()) : 0;
+  std::vector<Tally> sent(info.pe_count);
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    sent[pe - 1] = {context.frames_sent_to[pe], static_cast<std::uint64_t>(status)};
+  }
+
+  context.pacing.must_poll = true;  // the barrier rings no bell
+  job.begin_tally(sent);
+  Tally expected;
+  drain_until([&](bool) {
+    const std::optional<Tally> sum = job.test_tally();
+    if (sum) expected = *sum;
+    return sum.has_value();
+  });
+  drain_until([&](bool emptied) {
+    return emptied && context.frames_arrived == expected.frames && traffic.settled();
+  });
+  return static_cast<int>(expected.status);
+}
+
+// A failing callback must not keep this PE from its part in the gather.
+bool Shutdown::gather(const Gather& gather) {
+  bool succeeded = true;
+  const auto guarded = [&](const auto& callback) {
+    try {
+      callback();
+    } catch (const std::exception& failure) {
+      (Line(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
+      succeeded = false;
+    }
+  };
+  std::vector<std::byte> blob;
+  guarded([&] { blob = gather.produce(); });
+  job.gather(blob, [&](Pe pe, Bytes bytes) { guarded([&] { gather.consume(pe, bytes); }); });
+  return succeeded;
+}
+
+}  // namespace mpsystem

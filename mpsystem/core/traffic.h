@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpsystem/core/handshake.h"
+#include "mpsystem/core/inbox.h"
+#include "mpsystem/core/job.h"
+
+namespace mpsystem {
+
+// Sending, receiving and waiting over a PE's transports. The arguments are already checked.
+class Traffic {
+ public:
+  Traffic(Context& context, const JobInfo& info,
+          std::vector<std::unique_ptr<Transport>> transports);
+
+  void sync();
+
+  bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
+    if (refusals_.empty() && routes_[to]->try_send(to, lane, opcode, payload)) return true;
+    return try_send_again(to, lane, opcode, payload);
+  }
+  void send(Pe to, Lane lane, Opcode opcode, Bytes payload);
+  void flush();
+
+  std::optional<Envelope> probe() {
+    const Offer offer = look(0);
+    if (!offer) return std::nullopt;
+    if (offer.lane == Lane::data) probed_ = offer;
+    return for_runtime(offer.envelope);
+  }
+  Envelope recv(Buffer into);
+  Event wait(Duration limit, std::atomic<bool>& woken);
+
+  // What shutdown needs.
+  Handshake& handshake() { return handshake_; }
+  // Drops a bounded number of arrivals. Returns whether that left none.
+  bool discard_arrivals();
+  [[nodiscard]] bool flushed() const;
+  void stop_sending();
+  [[nodiscard]] bool settled() const;
+  void close() { transports_.clear(); }
+
+ private:
+  struct Refusal {
+    Pe to = 0;
+    Lane lane = Lane::data;
+    std::size_t size = 0;
+  };
+
+  Offer look(std::size_t direct_capacity) {
+    const Offer offer = inbox_.next(direct_capacity);
+    if (context_.signals.empty()) return offer;
+    handle_signals();
+    return inbox_.next(direct_capacity);
+  }
+  [[nodiscard]] Envelope for_runtime(Envelope envelope) const {
+    if (envelope.opcode == farewell_opcode) envelope.opcode = info_.notice_opcode;
+    return envelope;
+  }
+
+  bool try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload);
+  [[nodiscard]] bool would_drop(Pe to) const;
+  bool found_room();
+  bool take(const Offer& offer, std::byte* into);
+  void take_in(const Offer& offer);
+  void take_in_arrivals();
+  void handle_signals();
+  void post_notice(const Signal& signal);
+
+  Context& context_;
+  const JobInfo& info_;
+  std::vector<std::unique_ptr<Transport>> transports_;
+  Inbox inbox_;
+  std::vector<Transport*> routes_;  // by PE number
+  Handshake handshake_;
+  std::vector<Refusal> refusals_;  // the latest for each PE and lane, until it has room
+  Offer probed_;                   // the data message that probe last described, until it is taken
+  Signal last_notice_;
+};
+
+}  // namespace mpsystem

@@ -1,0 +1,106 @@
+// What carries messages to some of a job's PEs: shared memory, the network, or a PE's own queues.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "mpsystem/core/waiter.h"
+#include "mpsystem/types.h"
+
+namespace mpsystem {
+
+// Each lane has its own order and its own flow control.
+enum class Lane : std::uint8_t { data, system };
+inline constexpr std::array all_lanes = {Lane::data, Lane::system};
+
+template <typename T>
+struct PerLane {
+  T data{};
+  T system{};
+
+  T& operator[](Lane lane) { return lane == Lane::data ? data : system; }
+  const T& operator[](Lane lane) const { return lane == Lane::data ? data : system; }
+};
+
+// A worker's notice after quit(0). It travels as data, behind what the worker had sent.
+inline constexpr Opcode farewell_opcode = opcode_count;
+
+// Whether a sender could have written this; if not, the frame is damaged.
+constexpr bool well_formed(Lane lane, Opcode opcode, std::size_t size) {
+  return opcode <= farewell_opcode &&
+         size <= (lane == Lane::system ? max_system_message_size : max_message_size);
+}
+
+// A step of sync or shutdown, between the main PE and a worker. Each kind passes at most once
+// between a pair, so signals need no flow control and nothing holds them up.
+struct Signal {
+  enum class Kind : std::uint8_t { ready, go, end, quitting };
+  static constexpr std::size_t kind_count = 4;
+
+  Kind kind = Kind::ready;
+  Pe peer = 0;  // the receiver when sending, the sender on arrival
+  std::int32_t error = 0;
+};
+
+// What a PE's transports share with the code above them.
+struct Context {
+  Pacing pacing;
+  std::vector<std::uint64_t> frames_sent_to;  // by PE number; [0] is unused
+  std::uint64_t frames_arrived = 0;
+  std::uint64_t control_frames_sent = 0;
+  std::uint64_t messages_discarded = 0;
+  std::uint64_t bytes_discarded = 0;
+  std::vector<Signal> signals;  // arrived and not yet handled
+
+  void count_discarded(std::size_t size) {
+    ++messages_discarded;
+    bytes_discarded += size;
+  }
+};
+
+struct Arrival {
+  Envelope envelope;
+  Lane lane = Lane::data;
+
+  explicit operator bool() const { return envelope.sender != 0; }
+};
+
+struct Look {
+  // A message up to this size may be offered while it is still on its way, to be assembled
+  // straight into the caller's buffer.
+  std::size_t direct_capacity = 0;
+  // The previous look found a message, so an expensive poll may be skipped for a few microseconds.
+  bool hurried = false;
+};
+
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual bool reaches(Pe pe) const = 0;
+
+  virtual bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) = 0;
+  // Whether a refused message would now be accepted. After a no, room ends this PE's sleep.
+  virtual bool has_room(Pe to, Lane lane, std::size_t size) = 0;
+  virtual void send_signal(const Signal& signal) = 0;
+
+  // Advances pending sends, adds signals to the Context, and offers the next message: a system
+  // message if there is one. Each lane's offer stands until it is taken.
+  virtual Arrival poll(Look look) = 0;
+  // Copies the offered message to `into`, or drops it if that is null. Returns false if it was
+  // still on its way and its sender has stalled; it is offered again once it is whole.
+  virtual bool take(Lane lane, std::byte* into) = 0;
+
+  // Whether all that was accepted can arrive with no further call.
+  [[nodiscard]] virtual bool flushed() const = 0;
+  // Discards what has not left. From here on, only send_signal sends a frame.
+  virtual void stop_sending() = 0;
+  // Whether, with every frame here and no offer standing, it is safe to destroy.
+  [[nodiscard]] virtual bool settled() const { return true; }
+};
+
+}  // namespace mpsystem

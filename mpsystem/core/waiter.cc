@@ -1,0 +1,70 @@
+#include "mpsystem/core/waiter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace mpsystem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A spin outlasts the time that waking takes, or two PEs would put each other to sleep forever.
+constexpr Duration spin_before_sleep = 100us;
+constexpr Duration spin_before_nap = 250us;
+constexpr Duration crowded_spin = 2us;
+constexpr unsigned turns_per_clock_reading = 16;
+
+// A nap in proportion to the wait so far adds little to it. Doubling would drive every PE of a
+// token ring to the longest nap.
+constexpr int nap_divisor = 16;
+constexpr Duration shortest_nap = 1us;
+constexpr Duration longest_nap = 1ms;
+
+}  // namespace
+
+Pacing Pacing::on(Bell& bell, bool crowded, bool must_poll) {
+  const Duration roomy_spin = must_poll ? spin_before_nap : spin_before_sleep;
+  return {.bell = &bell, .spin = crowded ? crowded_spin : roomy_spin, .must_poll = must_poll};
+}
+
+bool Waiter::pause_by_clock() {
+  const Duration now = clock_now();
+  if (began_ == Duration::zero()) began_ = idle_since_ = now;
+  if (now - began_ >= limit_) return false;
+
+  if (std::exchange(pacing_.progressed, false)) {
+    idle_since_ = now;
+    if (std::exchange(armed_, false)) pacing_.bell->disarm();
+    if (pacing_.spin > Duration::zero()) return true;
+  }
+  const Duration idle = now - idle_since_;
+  if (idle < pacing_.spin) {
+    free_turns_ = turns_per_clock_reading;
+  } else if (!armed_) {
+    // The caller looks once more before the sleep, as Bell requires.
+    pacing_.bell->arm();
+    armed_ = true;
+  } else {
+    Duration length = limit_ == forever ? forever : limit_ - (now - began_);
+    if (pacing_.must_poll) {
+      length = std::min(length, std::clamp(idle / nap_divisor, shortest_nap, longest_nap));
+    }
+    sleep(length);
+  }
+  return true;
+}
+
+void Waiter::sleep(Duration limit) {
+  ++pacing_.sleeps;
+  if (pacing_.sleep) {
+    pacing_.sleep(limit);
+  } else {
+    pacing_.bell->sleep(limit);
+  }
+  if (!pacing_.bell->armed()) {
+    armed_ = false;
+    idle_since_ = clock_now();
+  }
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+
+#include "mpsystem/core/bell.h"
+
+namespace mpsystem {
+
+inline Duration clock_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+inline void relax_cpu() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// How one PE waits.
+struct Pacing {
+  Bell* bell = nullptr;
+  Duration spin{};
+  // Something is awaited that cannot ring the bell, so every sleep is a short nap.
+  bool must_poll = false;
+  // Stands in for Bell::sleep on a simulated network.
+  std::function<void(Duration)> sleep{};
+
+  // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
+  bool progressed = false;
+  std::uint64_t sleeps = 0;
+
+  // `crowded`: the host has more PEs than cores, so a spinning PE keeps another from working.
+  static Pacing on(Bell& bell, bool crowded, bool must_poll);
+};
+
+// One wait: `while (!ready()) waiter.pause();`. It spins, then sleeps.
+class Waiter {
+ public:
+  explicit Waiter(Pacing& pacing, Duration limit = forever) : pacing_(pacing), limit_(limit) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter() {
+    if (armed_) pacing_.bell->disarm();
+  }
+
+  // Returns false once the limit has passed.
+  bool pause() {
+    if (free_turns_ == 0) return pause_by_clock();
+    --free_turns_;
+    relax_cpu();
+    return true;
+  }
+
+ private:
+  bool pause_by_clock();
+  void sleep(Duration limit);
+
+  Pacing& pacing_;
+  Duration limit_;
+  Duration began_{};
+  Duration idle_since_{};
+  unsigned free_turns_ = 0;  // until the clock is next read
+  bool armed_ = false;
+};
+
+}  // namespace mpsystem

@@ -1,0 +1,75 @@
+#include "mpsystem/core/watchdog.h"
+
+#include "mpsystem/core/report.h"
+#include "mpsystem/core/signal_block.h"
+
+namespace mpsystem {
+namespace {
+
+// The main PE knows who is silent, so a worker that has heard from it lets it speak first.
+constexpr Duration worker_grace = std::chrono::seconds(2);
+
+}  // namespace
+
+Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, Duration timeout)
+    : info_(info), handshake_(handshake), timeout_(timeout) {
+  if (timeout == Duration::zero()) return;
+  const SignalBlock inherited;
+  thread_ = std::thread(&Watchdog::watch, this);
+}
+
+Watchdog::~Watchdog() {
+  dismissed_ = true;
+  bell_.ring();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Watchdog::start(Stage stage) {
+  stage_ = stage;
+  const bool defer = info_.this_pe != main_pe && stage != Stage::awaiting_main;
+  deadline_ = clock_now() + timeout_ + (defer ? worker_grace : Duration::zero());
+  bell_.ring();
+}
+
+void Watchdog::watch() {
+  for (bell_.arm(); !dismissed_; bell_.arm()) {
+    const Duration deadline = deadline_;
+    const Duration left = deadline == forever ? forever : deadline - clock_now();
+    if (left <= Duration::zero()) bite();
+    bell_.sleep(left);
+  }
+}
+
+void Watchdog::bite() const {
+  Line line(info_.this_pe);
+  line << "aborting the job: MPSYSTEM_QUIT_TIMEOUT (";
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout_).count();
+  if (milliseconds % 1000 == 0) {
+    line << milliseconds / 1000 << " s";
+  } else {
+    line << milliseconds << " ms";
+  }
+  line << ") passed ";
+  switch (stage_) {
+    case Stage::awaiting_main:
+      line << "with no answer from PE 1, the main PE";
+      break;
+    case Stage::awaiting_workers:
+      line << "with no answer from";
+      for (Pe pe = main_pe, named = 0; pe <= info_.pe_count; ++pe) {
+        if (handshake_.awaits_answer_from(pe)) line << (named++ == 0 ? " PE " : ", PE ") << pe;
+      }
+      break;
+    case Stage::draining:
+      line << (info_.this_pe == main_pe
+                   ? "in the last drain: a PE or a link failed after all had answered"
+                   : "while waiting for PE 1, the main PE, to complete the shutdown");
+      break;
+    case Stage::leaving:
+      line << "after the last drain, while gathering or finalising MPI";
+      break;
+  }
+  abort_job(line, handshake_.first_error());
+}
+
+}  // namespace mpsystem

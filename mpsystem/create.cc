@@ -1,0 +1,75 @@
+// The backends for processes, by name.
+#include <map>
+#include <mutex>
+
+#include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/settings.h"
+#include "mpsystem/embed.h"
+#include "mpsystem/hybrid/job.h"
+
+namespace mpsystem {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, Factory> factories;
+};
+
+// Made on first use, since a backend may register from a static initialiser.
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+bool is_built_in(const std::string& name) { return name == "hybrid" || name == "mpi"; }
+
+// A bad name is reported by start, like any bad setting, so that every PE learns of it.
+std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
+                                          const Options& options, Settings settings,
+                                          const std::string& other_names) {
+  if (!is_built_in(settings.backend) && settings.problem.empty()) {
+    settings.problem = std::string(options.backend.empty() ? "bad setting MPSYSTEM_BACKEND="
+                                                           : "unknown backend ") +
+                       settings.backend + ": expected one of hybrid, mpi" + other_names;
+  }
+  std::unique_ptr<Job> job;
+  if (settings.backend == "hybrid") {
+    job = std::make_unique<hybrid::HybridJob>(embedded_in, settings, options.main_thread_only);
+  } else {
+    job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
+  }
+  return std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout);
+}
+
+}  // namespace
+
+void register_backend(const std::string& name, Factory factory) {
+  if (name.empty() || !factory) throw Error(0, "a backend needs a name and a factory");
+  const std::lock_guard lock(registry().mutex);
+  if (is_built_in(name) || !registry().factories.emplace(name, std::move(factory)).second) {
+    throw Error(0, "there is already a backend named " + name);
+  }
+}
+
+std::unique_ptr<MPSystem> create(const Options& options) {
+  const Settings settings = Settings::read(options);
+  Factory factory;
+  std::string other_names;
+  {
+    const std::lock_guard lock(registry().mutex);
+    for (const auto& [name, each] : registry().factories) {
+      other_names += ", " + name;
+      if (name == settings.backend) factory = each;
+    }
+  }
+  if (!factory) return create_built_in(std::nullopt, options, settings, other_names);
+  if (!settings.problem.empty()) throw Error(0, settings.problem);
+  return factory(options);
+}
+
+std::unique_ptr<MPSystem> create_embedded(MPI_Comm communicator, const Options& options) {
+  mpi::check_embeddable(communicator);
+  return create_built_in(communicator, options, Settings::read(options), "");
+}
+
+}  // namespace mpsystem

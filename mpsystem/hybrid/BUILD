@@ -1,0 +1,12 @@
+load("//bazel:cc.bzl", "mp_library")
+
+mp_library(
+    name = "hybrid",
+    srcs = ["job.cc"],
+    hdrs = ["job.h"],
+    visibility = ["//mpsystem:__pkg__"],
+    deps = [
+        "//mpsystem/mpi",
+        "//mpsystem/shm",
+    ],
+)

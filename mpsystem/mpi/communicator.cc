@@ -1,0 +1,134 @@
+#include "mpsystem/mpi/communicator.h"
+
+#include <utility>
+
+#include "mpsystem/core/waiter.h"
+#include "mpsystem/error.h"
+#include "mpsystem/mpi/check.h"
+
+namespace mpsystem::mpi {
+namespace {
+
+void await_request(Pe pe, const char* call, int code, MPI_Request& request) {
+  check(pe, call, code);
+  Bell unrung;
+  Pacing pacing = Pacing::on(unrung, false, true);
+  Waiter waiter(pacing);
+  for (int done = 0;; waiter.pause()) {
+    check(pe, call, MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    if (done != 0) return;
+  }
+}
+
+class Group {
+ public:
+  explicit Group(const Communicator& of) : pe_(of.pe()) {
+    check(pe_, "MPI_Comm_group", MPI_Comm_group(of.get(), &handle_));
+  }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  ~Group() { check_or_abort(pe_, "MPI_Group_free", MPI_Group_free(&handle_)); }
+
+  [[nodiscard]] MPI_Group get() const { return handle_; }
+
+ private:
+  Pe pe_;
+  MPI_Group handle_ = MPI_GROUP_NULL;
+};
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm owned) : handle_(owned) {
+  check(0, "MPI_Comm_set_errhandler", MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN));
+  check(0, "MPI_Comm_rank", MPI_Comm_rank(handle_, &rank_));
+  check(0, "MPI_Comm_size", MPI_Comm_size(handle_, &size_));
+}
+
+Communicator::Communicator(Communicator&& other) noexcept { *this = std::move(other); }
+
+Communicator& Communicator::operator=(Communicator&& other) noexcept {
+  std::swap(handle_, other.handle_);
+  std::swap(rank_, other.rank_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Communicator::~Communicator() {
+  if (handle_ != MPI_COMM_NULL) check_or_abort(pe(), "MPI_Comm_free", MPI_Comm_free(&handle_));
+}
+
+Communicator Communicator::duplicate_of(MPI_Comm original) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+  await_request(0, "MPI_Comm_idup", MPI_Comm_idup(original, &copy, &request), request);
+  return Communicator(copy);
+}
+
+Communicator Communicator::led_by(int rank) const {
+  MPI_Comm ordered = MPI_COMM_NULL;
+  check(pe(), "MPI_Comm_split", MPI_Comm_split(handle_, 0, rank_ == rank ? 0 : 1, &ordered));
+  return Communicator(ordered);
+}
+
+int Communicator::host_leader() const {
+  MPI_Comm split = MPI_COMM_NULL;
+  check(pe(), "MPI_Comm_split_type",
+        MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &split));
+  const Communicator host(split);
+  const int first = 0;
+  int leader = 0;
+  check(pe(), "MPI_Group_translate_ranks",
+        MPI_Group_translate_ranks(Group(host).get(), 1, &first, Group(*this).get(), &leader));
+  return leader;
+}
+
+void Communicator::await(const char* call, int code, MPI_Request& request) const {
+  await_request(pe(), call, code, request);
+}
+
+void Communicator::barrier() const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  await("MPI_Ibarrier", MPI_Ibarrier(handle_, &request), request);
+}
+
+std::string Communicator::broadcast(std::string text, int root) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  auto length = static_cast<int>(text.size());
+  await("MPI_Ibcast", MPI_Ibcast(&length, 1, MPI_INT, root, handle_, &request), request);
+  text.resize(static_cast<std::size_t>(length));
+  await("MPI_Ibcast", MPI_Ibcast(text.data(), length, MPI_CHAR, root, handle_, &request), request);
+  return text;
+}
+
+void Communicator::all_gather(Bytes own, void* all) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto count = static_cast<int>(own.size());
+  await("MPI_Iallgather",
+        MPI_Iallgather(own.data(), count, MPI_BYTE, all, count, MPI_BYTE, handle_, &request),
+        request);
+}
+
+Communicator::Complaint Communicator::first_complaint(const std::string& own) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int candidate = own.empty() ? size_ : rank_;
+  int first = 0;
+  await("MPI_Iallreduce",
+        MPI_Iallreduce(&candidate, &first, 1, MPI_INT, MPI_MIN, handle_, &request), request);
+  if (first == size_) return {};
+  return {first, broadcast(own, first)};
+}
+
+void check_embeddable(MPI_Comm communicator) {
+  int initialized = 0;
+  int finalized = 0;
+  check(0, "MPI_Initialized", MPI_Initialized(&initialized));
+  check(0, "MPI_Finalized", MPI_Finalized(&finalized));
+  if (initialized == 0) throw Error(0, "cannot embed: MPI is not initialised");
+  if (finalized != 0) throw Error(0, "cannot embed: MPI has been finalised");
+  if (communicator == MPI_COMM_NULL) throw Error(0, "cannot embed in MPI_COMM_NULL");
+  int inter = 0;
+  check(0, "MPI_Comm_test_inter", MPI_Comm_test_inter(communicator, &inter));
+  if (inter != 0) throw Error(0, "cannot embed in an intercommunicator");
+}
+
+}  // namespace mpsystem::mpi

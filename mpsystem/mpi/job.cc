@@ -1,0 +1,162 @@
+#include "mpsystem/mpi/job.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "mpsystem/core/cores.h"
+#include "mpsystem/error.h"
+#include "mpsystem/mpi/check.h"
+#include "mpsystem/net/transport.h"
+
+namespace mpsystem::mpi {
+namespace {
+
+struct Placement {
+  int host_leader = 0;
+  Cores cores;
+};
+
+// The PE that `rank` becomes once `main_rank` is moved to the front.
+Pe pe_of_rank(int rank, int main_rank, int size) {
+  if (rank == main_rank) return main_pe;
+  return static_cast<Pe>(rank < main_rank && main_rank < size ? rank + 2 : rank + 1);
+}
+
+std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
+  std::vector<std::optional<std::uint32_t>> by_leader(by_pe.size());
+  std::vector<std::uint32_t> hosts;
+  hosts.reserve(by_pe.size());
+  std::uint32_t count = 0;
+  for (const Placement& placement : by_pe) {
+    auto& number = by_leader[static_cast<std::size_t>(placement.host_leader)];
+    if (!number) number = count++;
+    hosts.push_back(*number);
+  }
+  return hosts;
+}
+
+bool host_is_crowded(const std::vector<Placement>& placements, int leader) {
+  Cores cores;
+  std::size_t pes = 0;
+  for (const Placement& placement : placements) {
+    if (placement.host_leader != leader) continue;
+    cores.add(placement.cores);
+    ++pes;
+  }
+  return cores.crowded_by(pes);
+}
+
+}  // namespace
+
+Membership MpiJob::join(Context& context) {
+  library_ = std::make_unique<Library>(main_thread_only_);
+  all_ = std::make_unique<Communicator>(
+      Communicator::duplicate_of(embedded_in_.value_or(MPI_COMM_WORLD)));
+
+  const int leader = all_->host_leader();
+  std::vector<Placement> placements = all_->all_gather(Placement{leader, Cores::of_this_thread()});
+  const bool several_hosts = std::ranges::any_of(
+      placements, [leader](const Placement& other) { return other.host_leader != leader; });
+  careful_finalize_ = all_->size() > 1 && library_->finalize_may_hang(several_hosts);
+
+  const int main_rank = settings_.main_rank;
+  if (const auto complaint = all_->first_complaint(find_problem()); !complaint.text.empty()) {
+    const Pe pe = pe_of_rank(complaint.rank, main_rank, all_->size());
+    leave();
+    throw Error(pe, complaint.text);
+  }
+  if (main_rank != 0) {
+    *all_ = all_->led_by(main_rank);
+    const auto main = placements.begin() + main_rank;
+    std::rotate(placements.begin(), main, main + 1);
+  }
+  if (all_->pe() == main_pe) settings_.warn_of_unknown_names(main_pe);
+
+  Membership membership;
+  JobInfo& info = membership.info;
+  info.this_pe = all_->pe();
+  info.pe_count = static_cast<Pe>(all_->size());
+  info.hosts = number_hosts(placements);
+  info.backend = settings_.backend;
+  info.mpi_version = library_->version();
+
+  Shortcut shortcut = find_shortcut(*all_, context, info);
+  info.shared_memory = shortcut.transport != nullptr;
+  if (info.shared_memory) membership.transports.push_back(std::move(shortcut.transport));
+  const bool needs_network = several_hosts || (!info.shared_memory && info.pe_count > 1);
+  if (needs_network) {
+    wire_ = std::make_unique<MpiWire>(*all_);
+    membership.transports.push_back(net::make_transport(*wire_, context, info));
+  }
+  context.pacing = Pacing::on(info.shared_memory ? *shortcut.bell : private_bell_,
+                              host_is_crowded(placements, leader), needs_network);
+  return membership;
+}
+
+// Collective.
+std::string MpiJob::find_problem() const {
+  std::string difference = settings_.difference_from(all_->broadcast(settings_.shared(), 0));
+  if (!settings_.problem.empty()) return settings_.problem;
+
+  const std::string size = std::to_string(all_->size());
+  const Pe expected = embedded_in_ ? 0 : settings_.expected_pes.value_or(0);
+  if (expected != 0 && expected != static_cast<Pe>(all_->size())) {
+    return "the job should have " + std::to_string(expected) + " PEs (MPSYSTEM_PES) but has " +
+           size + ". Was it started by the mpirun of another MPI? This program uses " +
+           library_->version();
+  }
+  if (settings_.main_rank < 0 || settings_.main_rank >= all_->size()) {
+    return "bad main rank " + std::to_string(settings_.main_rank) +
+           " (MPSYSTEM_MAIN_RANK or Options::main_rank): the job has " + size + " ranks, from 0";
+  }
+  return difference;
+}
+
+void MpiJob::begin_tally(std::span<const Tally> for_each_pe) {
+  static_assert(sizeof(Tally) == 2 * sizeof(std::uint64_t));
+  check(all_->pe(), "MPI_Ireduce_scatter_block",
+        MPI_Ireduce_scatter_block(for_each_pe.data(), &tally_, 2, MPI_UINT64_T, MPI_SUM,
+                                  all_->get(), &tally_request_));
+}
+
+std::optional<Tally> MpiJob::test_tally() {
+  int done = 0;
+  check(all_->pe(), "MPI_Test", MPI_Test(&tally_request_, &done, MPI_STATUS_IGNORE));
+  return done != 0 ? std::optional(tally_) : std::nullopt;
+}
+
+// One blob at a time, so that the main PE never holds them all.
+void MpiJob::gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) {
+  const Pe self = all_->pe();
+  if (blob.size() > std::numeric_limits<int>::max()) throw Error(self, "a blob is over 2 GiB");
+  const std::vector<int> sizes = all_->all_gather(static_cast<int>(blob.size()));
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (self != main_pe) {
+    all_->await("MPI_Issend",
+                MPI_Issend(blob.data(), sizes[self - 1], MPI_BYTE, 0, MpiWire::gather_tag,
+                           all_->get(), &request),
+                request);
+    return;
+  }
+  consume(main_pe, blob);
+  for (Pe pe = main_pe + 1; pe <= sizes.size(); ++pe) {
+    std::vector<std::byte> bytes(static_cast<std::size_t>(sizes[pe - 1]));
+    all_->await("MPI_Irecv",
+                MPI_Irecv(bytes.data(), sizes[pe - 1], MPI_BYTE, static_cast<int>(pe - 1),
+                          MpiWire::gather_tag, all_->get(), &request),
+                request);
+    consume(pe, bytes);
+  }
+}
+
+void MpiJob::leave() {
+  if (careful_finalize_) {
+    all_->barrier();
+    library_->pause_before_finalize();
+  }
+  wire_.reset();
+  all_.reset();
+  library_.reset();
+}
+
+}  // namespace mpsystem::mpi

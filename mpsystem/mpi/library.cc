@@ -1,0 +1,86 @@
+#include "mpsystem/mpi/library.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "mpsystem/core/signal_block.h"
+#include "mpsystem/error.h"
+#include "mpsystem/mpi/check.h"
+
+namespace mpsystem::mpi {
+namespace {
+
+// In MPI_Finalize, MPICH 4 over TCP asks each peer to confirm that their connection is flushed,
+// then waits in a barrier that answers nobody. A PE that was still in its last collective has
+// confirmed early, and its own request comes too late. A pause free of MPI calls keeps the two
+// apart.
+constexpr auto finalize_pause = std::chrono::milliseconds(100);
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+constexpr bool finalize_hangs_over_tcp = true;
+#else
+constexpr bool finalize_hangs_over_tcp = false;
+#endif
+
+// Keeps a runtime's timer from failing MPI's system calls, or landing on the threads that it
+// starts.
+SignalBlock block_all_but_fatal_signals() {
+  return SignalBlock(
+      {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS});
+}
+
+std::string library_version() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  check(0, "MPI_Get_library_version", MPI_Get_library_version(text.data(), &length));
+  text.resize(text.find_first_of(std::string_view("\n,\0", 3)));
+  std::ranges::replace(text, '\t', ' ');
+  const auto spare = std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; });
+  text.erase(spare.begin(), spare.end());
+  return text;
+}
+
+}  // namespace
+
+Library::Library(bool main_thread_only) : version_(library_version()) {
+  int finalized = 0;
+  check(0, "MPI_Finalized", MPI_Finalized(&finalized));
+  if (finalized != 0) {
+    throw Error(0,
+                "cannot start: MPI has been finalised. To run several jobs in one process, "
+                "initialise MPI before the first");
+  }
+  int initialized = 0;
+  check(0, "MPI_Initialized", MPI_Initialized(&initialized));
+  int level = MPI_THREAD_SINGLE;
+  if (initialized != 0) {
+    check(0, "MPI_Query_thread", MPI_Query_thread(&level));
+  } else {
+    const SignalBlock block = block_all_but_fatal_signals();
+    check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level));
+    initialised_here_ = true;
+  }
+  if (level < MPI_THREAD_SERIALIZED && !main_thread_only) {
+    throw Error(0,
+                "cannot start: MPI's thread level is below MPI_THREAD_SERIALIZED. Ask "
+                "MPI_Init_thread for that, or set Options::main_thread_only");
+  }
+}
+
+Library::~Library() {
+  if (!initialised_here_) return;
+  const SignalBlock block = block_all_but_fatal_signals();
+  if (pause_) std::this_thread::sleep_for(finalize_pause);
+  check_or_abort(0, "MPI_Finalize", MPI_Finalize());
+}
+
+bool Library::finalize_may_hang(bool several_hosts) const {
+  // One host uses TCP only when told to.
+  const char* const transports = std::getenv("UCX_TLS");  // NOLINT(concurrency-mt-unsafe)
+  const bool tcp_named =
+      transports != nullptr && std::string_view(transports).find("tcp") != std::string_view::npos;
+  return finalize_hangs_over_tcp && initialised_here_ && (several_hosts || tcp_named);
+}
+
+}  // namespace mpsystem::mpi

@@ -1,0 +1,68 @@
+#include "mpsystem/mpi/wire.h"
+
+#include <cstring>
+
+#include "mpsystem/core/waiter.h"
+#include "mpsystem/mpi/check.h"
+
+namespace mpsystem::mpi {
+namespace {
+
+// An MPI_Request is an int in MPICH and a pointer in Open MPI.
+static_assert(sizeof(MPI_Request) <= sizeof(net::Wire::Handle));
+
+net::Wire::Handle to_handle(MPI_Request request) {
+  net::Wire::Handle handle = 0;
+  std::memcpy(&handle, static_cast<const void*>(&request), sizeof(MPI_Request));
+  return handle;
+}
+
+MPI_Request to_request(net::Wire::Handle handle) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  std::memcpy(static_cast<void*>(&request), &handle, sizeof(MPI_Request));
+  return request;
+}
+
+int tag_of(net::Channel channel) { return static_cast<int>(channel); }
+int rank_of(Pe pe) { return pe == net::any_pe ? MPI_ANY_SOURCE : static_cast<int>(pe - 1); }
+
+}  // namespace
+
+net::Wire::Handle MpiWire::send(Pe to, net::Channel channel, Bytes bytes) {
+  const bool synchronous = channel == net::Channel::body;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(data_.pe(), synchronous ? "MPI_Issend" : "MPI_Isend",
+        (synchronous ? MPI_Issend : MPI_Isend)(bytes.data(), static_cast<int>(bytes.size()),
+                                               MPI_BYTE, rank_of(to), tag_of(channel),
+                                               communicator(channel), &request));
+  return to_handle(request);
+}
+
+net::Wire::Handle MpiWire::receive(Pe from, net::Channel channel, Buffer into) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(data_.pe(), "MPI_Irecv",
+        MPI_Irecv(into.data(), static_cast<int>(into.size()), MPI_BYTE, rank_of(from),
+                  tag_of(channel), communicator(channel), &request));
+  return to_handle(request);
+}
+
+std::optional<net::Completion> MpiWire::test(Handle handle) {
+  MPI_Request request = to_request(handle);
+  MPI_Status status{};
+  int done = 0;
+  check(data_.pe(), "MPI_Test", MPI_Test(&request, &done, &status));
+  if (done == 0) return std::nullopt;
+  int size = 0;
+  check(data_.pe(), "MPI_Get_count", MPI_Get_count(&status, MPI_BYTE, &size));
+  return net::Completion{static_cast<Pe>(status.MPI_SOURCE + 1), static_cast<std::size_t>(size)};
+}
+
+void MpiWire::cancel(Handle handle) noexcept {
+  MPI_Request request = to_request(handle);
+  check_or_abort(data_.pe(), "MPI_Cancel", MPI_Cancel(&request));
+  check_or_abort(data_.pe(), "MPI_Wait", MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+Duration MpiWire::now() { return clock_now(); }
+
+}  // namespace mpsystem::mpi

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "mpsystem/mpi/communicator.h"
+#include "mpsystem/net/wire.h"
+
+namespace mpsystem::mpi {
+
+// The network protocol's transfers as non-blocking MPI calls. PE n is rank n - 1.
+class MpiWire final : public net::Wire {
+ public:
+  // Collective. `data` must outlive it.
+  explicit MpiWire(const Communicator& data)
+      : data_(data), system_(Communicator::duplicate_of(data.get())) {}
+
+  Handle send(Pe to, net::Channel channel, Bytes bytes) override;
+  Handle receive(Pe from, net::Channel channel, Buffer into) override;
+  std::optional<net::Completion> test(Handle handle) override;
+  void cancel(Handle handle) noexcept override;
+  Duration now() override;
+
+  // On the data communicator, this tag is free for the gather at quit.
+  static constexpr int gather_tag = 3;
+
+ private:
+  [[nodiscard]] MPI_Comm communicator(net::Channel channel) const {
+    return channel == net::Channel::system ? system_.get() : data_.get();
+  }
+
+  const Communicator& data_;
+  Communicator system_;
+};
+
+}  // namespace mpsystem::mpi

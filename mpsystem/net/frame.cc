@@ -1,0 +1,44 @@
+#include "mpsystem/net/frame.h"
+
+namespace mpsystem::net {
+namespace {
+
+const char* check_records(Lane lane, Bytes records) {
+  if (records.empty()) return "no messages";
+  while (!records.empty()) {
+    if (records.size() < sizeof(Record)) return "a message header is cut short";
+    const Record record = Record::at(records.data());
+    if (!well_formed(lane, record.opcode, record.size)) return "bad opcode or size";
+    if (records.size() < Record::footprint(record.size)) return "a message is cut short";
+    records = records.subspan(Record::footprint(record.size));
+  }
+  return nullptr;
+}
+
+const char* check_frame(Lane channel, const Frame& frame) {
+  const FrameHeader& header = frame.header;
+  if (header.lane != Lane::data && header.lane != Lane::system) return "unknown lane";
+  if (header.credits > credit_window) return "too many credits";
+  if (static_cast<std::size_t>(header.signal) >= Signal::kind_count) return "unknown signal";
+  switch (header.kind) {
+    case FrameKind::messages:
+      return header.lane == channel ? check_records(channel, frame.records) : "wrong channel";
+    case FrameKind::credit:
+    case FrameKind::signal:
+      if (channel != Lane::system) return "wrong channel";
+      return frame.records.empty() ? nullptr : "bytes after a control header";
+  }
+  return "unknown kind";
+}
+
+}  // namespace
+
+std::variant<Frame, const char*> decode_frame(Lane channel, Bytes bytes) {
+  if (bytes.size() < sizeof(FrameHeader) || bytes.size() > frame_capacity) return "bad length";
+  Frame frame{{}, bytes.subspan(sizeof(FrameHeader))};
+  std::memcpy(&frame.header, bytes.data(), sizeof frame.header);
+  if (const char* damage = check_frame(channel, frame)) return damage;
+  return frame;
+}
+
+}  // namespace mpsystem::net

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "mpsystem/core/byte_queue.h"
+#include "mpsystem/net/burst.h"
+#include "mpsystem/net/frame.h"
+#include "mpsystem/net/wire.h"
+
+namespace mpsystem::net {
+
+// The payload of an oversized message, on its way in or out.
+struct Body {
+  Block block;
+  Request request;
+  std::size_t size = 0;
+};
+
+// One lane between this PE and one peer, both ways.
+struct Link {
+  Pe peer = 0;
+  Lane lane = Lane::data;
+
+  // Outgoing, kept by Sender: one buffer fills while the other is in flight.
+  FrameWriter filling{};
+  FrameWriter flying{};
+  Request flight{};
+  std::vector<Body> bodies{};  // oldest first
+  Burst burst{};
+  std::uint32_t credits = credit_window;
+  std::uint32_t frames_posted = 0;
+  bool busy = false;  // listed as having work to advance
+
+  // Incoming, kept by Receiver.
+  ByteQueue arrived{};  // records
+  Body fetch{};         // for the first of those, if it is oversized
+  std::uint32_t frames_seen = 0;
+  std::uint8_t credits_owed = 0;
+  Link* next_in_line = nullptr;
+
+  // Flow control: a PE that is behind with its reading keeps the peer's credits.
+  static constexpr std::size_t unread_limit = std::size_t{64} << 10;
+  [[nodiscard]] std::uint8_t credits_due() const {
+    return arrived.size() < unread_limit ? credits_owed : 0;
+  }
+};
+
+// Makes each link on first use, so that a peer that is never addressed costs no buffer.
+class Links {
+ public:
+  explicit Links(Pe pe_count) : by_pe_(pe_count + 1) {}
+
+  Link& to(Pe peer, Lane lane) {
+    std::unique_ptr<Link>& link = by_pe_[peer][lane];
+    if (!link) link = std::make_unique<Link>(Link{.peer = peer, .lane = lane});
+    return *link;
+  }
+
+  [[nodiscard]] const Link* find(Pe peer, Lane lane) const { return by_pe_[peer][lane].get(); }
+
+ private:
+  std::vector<PerLane<std::unique_ptr<Link>>> by_pe_;
+};
+
+constexpr Channel channel_of(Lane lane) {
+  return lane == Lane::system ? Channel::system : Channel::data;
+}
+
+}  // namespace mpsystem::net

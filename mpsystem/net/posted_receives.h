@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "mpsystem/net/frame.h"
+#include "mpsystem/net/wire.h"
+
+namespace mpsystem::net {
+
+// Receives for one channel, posted ahead and from any PE, so that MPI's unexpected queue stays
+// short. They are read in the order posted, which keeps each peer's frames in order.
+class PostedReceives {
+ public:
+  struct Landed {
+    Pe sender = 0;
+    Bytes bytes;
+  };
+
+  PostedReceives(Wire& wire, Channel channel) : wire_(wire), channel_(channel) { repost(); }
+
+  // The oldest frame, if it has arrived. It stays until pop.
+  const Landed* front() {
+    if (landed_.sender != 0) return &landed_;
+    // Reposting waits until now, to stay out of the way of a reply to the last frame.
+    repost();
+    Slot& slot = slots_[oldest_ % depth];
+    const std::optional<Completion> completion = slot.request.test();
+    if (!completion) return nullptr;
+    landed_ = {completion->sender, {slot.block.data(), completion->size}};
+    return &landed_;
+  }
+
+  void pop() {
+    landed_.sender = 0;
+    ++oldest_;
+  }
+
+ private:
+  static constexpr std::size_t depth = 4;
+
+  struct Slot {
+    Block block{frame_capacity};
+    Request request;
+  };
+
+  void repost() {
+    for (; posted_ < oldest_ + depth; ++posted_) {
+      Slot& slot = slots_[posted_ % depth];
+      slot.request = {wire_, wire_.receive(any_pe, channel_, {slot.block.data(), frame_capacity})};
+    }
+  }
+
+  Wire& wire_;
+  Channel channel_;
+  std::array<Slot, depth> slots_;
+  std::size_t oldest_ = 0;
+  std::size_t posted_ = 0;
+  Landed landed_;
+};
+
+}  // namespace mpsystem::net

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string_view>
+
+#include "mpsystem/net/link.h"
+#include "mpsystem/net/posted_receives.h"
+#include "mpsystem/net/sender.h"
+
+namespace mpsystem::net {
+
+// Moves frames off the wire into their links, and offers the links' messages in turn.
+class Receiver {
+ public:
+  Receiver(Wire& wire, Context& context, const JobInfo& info, Links& links, BlockPool& pool,
+           Sender& sender);
+
+  // Takes one frame off a lane's channel, if there is one.
+  bool harvest(Lane lane);
+
+  Arrival offer(Lane lane, std::size_t direct_capacity);
+  void take(Lane lane, std::byte* into);
+
+  [[nodiscard]] bool has_messages(Lane lane) const { return lines_[lane].length > 0; }
+  [[nodiscard]] bool fetching() const { return fetches_ > 0; }
+
+ private:
+  // The links that have messages, served round-robin.
+  struct Line {
+    Link* first = nullptr;
+    Link* last = nullptr;
+    std::size_t length = 0;
+
+    void push(Link& link);
+    Link& pop();
+  };
+
+  [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
+  void accept(Pe sender, const Frame& frame);
+  bool body_available(Link& link, std::size_t size, std::size_t direct_capacity);
+  void take_body(Link& link, std::size_t size, std::byte* into);
+  bool test_fetch(Link& link, Request& request, std::size_t size);
+  [[noreturn]] void reject(Pe sender, std::string_view damage) const;
+
+  Wire& wire_;
+  Context& context_;
+  Pe self_;
+  std::vector<bool> on_this_host_;  // by PE number
+  Links& links_;
+  BlockPool& pool_;
+  Sender& sender_;
+  PerLane<PostedReceives> posted_;
+  PerLane<Line> lines_;
+  std::size_t fetches_ = 0;
+};
+
+}  // namespace mpsystem::net

@@ -1,0 +1,154 @@
+#include "mpsystem/net/sender.h"
+
+#include <utility>
+
+namespace mpsystem::net {
+namespace {
+
+// A peer may always have one body in flight. More, which let copying overlap with sending, come
+// out of a budget that all peers share.
+constexpr std::size_t body_budget = std::size_t{4} << 20;
+constexpr std::size_t max_bodies_per_peer = 8;
+
+bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
+
+}  // namespace
+
+bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
+  if (!make_room(link, payload.size())) return false;
+  if (!link.busy) {
+    busy_.push_back(&link);
+    link.busy = true;
+  }
+  if (Record::oversized(payload.size())) {
+    send_body(link, opcode, payload);
+    return true;
+  }
+
+  link.filling.append(opcode, payload);
+  if (link.lane == Lane::system) {
+    post_frame(link);
+  } else if (!link.burst.may_be_long(epoch_)) {
+    post_frame(link);
+    link.burst.add(wire_.now(), epoch_);
+  } else if (!link.burst.add(wire_.now(), epoch_)) {
+    post_frame(link);
+  }
+  return true;
+}
+
+bool Sender::has_room(Link& link, std::size_t size) {
+  link.burst.keep_alive(wire_.now(), epoch_);
+  return make_room(link, size);
+}
+
+inline bool Sender::make_room(Link& link, std::size_t size) {
+  if (!Record::oversized(size)) return link.filling.fits(size) || post_frame(link);
+
+  // A body and the frame that announces it are posted together, so that shutdown, which counts
+  // frames, accounts for every body too.
+  if (!link.filling.fits(size)) post_frame(link);
+  if (!link.filling.fits(size) || !can_post(link)) return false;
+  const auto within_budget = [&] {
+    return link.bodies.empty() ||
+           (link.bodies.size() < max_bodies_per_peer && body_bytes_ + size <= body_budget);
+  };
+  if (!within_budget()) reap_bodies(link);
+  return within_budget();
+}
+
+void Sender::send_body(Link& link, Opcode opcode, Bytes payload) {
+  reap_bodies(link);
+  Body& body = link.bodies.emplace_back(Body{pool_.acquire(payload.size()), {}, payload.size()});
+  copy_bytes(body.block.data(), payload);
+  body_bytes_ += body.size;
+  link.filling.append(opcode, payload);
+  post_frame(link);
+  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.block.data(), body.size})};
+}
+
+bool Sender::post_frame(Link& link) {
+  if (!can_post(link)) return false;
+  const Link* const system = links_.find(link.peer, Lane::system);
+  const FrameHeader header{.lane = link.lane,
+                           .credits = link.credits_due(),
+                           .value = system == nullptr ? 0 : system->frames_posted};
+  link.flight = {wire_, wire_.send(link.peer, channel_of(link.lane), link.filling.seal(header))};
+  std::swap(link.filling, link.flying);
+  link.filling.clear();
+  link.credits_owed -= header.credits;
+  --link.credits;
+  ++link.frames_posted;
+  ++context_.frames_sent_to[link.peer];
+  return true;
+}
+
+void Sender::send_signal(const Signal& signal) {
+  post_control(signal.peer, {.kind = FrameKind::signal,
+                             .signal = signal.kind,
+                             .value = static_cast<std::uint32_t>(signal.error)});
+}
+
+void Sender::post_credits(Link& link) {
+  post_control(link.peer, {.kind = FrameKind::credit,
+                           .lane = link.lane,
+                           .credits = std::exchange(link.credits_owed, 0)});
+}
+
+void Sender::post_control(Pe to, const FrameHeader& header) {
+  if (spare_controls_.empty()) spare_controls_.emplace_back();
+  Control& control = spare_controls_.front();
+  control.header = header;
+  control.request = {wire_,
+                     wire_.send(to, Channel::system, std::as_bytes(std::span(&control.header, 1)))};
+  ++context_.frames_sent_to[to];
+  ++context_.control_frames_sent;
+  if (!control.request.finished()) {
+    controls_.splice(controls_.end(), spare_controls_, spare_controls_.begin());
+  }
+}
+
+void Sender::reap_bodies(Link& link) {
+  while (!link.bodies.empty() && link.bodies.front().request.finished()) {
+    body_bytes_ -= link.bodies.front().size;
+    pool_.release(std::move(link.bodies.front().block));
+    link.bodies.erase(link.bodies.begin());
+    context_.pacing.progressed = true;
+  }
+}
+
+void Sender::advance_all() {
+  for (std::size_t index = 0; index < busy_.size();) {
+    Link& link = *busy_[index];
+    if (!link.filling.empty() && post_frame(link)) context_.pacing.progressed = true;
+    reap_bodies(link);
+    link.busy = !link.flight.finished() || !link.filling.empty() || !link.bodies.empty();
+    if (link.busy) {
+      ++index;
+    } else {
+      busy_[index] = busy_.back();
+      busy_.pop_back();
+    }
+  }
+  for (auto control = controls_.begin(); control != controls_.end();) {
+    const auto current = control++;
+    if (current->request.finished()) {
+      spare_controls_.splice(spare_controls_.end(), controls_, current);
+    }
+  }
+}
+
+void Sender::stop() {
+  stopped_ = true;
+  for (Link* link : busy_) {
+    if (link->filling.empty()) continue;
+    for (Bytes records = link->filling.records(); !records.empty();) {
+      const Record record = Record::at(records.data());
+      if (record.opcode != farewell_opcode) context_.count_discarded(record.size);
+      records = records.subspan(Record::footprint(record.size));
+    }
+    link->filling.clear();
+  }
+}
+
+}  // namespace mpsystem::net

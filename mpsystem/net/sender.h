@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "mpsystem/net/link.h"
+
+namespace mpsystem::net {
+
+// Everything that this PE posts: frames of messages, bodies, credits and signals.
+class Sender {
+ public:
+  Sender(Wire& wire, Context& context, Links& links, BlockPool& pool)
+      : wire_(wire), context_(context), links_(links), pool_(pool) {}
+
+  bool try_send(Link& link, Opcode opcode, Bytes payload);
+  bool has_room(Link& link, std::size_t size);
+  void send_signal(const Signal& signal);
+
+  // Credits usually ride on messages going the other way. Without those, they go in batches.
+  void return_credits(Link& link) {
+    if (link.credits_due() >= credit_batch && !stopped_) post_credits(link);
+  }
+
+  // Ends every burst, and posts what was held back.
+  void advance() {
+    ++epoch_;
+    if (!idle()) advance_all();
+  }
+
+  [[nodiscard]] bool flushed() const { return busy_.empty(); }
+  [[nodiscard]] bool idle() const { return busy_.empty() && controls_.empty(); }
+  [[nodiscard]] bool sending_bodies() const { return body_bytes_ > 0; }
+  void stop();
+
+ private:
+  // What remains of the window is enough for a short burst.
+  static constexpr std::uint8_t credit_batch = credit_window - Burst::short_length;
+
+  struct Control {
+    FrameHeader header;
+    Request request;
+  };
+
+  bool make_room(Link& link, std::size_t size);
+  void send_body(Link& link, Opcode opcode, Bytes payload);
+  bool post_frame(Link& link);
+  void post_credits(Link& link);
+  void post_control(Pe to, const FrameHeader& header);
+  void reap_bodies(Link& link);
+  void advance_all();
+
+  Wire& wire_;
+  Context& context_;
+  Links& links_;
+  BlockPool& pool_;
+  std::vector<Link*> busy_;
+  std::list<Control> controls_;  // in flight
+  std::list<Control> spare_controls_;
+  std::size_t body_bytes_ = 0;  // in flight, to all peers
+  std::uint64_t epoch_ = 1;
+  bool stopped_ = false;
+};
+
+}  // namespace mpsystem::net

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <bit>
+
+#include "mpsystem/shm/ring.h"
+
+namespace mpsystem::shm {
+
+// Reads one message at a time: open, then read until nothing is unread.
+class RingReader : public RingView {
+ public:
+  using RingView::RingView;
+
+  [[nodiscard]] bool has_header() const { return header_at(position_).load() != 0; }
+
+  // After has_header.
+  [[nodiscard]] RingHeader header() const {
+    return std::bit_cast<RingHeader>(header_at(position_).load(std::memory_order_relaxed));
+  }
+
+  // Moves past the header, which gave this size.
+  void open(std::size_t size) {
+    position_ += header_size;
+    unread_ = size;
+    written_ = size <= piece() ? position_ + size : position_;
+  }
+
+  [[nodiscard]] std::size_t unread() const { return unread_; }
+
+  // How much of that the writer has written.
+  std::size_t available() {
+    if (written_ < position_ + unread_) written_ = std::max(written_, control_->streamed.load());
+    return std::min<std::size_t>(unread_, written_ - position_);
+  }
+
+  // Copies `count` available bytes to `into`, unless that is null. Returns whether the writer wants
+  // to hear of the room that this has made.
+  [[nodiscard]] bool read(std::byte* into, std::size_t count) {
+    if (into != nullptr) {
+      const std::size_t to_end = std::min(count, capacity_ - offset(position_));
+      copy_bytes(into, {bytes_ + offset(position_), to_end});
+      copy_bytes(into + to_end, {bytes_, count - to_end});
+    }
+    unread_ -= count;
+    position_ += count;
+    if (unread_ == 0) position_ = padded(position_);
+
+    // In batches, so that a writer that waits for room does not fight for this line.
+    if (position_ - reported_ < batch()) return false;
+    reported_ = position_;
+    control_->consumed.store(position_);
+    return control_->wants_room.load() && control_->wants_room.exchange(false);
+  }
+
+  [[nodiscard]] std::size_t batch() const { return std::min<std::size_t>(capacity_ / 8, 65536); }
+
+ private:
+  std::size_t unread_ = 0;
+  std::uint64_t written_ = 0;   // as of the last look at the writer
+  std::uint64_t reported_ = 0;  // RingControl::consumed
+};
+
+}  // namespace mpsystem::shm
