@@ -21,6 +21,9 @@ mp_library(
         "command.h",
         "job.h",
     ],
-    data = ["//scripts:mprun"],
+    data = [
+        "//scripts:mprun",
+        "//scripts:mprun_parts",
+    ],
     visibility = ["//visibility:public"],
 )
