@@ -105,7 +105,7 @@ check_program() {
   if [[ $name == */* ]]; then
     [[ -e $name ]] || refuse "cannot run '$name': no such file" 127
     [[ -f $name && -x $name ]] || refuse "cannot run '$name': not an executable file" 126
-  elif ! type -P -- "$name" >/dev/null; then
+  elif [[ ! -x $(type -P -- "$name") ]]; then
     [[ -f $name ]] && refuse "cannot run '$name': not on PATH; write './$name'" 127
     refuse "cannot run '$name': not on PATH" 127
   fi

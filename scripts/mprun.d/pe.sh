@@ -16,6 +16,7 @@ status=''
 killed=''
 kill_due='' # in SECONDS
 seconds_stopped=0
+idle_seconds=0
 
 # On mprun's host reports go straight to its pipe; from elsewhere, tagged, through standard error.
 connect_to_mprun() {
@@ -129,6 +130,8 @@ follow_program() {
       ((SECONDS < kill_due)) || kill -KILL "$pid" 2>/dev/null
     else
       check_for_stop
+      # Only traffic makes TCP notice that mprun's host has gone; mpirun then ends this host's PEs.
+      if [[ $tag ]] && ((++idle_seconds % 60 == 0)); then report alive; fi
     fi
   done
 }
@@ -139,11 +142,19 @@ signal_name() {
   if [[ $killed || ($phase != left && $status =~ ^(130|141|143)$) ]]; then kill -l "$status"; fi
 } 2>/dev/null
 
+await_signal() {
+  local due=$((SECONDS + seconds_to_obey))
+  until [[ $kill_due ]] || ((SECONDS >= due)); do read -r -t 0.05 -u "$events"; done
+  [[ $kill_due ]]
+}
+
 # Signing off keeps MPICH from killing the other PEs before they have had their say, and from
 # printing its banner on standard output. mprun ends the job instead.
 sign_off() {
   [[ ${PMI_FD-} && $phase != left ]] || return 0
   [[ $phase != outside || $status != 0 || $kill_due ]] || return 0
+  # If mprun does not answer a failure, this host is cut off, and MPICH had better clear it.
+  if [[ $tag && $phase == joined ]]; then await_signal || return 0; fi
   local reply=''
   echo cmd=finalize >&"$PMI_FD" || return
   # An answer to the program's last request may come first.

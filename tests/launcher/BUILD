@@ -3,5 +3,8 @@ load("//bazel:cc.bzl", "mp_test")
 mp_test(
     name = "launcher_test",
     srcs = glob(["*_test.cc"]),
-    deps = ["//tests/support:job"],
+    deps = [
+        "//tests/support:expect",
+        "//tests/support:job",
+    ],
 )

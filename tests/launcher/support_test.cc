@@ -1,7 +1,7 @@
 // Other tests trust run() to notice hangs and leftovers, so it has to be seen noticing them.
 #include <doctest/doctest.h>
 
-#include "tests/support/job.h"
+#include "tests/support/command.h"
 
 namespace mpsystem::testing {
 
@@ -29,12 +29,6 @@ TEST_CASE("run finds a process and shared memory that were left behind") {
   INFO(outcome.describe());
   REQUIRE(outcome.leftovers.size() == (memory.empty() ? 1 : 3));
   CHECK(outcome.leftovers[0].ends_with("(sleep)"));
-}
-
-TEST_CASE("a job runs") {
-  const Outcome outcome = run(Job{.arguments = {"echo", "x"}});
-  CHECK(outcome.out == "x\nx\n");
-  CHECK(outcome.shared_memory_checked);
 }
 
 }  // namespace mpsystem::testing

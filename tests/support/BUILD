@@ -27,3 +27,13 @@ mp_library(
     ],
     visibility = ["//visibility:public"],
 )
+
+mp_library(
+    name = "expect",
+    testonly = True,
+    hdrs = [
+        "expect.h",
+        "scratch.h",
+    ],
+    deps = [":job"],
+)
