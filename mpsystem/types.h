@@ -60,7 +60,8 @@ struct JobInfo {
   std::string backend;
   std::string mpi_version;     // empty on a backend without MPI
   bool shared_memory = false;  // PEs of one host talk through rings
-  Opcode notice_opcode = 0;
+  Opcode notice_opcode = 0;    // these two as in Options
+  std::vector<Opcode> system_opcodes;
 };
 
 // One PE's totals. A frame is one transfer: an MPI message or a record in a ring. Over a whole job

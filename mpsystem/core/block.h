@@ -31,7 +31,7 @@ class Block {
   explicit operator bool() const { return bytes_ != nullptr; }
 
  private:
-  std::unique_ptr<std::byte[]> bytes_;  // NOLINT(*-avoid-c-arrays): a vector would zero it
+  std::unique_ptr<std::byte[]> bytes_;  // a vector would zero it
   std::size_t capacity_ = 0;
 };
 

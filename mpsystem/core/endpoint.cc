@@ -34,10 +34,11 @@ class Endpoint::Call {
 Endpoint::Endpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout)
     : parts_(new Parts{std::move(job)}), quit_timeout_(quit_timeout), process_(getpid()) {
   info_.notice_opcode = options.notice_opcode;
+  info_.system_opcodes = options.system_opcodes;
   std::vector<Opcode> opcodes = options.system_opcodes;
   opcodes.push_back(options.notice_opcode);
   for (const Opcode opcode : opcodes) {
-    if (opcode > max_opcode) {
+    if (opcode >= opcode_count) {
       throw Error(0, "bad system opcode " + std::to_string(opcode) + ": the highest is " +
                          std::to_string(max_opcode));
     }
@@ -64,6 +65,7 @@ void Endpoint::start() {
 
   Membership membership = parts_->job->join(parts_->context);
   membership.info.notice_opcode = info_.notice_opcode;
+  membership.info.system_opcodes = std::move(info_.system_opcodes);
   info_ = std::move(membership.info);
   Traffic& traffic =
       parts_->traffic.emplace(parts_->context, info_, std::move(membership.transports));
@@ -74,9 +76,6 @@ void Endpoint::start() {
   bell_ = parts_->context.pacing.bell;
   call.leads_to(State::started);
 }
-
-// The state says which parts exist.
-// NOLINTBEGIN(bugprone-unchecked-optional-access)
 
 void Endpoint::sync() {
   Call call(*this, "sync", State::started);
@@ -141,8 +140,6 @@ int Endpoint::leave(int error, bool together) {
   parts.watchdog.reset();
   return status_;
 }
-
-// NOLINTEND(bugprone-unchecked-optional-access)
 
 // The program is leaving without a quit.
 void Endpoint::abandon(int error, const char* how) {

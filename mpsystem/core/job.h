@@ -18,7 +18,7 @@ struct Tally {
 };
 
 struct Membership {
-  JobInfo info;  // all but notice_opcode
+  JobInfo info;  // all but the opcodes
   // Together they reach every other PE. The first that reaches a PE carries its traffic.
   std::vector<std::unique_ptr<Transport>> transports;
 };

@@ -17,7 +17,7 @@ struct Settings {
   std::optional<std::size_t> ring_size;
   bool stats = false;
   std::string trace;  // a path; empty when off
-  std::size_t trace_memory = std::size_t{64} << 20;
+  std::size_t trace_memory = std::size_t{8} << 20;
 
   // The first bad value, if any. It is not thrown at once: a PE that left before joining the job
   // would leave the others waiting for it.

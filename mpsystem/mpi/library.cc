@@ -1,5 +1,8 @@
 #include "mpsystem/mpi/library.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
@@ -30,6 +33,16 @@ SignalBlock block_all_but_fatal_signals() {
       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS});
 }
 
+// mprun cannot see whether a PE that exits has left the others waiting inside MPI, so it listens on
+// a pipe. Other launchers do not, and the job does not depend on being heard.
+void tell_launcher(std::string_view line) {
+  const char* const path = std::getenv("MPRUN_REPORT");
+  const int pipe = path == nullptr ? -1 : open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+  if (pipe < 0) return;
+  [[maybe_unused]] const ssize_t written = write(pipe, line.data(), line.size());
+  close(pipe);
+}
+
 std::string library_version() {
   std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
   int length = 0;
@@ -58,6 +71,7 @@ Library::Library(bool main_thread_only) : version_(library_version()) {
     check(0, "MPI_Query_thread", MPI_Query_thread(&level));
   } else {
     const SignalBlock block = block_all_but_fatal_signals();
+    tell_launcher("joined\n");
     check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level));
     initialised_here_ = true;
   }
@@ -73,11 +87,12 @@ Library::~Library() {
   const SignalBlock block = block_all_but_fatal_signals();
   if (pause_) std::this_thread::sleep_for(finalize_pause);
   check_or_abort(0, "MPI_Finalize", MPI_Finalize());
+  tell_launcher("left\n");
 }
 
 bool Library::finalize_may_hang(bool several_hosts) const {
   // One host uses TCP only when told to.
-  const char* const transports = std::getenv("UCX_TLS");  // NOLINT(concurrency-mt-unsafe)
+  const char* const transports = std::getenv("UCX_TLS");
   const bool tcp_named =
       transports != nullptr && std::string_view(transports).find("tcp") != std::string_view::npos;
   return finalize_hangs_over_tcp && initialised_here_ && (several_hosts || tcp_named);
