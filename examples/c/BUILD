@@ -1,0 +1,8 @@
+load("//bazel:cc.bzl", "mp_binary")
+
+mp_binary(
+    name = "token",
+    srcs = ["token.c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//rts/c"],
+)

@@ -1,0 +1,195 @@
+#include "rts/c/mpsystem_c.h"
+
+#include <array>
+#include <exception>
+#include <new>
+#include <type_traits>
+
+#include "mpsystem/mpsystem.h"
+
+using mpsystem::Error;
+using mpsystem::Event;
+
+static_assert(MPSYSTEM_MAIN_PE == mpsystem::main_pe);
+static_assert(MPSYSTEM_MAX_OPCODE == mpsystem::max_opcode);
+static_assert(MPSYSTEM_MAX_MESSAGE_SIZE == mpsystem::max_message_size);
+static_assert(MPSYSTEM_MAX_SYSTEM_MESSAGE_SIZE == mpsystem::max_system_message_size);
+static_assert(MPSYSTEM_EVENT_MESSAGE == static_cast<int>(Event::message));
+static_assert(MPSYSTEM_EVENT_ROOM == static_cast<int>(Event::room));
+static_assert(MPSYSTEM_EVENT_WOKEN == static_cast<int>(Event::woken));
+static_assert(MPSYSTEM_EVENT_TIMEOUT == static_cast<int>(Event::timeout));
+static_assert(sizeof(mpsystem_notice) == sizeof(mpsystem::Notice));
+
+struct mpsystem_job {
+  mpsystem::Options options;
+  std::unique_ptr<mpsystem::MPSystem> system;  // null until started
+  mpsystem::Pe pe = 0;
+  std::array<char, 1024> error{};  // fixed, so that reporting a failure cannot itself fail
+};
+
+namespace {
+
+void record(mpsystem_job& job, std::string_view text) {
+  job.error[text.copy(job.error.data(), job.error.size() - 1)] = '\0';
+}
+
+// The one place where exceptions become results. A body that returns nothing gives 0.
+template <typename Body>
+int guarded(mpsystem_job* job, Body body) noexcept {
+  if (job == nullptr) return MPSYSTEM_ERROR;
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return 0;
+    } else {
+      return static_cast<int>(body());
+    }
+  } catch (const std::exception& error) {
+    record(*job, error.what());
+  } catch (...) {
+    record(*job, "mpsystem: the backend threw an unknown exception");
+  }
+  return MPSYSTEM_ERROR;
+}
+
+mpsystem::Options& unstarted(mpsystem_job* job) {
+  if (job->system) throw Error(job->pe, "mpsystem_start has already been called");
+  return job->options;
+}
+
+mpsystem::MPSystem& started(mpsystem_job* job) {
+  if (!job->system) throw Error(0, "mpsystem_start has not been called");
+  return *job->system;
+}
+
+template <typename T>
+T* non_null(const mpsystem_job* job, T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(job->pe, std::string(name) + " is a null pointer");
+  return pointer;
+}
+
+mpsystem::Bytes payload_of(const mpsystem_job* job, const void* payload, size_t size) {
+  if (size == 0) return {};
+  return {static_cast<const std::byte*>(non_null(job, payload, "the payload")), size};
+}
+
+mpsystem_envelope to_c(const mpsystem::Envelope& envelope) {
+  return {.sender = envelope.sender, .opcode = envelope.opcode, .size = envelope.size};
+}
+
+}  // namespace
+
+mpsystem_job* mpsystem_create() { return new (std::nothrow) mpsystem_job; }
+
+void mpsystem_destroy(mpsystem_job* job) { delete job; }
+
+const char* mpsystem_error(const mpsystem_job* job) {
+  return job == nullptr ? "mpsystem: the job is a null pointer" : job->error.data();
+}
+
+int mpsystem_set_backend(mpsystem_job* job, const char* name) {
+  return guarded(job, [&] { unstarted(job).backend = non_null(job, name, "the name"); });
+}
+
+int mpsystem_set_main_rank(mpsystem_job* job, int rank) {
+  return guarded(job, [&] { unstarted(job).main_rank = rank; });
+}
+
+int mpsystem_set_notice_opcode(mpsystem_job* job, uint32_t opcode) {
+  return guarded(job, [&] { unstarted(job).notice_opcode = opcode; });
+}
+
+int mpsystem_add_system_opcode(mpsystem_job* job, uint32_t opcode) {
+  return guarded(job, [&] { unstarted(job).system_opcodes.push_back(opcode); });
+}
+
+int mpsystem_name_opcode(mpsystem_job* job, uint32_t opcode, const char* name) {
+  return guarded(job,
+                 [&] { unstarted(job).opcode_names[opcode] = non_null(job, name, "the name"); });
+}
+
+int mpsystem_start(mpsystem_job* job) {
+  return guarded(job, [&] {
+    auto system = mpsystem::create(unstarted(job));
+    system->start();
+    job->pe = system->this_pe();
+    job->system = std::move(system);
+  });
+}
+
+int mpsystem_sync(mpsystem_job* job) {
+  return guarded(job, [&] { started(job).sync(); });
+}
+
+int mpsystem_this_pe(mpsystem_job* job) {
+  return guarded(job, [&] { return started(job).this_pe(); });
+}
+
+int mpsystem_pe_count(mpsystem_job* job) {
+  return guarded(job, [&] { return started(job).pe_count(); });
+}
+
+int mpsystem_host_of(mpsystem_job* job, uint32_t pe) {
+  return guarded(job, [&] {
+    const auto& hosts = started(job).info().hosts;
+    if (pe == 0 || pe > hosts.size()) throw Error(job->pe, "there is no PE " + std::to_string(pe));
+    return hosts[pe - 1];
+  });
+}
+
+int mpsystem_try_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* payload,
+                      size_t size) {
+  return guarded(job,
+                 [&] { return started(job).try_send(to, opcode, payload_of(job, payload, size)); });
+}
+
+int mpsystem_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* payload,
+                  size_t size) {
+  return guarded(job, [&] { started(job).send(to, opcode, payload_of(job, payload, size)); });
+}
+
+int mpsystem_recv(mpsystem_job* job, void* into, size_t capacity, mpsystem_envelope* envelope) {
+  return guarded(job, [&]() -> int {
+    non_null(job, envelope, "the envelope");
+    if (capacity != 0) non_null(job, into, "the buffer");
+    try {
+      *envelope = to_c(started(job).recv({static_cast<std::byte*>(into), capacity}));
+      return 0;
+    } catch (const mpsystem::BufferTooSmall& error) {
+      *envelope = to_c(error.message());
+      record(*job, error.what());
+      return MPSYSTEM_TOO_SMALL;
+    }
+  });
+}
+
+int mpsystem_probe(mpsystem_job* job, mpsystem_envelope* envelope) {
+  return guarded(job, [&] {
+    non_null(job, envelope, "the envelope");
+    const auto next = started(job).probe();
+    if (next) *envelope = to_c(*next);
+    return next.has_value();
+  });
+}
+
+int mpsystem_wait(mpsystem_job* job, int64_t nanoseconds) {
+  return guarded(job, [&] {
+    return started(job).wait(nanoseconds < 0 ? mpsystem::forever : mpsystem::Duration(nanoseconds));
+  });
+}
+
+void mpsystem_wake(mpsystem_job* job) {
+  if (job != nullptr && job->system) job->system->wake();
+}
+
+int mpsystem_flush(mpsystem_job* job) {
+  return guarded(job, [&] { started(job).flush(); });
+}
+
+int mpsystem_quit(mpsystem_job* job, int error) {
+  return guarded(job, [&] { return started(job).quit(error); });
+}
+
+int mpsystem_quit_together(mpsystem_job* job) {
+  return guarded(job, [&] { return started(job).quit_together(); });
+}

@@ -1,0 +1,114 @@
+/* mpsystem for C, and for any language that can call C. Each function does what the MPSystem
+ * method of the same name does; docs/c-api.md is the manual.
+ *
+ * One thread calls at a time, not always the same one; mpsystem_wake is the exception. A function
+ * that returns int fails with a negative result, and mpsystem_error then says why. */
+#ifndef MPSYSTEM_C_H
+#define MPSYSTEM_C_H
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+enum {
+  MPSYSTEM_MAIN_PE = 1,
+  MPSYSTEM_MAX_OPCODE = 239,
+  MPSYSTEM_MAX_MESSAGE_SIZE = 1 << 30,
+  MPSYSTEM_MAX_SYSTEM_MESSAGE_SIZE = 1024,
+  MPSYSTEM_FOREVER = -1
+};
+
+/* Failures. */
+enum {
+  MPSYSTEM_ERROR = -1,
+  MPSYSTEM_TOO_SMALL = -2 /* from mpsystem_recv; the message is still there */
+};
+
+/* Why mpsystem_wait returned. */
+enum {
+  MPSYSTEM_EVENT_MESSAGE, /* mpsystem_probe will say yes */
+  MPSYSTEM_EVENT_ROOM,    /* a refused message is worth offering again */
+  MPSYSTEM_EVENT_WOKEN,
+  MPSYSTEM_EVENT_TIMEOUT
+};
+
+/* One PE's end of a job. */
+typedef struct mpsystem_job mpsystem_job;
+
+typedef struct mpsystem_envelope {
+  uint32_t sender;
+  uint32_t opcode;
+  uint64_t size;
+} mpsystem_envelope;
+
+/* The payload of the message that says its sender has quit. From the main PE, or with an error, it
+ * means that the job is ending and the receiver should quit too. */
+typedef struct mpsystem_notice {
+  uint64_t opcode;
+  int64_t error;
+} mpsystem_notice;
+
+/* Returns NULL if memory is short. */
+mpsystem_job* mpsystem_create(void);
+
+/* Without a quit, this ends the job: normally on the main PE, as a failure on a worker. */
+void mpsystem_destroy(mpsystem_job* job);
+
+/* Describes the last failure. The job owns the text, and the next failure overwrites it. */
+const char* mpsystem_error(const mpsystem_job* job);
+
+/* Options: set them before mpsystem_start, alike on every PE. Strings are copied. */
+int mpsystem_set_backend(mpsystem_job* job, const char* name);
+int mpsystem_set_main_rank(mpsystem_job* job, int rank);
+int mpsystem_set_notice_opcode(mpsystem_job* job, uint32_t opcode); /* MPSYSTEM_MAX_OPCODE if not */
+int mpsystem_add_system_opcode(mpsystem_job* job, uint32_t opcode);
+int mpsystem_name_opcode(mpsystem_job* job, uint32_t opcode, const char* name);
+
+int mpsystem_start(mpsystem_job* job);
+int mpsystem_sync(mpsystem_job* job);
+
+/* PEs are numbered from 1. Hosts are numbered from 0, in order of their first PEs. */
+int mpsystem_this_pe(mpsystem_job* job);
+int mpsystem_pe_count(mpsystem_job* job);
+int mpsystem_host_of(mpsystem_job* job, uint32_t pe);
+
+/* Returns 1 if it accepted the whole message, 0 if it refused it. Never waits. */
+int mpsystem_try_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* payload,
+                      size_t size);
+
+/* Waits for room, taking arrivals in meanwhile. */
+int mpsystem_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* payload,
+                  size_t size);
+
+/* Waits for the next message. Fills in `envelope` on success and on MPSYSTEM_TOO_SMALL. */
+int mpsystem_recv(mpsystem_job* job, void* into, size_t capacity, mpsystem_envelope* envelope);
+
+/* Returns 1 and describes the next message, or 0 if there is none. Never waits. */
+int mpsystem_probe(mpsystem_job* job, mpsystem_envelope* envelope);
+
+/* Returns an MPSYSTEM_EVENT_*. A negative limit, such as MPSYSTEM_FOREVER, is none. */
+int mpsystem_wait(mpsystem_job* job, int64_t nanoseconds);
+
+/* Makes the current or next wait return. Any thread or signal handler may call it, from the return
+ * of mpsystem_start until mpsystem_destroy. */
+void mpsystem_wake(mpsystem_job* job);
+
+/* Waits until all that was accepted can arrive with no further call by this PE. */
+int mpsystem_flush(mpsystem_job* job);
+
+/* Both return the status to exit with, 0 to 255, the same on every PE. */
+int mpsystem_quit(mpsystem_job* job, int error);
+int mpsystem_quit_together(mpsystem_job* job);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,performance-enum-size) */
+
+#endif

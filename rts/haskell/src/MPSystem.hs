@@ -1,0 +1,82 @@
+-- | Parallel Haskell in the style of Eden, on stock GHC. A job is several copies of one program,
+-- called PEs, which share no memory and may be on different hosts.
+--
+-- > {-# LANGUAGE StaticPointers #-}
+-- > import MPSystem
+-- >
+-- > main :: IO ()
+-- > main = runJob $ do
+-- >   lengths <- parMap (static length) ["one", "two", "three"]
+-- >   print lengths
+--
+-- Compile with @-threaded -fno-omit-yields -with-rtsopts=-C0.002@, and start with
+-- @mprun -n 4 PROGRAM@. Any Haskell thread may call any function here.
+module MPSystem
+  ( -- * The job
+    runJob,
+    Pe,
+    mainPe,
+    thisPe,
+    peCount,
+    allPes,
+    JobError (..),
+
+    -- * Code and values that travel
+    Closure,
+    (<@>),
+    apply,
+    quote,
+    unclosure,
+    Sendable (..),
+    Codec (..),
+
+    -- * Processes
+    Future,
+    spawn,
+    spawnAt,
+    spawnIO,
+    spawnIOAt,
+    await,
+    forkAt,
+    RemoteException (..),
+
+    -- * Channels
+    Sender,
+    Receiver,
+    newChannel,
+    send,
+    receive,
+    close,
+    ChannelClosed (..),
+
+    -- * Streams
+    Stream,
+    offer,
+    consume,
+    through,
+
+    -- * Remote data
+    Remote,
+    release,
+    fetch,
+
+    -- * Skeletons
+    parMap,
+    workPool,
+    mapReduce,
+    divideAndConquer,
+    pipeline,
+    ring,
+  )
+where
+
+import MPSystem.Backend
+import MPSystem.Channel
+import MPSystem.Closure
+import MPSystem.Job
+import MPSystem.Node
+import MPSystem.Process
+import MPSystem.Remote
+import MPSystem.Sendable
+import MPSystem.Skeletons
+import MPSystem.Stream

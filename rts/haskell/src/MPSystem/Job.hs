@@ -1,0 +1,104 @@
+-- | The life of a PE: start, check the others, serve, end.
+module MPSystem.Job (runJob) where
+
+import Control.Concurrent
+import Control.Exception
+import Control.Monad (replicateM_, unless, void, when)
+import Data.Binary (encode)
+import Data.ByteString.Lazy (toStrict)
+import GHC.Fingerprint (getFileHash)
+import MPSystem.Backend
+import MPSystem.Node
+import MPSystem.Port (deliver)
+import MPSystem.Postman
+import MPSystem.Process
+import System.Environment (getProgName)
+import System.Exit (ExitCode (..), exitSuccess, exitWith)
+import System.IO
+import System.IO.Error (catchIOError)
+import System.Mem.Weak (deRefWeak)
+import System.Timeout (timeout)
+
+-- | Wraps @main@: the action runs on the main PE while the others serve. Run without a launcher,
+-- the program is a job of one PE.
+--
+-- The job ends when the action does, whatever else is still running. It also ends at an uncaught
+-- exception (status 1), at Ctrl-C (130), or at 'exitWith' in a process on any PE. Then every PE
+-- exits with the job's status: this function does not return.
+runJob :: IO () -> IO ()
+runJob program = mask_ $ do
+  status <- takePart program `catch` \(JobError cause) -> 1 <$ complain cause
+  if status == 0 then exitSuccess else exitWith (ExitFailure status)
+
+takePart :: IO () -> IO Int
+takePart program = do
+  unless rtsSupportsBoundThreads (throwIO (JobError "link this program with -threaded"))
+  backend <- start
+  node <- install backend
+  outcome <- try (checkBinaries backend node >> serve node program)
+  -- Another PE's failure may yet abort the job, so the output goes first.
+  flushed <- try (hIsOpen stdout >>= (`when` hFlush stdout))
+  quit backend =<< either statusAfter (const (pure 0)) (outcome >> flushed)
+
+-- | Static keys mean something only within one binary, so each worker sends a hash of its own.
+checkBinaries :: Backend -> Node -> IO ()
+checkBinaries backend node = when (nodePeCount node > 1) $ do
+  ours <- toStrict . encode <$> getFileHash "/proc/self/exe"
+  let greet = trySend backend mainPe helloOpcode ours >>= (`unless` (sleep backend >> greet))
+      nextMessage = poll backend >>= maybe (sleep backend >> nextMessage) pure
+      hear = do
+        message <- nextMessage
+        let worker = "PE " ++ show (sender message)
+        when (opcode message == noticeOpcode) $
+          throwIO (JobError (worker ++ " quit before the program could start"))
+        when (payload message /= ours) $
+          throwIO (JobError (worker ++ " runs a different binary; every PE needs the same one"))
+  if nodePe node == mainPe then replicateM_ (nodePeCount node - 1) hear else greet
+  where
+    helloOpcode = 0
+
+-- | Returns or throws when the job is to end. By then no other thread uses the backend.
+serve :: Node -> IO () -> IO ()
+serve node program = do
+  serveProcesses
+  postman <- launch (runPostman (nodeOutbox node) deliver)
+  (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished postman))) $
+    if nodePe node == mainPe then bracket (launch program) cancel (const ending) else ending
+  where
+    ending = readMVar (nodeEnding node) >>= mapM_ throwIO
+    -- The program's handlers get to clean up, but cannot keep the job alive.
+    cancel task = void (timeout cleanUpMicroseconds (kill task >> finished task))
+
+cleanUpMicroseconds :: Int
+cleanUpMicroseconds = 5000000
+
+data Task = Task {kill :: IO (), finished :: IO ()}
+
+-- | Starts a thread whose end, however it comes, ends the job.
+launch :: IO () -> IO Task
+launch action = do
+  done <- newEmptyMVar
+  thread <- forkIOWithUnmask $ \unmask -> do
+    endJob . either Just (const Nothing) =<< try (unmask action)
+    putMVar done ()
+  -- A strong reference would stop GHC from telling the thread that it is deadlocked.
+  weak <- mkWeakThreadId thread
+  pure (Task (deRefWeak weak >>= mapM_ killThread) (readMVar done))
+
+statusAfter :: SomeException -> IO Int
+statusAfter exception
+  | Just ExitSuccess <- fromException exception = pure 0
+  -- GHC reads a negative code as death by that signal.
+  | Just (ExitFailure code) <- fromException exception = pure (if code < 0 then 128 - code else code)
+  | Just UserInterrupt <- fromException exception = pure 130
+  | otherwise = 1 <$ (complain . show =<< describe exception)
+
+-- | Writes the line whole, so that PEs do not interleave, and in UTF-8, so that no locale can
+-- refuse it.
+complain :: String -> IO ()
+complain message = (`catchIOError` const (pure ())) $ do
+  name <- getProgName
+  hSetEncoding stderr =<< mkTextEncoding "UTF-8//ROUNDTRIP"
+  hSetBuffering stderr (BlockBuffering Nothing)
+  hPutStrLn stderr (name ++ ": " ++ message)
+  hFlush stderr

@@ -1,0 +1,54 @@
+-- | This process's place in the running job.
+module MPSystem.Node (Node (..), install, theNode, thisPe, peCount, allPes, nextPe, endJob) where
+
+import Control.Concurrent (MVar, newEmptyMVar, tryPutMVar)
+import Control.Exception (SomeException, throwIO)
+import Control.Monad (void)
+import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
+import MPSystem.Backend
+import MPSystem.Postman
+import System.IO.Unsafe (unsafePerformIO)
+
+data Node = Node
+  { nodePe :: Pe,
+    nodePeCount :: Int,
+    nodeOutbox :: Outbox,
+    -- | Where round-robin placement put the last process.
+    nodeLastPlace :: IORef Pe,
+    -- | The first reason to end: an exception, or none for a normal end or another PE's notice.
+    nodeEnding :: MVar (Maybe SomeException)
+  }
+
+current :: IORef (Maybe Node)
+current = unsafePerformIO (newIORef Nothing)
+{-# NOINLINE current #-}
+
+install :: Backend -> IO Node
+install backend = do
+  (pe, count) <- whoAmI backend
+  node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyMVar
+  node <$ atomicWriteIORef current (Just node)
+
+theNode :: IO Node
+theNode = readIORef current >>= maybe (throwIO (JobError "MPSystem was used outside runJob")) pure
+
+-- | The PE that runs the caller.
+thisPe :: IO Pe
+thisPe = nodePe <$> theNode
+
+-- | The number of PEs in the job.
+peCount :: IO Int
+peCount = nodePeCount <$> theNode
+
+-- | Every PE, from 1 up.
+allPes :: IO [Pe]
+allPes = enumFromTo mainPe <$> peCount
+
+nextPe :: IO Pe
+nextPe = do
+  node <- theNode
+  atomicModifyIORef' (nodeLastPlace node) $ \pe ->
+    let next = pe `mod` nodePeCount node + 1 in (next, next)
+
+endJob :: Maybe SomeException -> IO ()
+endJob reason = theNode >>= \node -> void (tryPutMVar (nodeEnding node) reason)

@@ -1,0 +1,120 @@
+{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
+
+-- | Running closures on other PEs.
+module MPSystem.Process
+  ( Future,
+    RemoteException (..),
+    spawn,
+    spawnAt,
+    spawnIO,
+    spawnIOAt,
+    forkAt,
+    await,
+    serveProcesses,
+    forkProcess,
+    reportingTo,
+    describe,
+  )
+where
+
+import Control.Concurrent
+import Control.DeepSeq (force)
+import Control.Exception
+import Control.Monad (unless, void)
+import Data.Binary (Binary (..))
+import Data.Either (fromRight)
+import MPSystem.Backend
+import MPSystem.Closure
+import MPSystem.Node
+import MPSystem.Port
+import MPSystem.Ref
+import MPSystem.Sendable
+import System.Exit (ExitCode (..), exitSuccess)
+
+-- | The result of a process that may still be running. It stays on the PE that spawned it.
+newtype Future a = Future (MVar (Either RemoteException a))
+
+-- | An exception that escaped from a process or a stream's producer. However many callers pass it
+-- on, it names the PE where it began.
+data RemoteException = RemoteException {remotePe :: Pe, remoteMessage :: String}
+  deriving (Eq)
+
+instance Show RemoteException where
+  show (RemoteException pe message) = "PE " ++ show pe ++ ": " ++ message
+
+instance Exception RemoteException
+
+instance Binary RemoteException where
+  put (RemoteException pe message) = put pe <> put message
+  get = RemoteException <$> get <*> get
+
+-- | Evaluates a closure fully on the next PE. Each PE deals round-robin, starting after itself.
+spawn :: Sendable a => Closure a -> IO (Future a)
+spawn closure = nextPe >>= (`spawnAt` closure)
+
+-- | Evaluates a closure fully on the given PE.
+spawnAt :: Sendable a => Pe -> Closure a -> IO (Future a)
+spawnAt pe closure = spawnIOAt pe (static pure `apply` closure)
+
+-- | As 'spawn', for an action.
+spawnIO :: Sendable a => Closure (IO a) -> IO (Future a)
+spawnIO action = nextPe >>= (`spawnIOAt` action)
+
+-- | As 'spawnAt', for an action.
+spawnIOAt :: forall a. Sendable a => Pe -> Closure (IO a) -> IO (Future a)
+spawnIOAt pe action = do
+  result <- newEmptyMVar
+  bracketOnError (openPortOnce (putMVar result)) closePort $ \(Port reply) ->
+    forkAt pe (static answer `apply` codec @a <@> reply `apply` action)
+  pure (Future result)
+
+answer :: forall a. Codec a -> Ref -> IO a -> IO ()
+answer Codec reply action = reportingTo (post port . Left) (action >>= post port . Right)
+  where
+    port = Port reply :: Port (Either RemoteException a)
+
+-- | Waits for the result, or throws the process's 'RemoteException'. Any number of threads may
+-- wait, any number of times.
+await :: Future a -> IO a
+await (Future result) = readMVar result >>= either throwIO pure
+
+-- | Starts an action that nobody will wait for. An exception that escapes from it ends the job.
+forkAt :: Pe -> Closure (IO ()) -> IO ()
+forkAt pe action = do
+  count <- peCount
+  unless (mainPe <= pe && pe <= count) $
+    throwIO (JobError ("there is no PE " ++ show pe ++ " in a job of " ++ show count))
+  post (processPort pe) action
+
+processPort :: Pe -> Port (Closure (IO ()))
+processPort = Port . wellKnownRef
+
+serveProcesses :: IO ()
+serveProcesses = thisPe >>= \pe -> listen (processPort pe) (void . forkProcess . unclosure)
+
+-- | Starts a thread whose uncaught exception ends the job.
+forkProcess :: IO () -> IO ThreadId
+forkProcess action = mask_ (forkIOWithUnmask (\unmask -> unmask action `catch` end))
+  where
+    end exception = do
+      pe <- thisPe
+      -- A worker that quits with 0 only leaves the job; ending it well is up to the main PE.
+      if pe /= mainPe && fromException exception == Just ExitSuccess
+        then forkAt mainPe (static exitSuccess)
+        else endJob (Just exception)
+
+-- | Hands the action's failure to @report@. An exit is not a failure, and goes on to end the job.
+reportingTo :: (RemoteException -> IO ()) -> IO () -> IO ()
+reportingTo report = handle $ \exception -> case fromException exception of
+  Just (exit :: ExitCode) -> throwIO exit
+  Nothing -> describe exception >>= report
+
+describe :: SomeException -> IO RemoteException
+describe exception = maybe local pure (fromException exception)
+  where
+    local = do
+      message <- try @SomeException (evaluate (force (displayException exception)))
+      pe <- thisPe
+      pure (RemoteException pe (fromRight "an exception whose message throws too" message))

@@ -1,0 +1,69 @@
+{-# LANGUAGE GeneralizedNewtypeDeriving #-}
+{-# LANGUAGE RoleAnnotations #-}
+{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
+
+-- | Lazy lists that one PE produces as another consumes them.
+module MPSystem.Stream (Stream, offer, consume, through) where
+
+import Control.Exception (throw)
+import Data.Binary (Binary (..))
+import Data.Binary.Get (Decoder (..), runGetIncremental)
+import Data.Binary.Put (execPut)
+import Data.ByteString (ByteString)
+import qualified Data.ByteString as Bytes
+import Data.ByteString.Builder (Builder, word8)
+import Data.ByteString.Builder.Extra (flush)
+import MPSystem.Backend
+import MPSystem.Closure
+import MPSystem.Pipe
+import MPSystem.Process
+import MPSystem.Ref
+import MPSystem.Sendable
+
+-- | A small handle to a list on some PE. However far the handle travels, the elements go straight
+-- to the PE that consumes it.
+newtype Stream a = Stream Ref
+  deriving (Binary)
+
+type role Stream nominal
+
+instance Sendable a => Sendable (Stream a) where
+  codec = static (\Codec -> Codec) `apply` codec @a
+
+-- | Offers a list, which may be infinite. From 'consume' on, this PE evaluates its elements fully
+-- and in order, at most about 300 KiB ahead of the consumer.
+offer :: Sendable a => [a] -> IO (Stream a)
+offer elements = Stream <$> offerBytes (encodeAll elements)
+
+-- | The list, read lazily as 'getContents' is. If its producer throws, the list throws a
+-- 'RemoteException' at that element. The producer stops once the unread rest of the list has been
+-- garbage collected. Consuming a stream twice throws.
+consume :: Sendable a => Stream a -> IO [a]
+consume (Stream source) = decodeAll <$> drawBytes source
+
+-- | Passes a stream through a function on the given PE.
+through ::
+  forall a b. (Sendable a, Sendable b) => Pe -> Closure ([a] -> [b]) -> Stream a -> IO (Stream b)
+through pe function input =
+  await =<< spawnIOAt pe (static stage `apply` codec @a `apply` codec @b `apply` function <@> input)
+
+stage :: Codec a -> Codec b -> ([a] -> [b]) -> Stream a -> IO (Stream b)
+stage Codec Codec function input = offer . function =<< consume input
+
+-- | A byte goes before each element, because some, such as @()@, have none of their own.
+encodeAll :: Binary a => [a] -> Builder
+encodeAll = foldMap (\element -> word8 1 <> execPut (put element) <> flush)
+
+decodeAll :: Binary a => [ByteString] -> [a]
+decodeAll = between
+  where
+    between [] = []
+    between (piece : pieces)
+      | Bytes.null piece = between pieces
+      | otherwise = within (runGetIncremental get) (Bytes.drop 1 piece : pieces)
+    within (Done rest _ element) pieces = element : between (rest : pieces)
+    within (Partial more) (piece : pieces) = within (more (Just piece)) pieces
+    within (Partial more) [] = within (more Nothing) []
+    within (Fail _ _ cause) _ = throw (JobError ("cannot decode an element of a stream: " ++ cause))
