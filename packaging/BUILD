@@ -2,24 +2,52 @@ load("@mpi//:choice.bzl", "MPI_CHOICE", "MPI_LINKOPTS")
 load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 load(":library.bzl", "installed_library")
 
+_WITHOUT_MPI = [
+    "//mpsystem:interface",
+    "//mpsystem:threads",
+]
+
 installed_library(
     name = "mpsystem",
     linkopts = MPI_LINKOPTS,
-    deps = ["//mpsystem:interface"],
+    deps = _WITHOUT_MPI + [
+        "//mpsystem",
+        "//mpsystem:embed",
+        "//rts/c",
+    ],
 )
 
-_CONTENTS = [
-    "library.pc.in",
-    "mpsystem-config.cmake",
-    "mpsystem-config-version.cmake",
-    ":mpsystem_files",
-    "//:LICENSE",
-    "//scripts:mprun",
-]
+installed_library(
+    name = "mpsystem-threads",
+    deps = _WITHOUT_MPI,
+)
+
+installed_library(
+    name = "mpsystem-eden",
+    base = "mpsystem",
+    deps = ["//rts/eden:bytes"],
+)
+
+installed_library(
+    name = "mpsystem-eden-words",
+    base = "mpsystem",
+    deps = ["//rts/eden:words"],
+)
 
 genrule(
     name = "tarball",
-    srcs = _CONTENTS,
+    srcs = [
+        "library.pc.in",
+        "mpsystem-config.cmake",
+        "mpsystem-config-version.cmake",
+        ":mpsystem-eden-words_files",
+        ":mpsystem-eden_files",
+        ":mpsystem-threads_files",
+        ":mpsystem_files",
+        "//:LICENSE",
+        "//scripts:mprun",
+        "//scripts:mprun_parts",
+    ],
     outs = ["mpsystem-{}.tar.gz".format(VERSION)],
     cmd = "$(location assemble.sh) $@ {} {} '{}' '{}' $(SRCS)".format(
         VERSION,

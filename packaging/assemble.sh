@@ -68,6 +68,7 @@ for file; do
     *.pc.in) write_pkg_config_files "$file" ;;
     *.cmake) fill "$file" EDEN_LINK_OPTIONS "$eden_link_options" >"$top/lib/cmake/mpsystem/$name" ;;
     */mprun) write_mprun "$file" ;;
+    */mprun.d/*) install -D -m 644 "$file" "$top/libexec/mprun/$name" ;;
     */doctor) install -m 755 "$file" "$top/bin/mpsystem-doctor" ;;
     *LICENSE) install -D -m 644 "$file" "$top/share/doc/mpsystem/LICENSE" ;;
     *) echo "assemble.sh: no place is known for $file" >&2 && exit 1 ;;

@@ -39,7 +39,9 @@ def installed_library(name, deps, linkopts = [], base = None):
       base: another installed_library, whose code this one uses and does not repeat.
     """
     shared = "lib{}.so.{}".format(name, VERSION)
-    base_shared = [":lib{}.so.{}".format(base, VERSION)] if base else []
+
+    # The archive comes second: it supplies only the private helpers that the base does not export.
+    base_files = [":lib{}.so.{}".format(base, VERSION), ":" + base] if base else []
 
     cc_library(name = name + "_deps", deps = deps)
     _objects(name = name + "_objects", deps = deps, without = [base + "_deps"] if base else [])
@@ -48,8 +50,8 @@ def installed_library(name, deps, linkopts = [], base = None):
     cc_binary(
         name = shared,
         srcs = [name + "_objects"],
-        additional_linker_inputs = base_shared + ["exports.map"],
-        linkopts = ["$(location {})".format(file) for file in base_shared] + linkopts + [
+        additional_linker_inputs = base_files + ["exports.map"],
+        linkopts = ["$(locations {})".format(file) for file in base_files] + linkopts + [
             "-pthread",
             "-Wl,-soname,lib{}.so.{}".format(name, ABI_VERSION),
             "-Wl,--version-script,$(location exports.map)",
