@@ -33,3 +33,8 @@ mp_library(
         "//mpsystem/core:report",
     ],
 )
+
+exports_files(
+    ["mpsystem_eden.h"],
+    visibility = ["//bench/core:__pkg__"],
+)
