@@ -1,0 +1,252 @@
+#include "mpsystem/services/active_messages.h"
+
+#include <limits>
+#include <string>
+
+#include "mpsystem/services/detail/batch.h"
+#include "mpsystem/services/detail/collective.h"
+#include "mpsystem/services/detail/opcodes.h"
+#include "mpsystem/services/detail/routes.h"
+
+namespace mpsystem {
+
+using detail::Batch;
+using detail::Exchange;
+
+class ActiveMessages::Engine {
+ public:
+  Engine(Exchange& exchange, Routing routing)
+      : exchange_(exchange),
+        next_hops_(detail::next_hops(exchange.backend().info(), routing)),
+        lanes_(exchange.pe_count()) {
+    if (std::exchange(exchange_.batch_mailbox().claimed, true)) {
+      fail("this job has an ActiveMessages already");
+    }
+  }
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine() { exchange_.batch_mailbox().claimed = false; }
+
+  std::uint16_t add_handler(std::size_t message_size, detail::RunHandler handle) {
+    require_idle("add_handler");
+    if (handlers_.size() == std::numeric_limits<std::uint16_t>::max()) fail("too many handlers");
+    handlers_.push_back({.message_size = message_size, .handle = std::move(handle)});
+    return static_cast<std::uint16_t>(handlers_.size());
+  }
+
+  detail::OpenRun& open_run(Pe to, std::uint16_t handler, std::size_t size) {
+    if (state_ != State::handling) require_idle("send");
+    if (!is_pe(to)) fail("there is no PE " + std::to_string(to));
+    if (!is_handler(handler)) fail("this handler did not come from add_handler");
+    if (size > max_active_message_size) {
+      fail(std::to_string(size) + " bytes is over the limit of " +
+           std::to_string(max_active_message_size));
+    }
+    Lane& lane = lane_to(next_hops_[to - 1]);
+    while (!lane.batch.has_room_for_run(detail::stride_in_run(size))) {
+      if (state_ == State::handling) {
+        ship_without_handling(lane);
+      } else {
+        ship(lane);
+        handle_arrivals();
+      }
+    }
+    return filling(lane).open_run(to, handler, size);
+  }
+
+  void poll() {
+    require_idle("poll");
+    handle_arrivals();
+    if (filled_.empty()) return;
+    ship_all();
+    exchange_.backend().flush();
+  }
+
+  // A count taken while handlers run can be zero by accident, so it is only a hint. The count that
+  // decides is taken with handlers stopped: no PE resumes until all have given theirs.
+  void quiesce() {
+    require_idle("quiesce");
+    while (count_unhandled([this] { work(); }) != 0 || count_unhandled({}) != 0) {
+    }
+  }
+
+ private:
+  // Lets a PE get on with its own sending however fast batches arrive.
+  static constexpr int batches_per_turn = 256;
+
+  enum class State : std::uint8_t { idle, handling, broken };
+
+  struct Entry {
+    std::size_t message_size;
+    detail::RunHandler handle;
+  };
+
+  struct Lane {
+    Pe to = 0;
+    bool listed = false;  // in filled_
+    Batch batch;
+  };
+
+  [[nodiscard]] bool is_pe(Pe pe) const { return pe >= 1 && pe <= lanes_.size(); }
+  [[nodiscard]] bool is_handler(std::size_t number) const {
+    return number >= 1 && number <= handlers_.size();
+  }
+
+  Lane& lane_to(Pe pe) {
+    auto& lane = lanes_[pe - 1];
+    if (!lane) {
+      lane = std::make_unique<Lane>();
+      lane->to = pe;
+    }
+    return *lane;
+  }
+
+  Batch& filling(Lane& lane) {
+    if (!std::exchange(lane.listed, true)) filled_.push_back(&lane);
+    return lane.batch;
+  }
+
+  // Handlers may add to the batch, or ship it, while this waits for room.
+  void ship(Lane& lane) {
+    while (!lane.batch.empty()) {
+      if (exchange_.backend().try_send(lane.to, detail::opcodes::batch, lane.batch.contents())) {
+        shipped(lane);
+      } else {
+        handle_arrivals();
+        exchange_.wait();
+      }
+    }
+  }
+
+  void ship_without_handling(Lane& lane) {
+    exchange_.backend().send(lane.to, detail::opcodes::batch, lane.batch.contents());
+    shipped(lane);
+  }
+
+  void shipped(Lane& lane) {
+    lane.batch.clear();
+    ++shipped_less_handled_;
+  }
+
+  void ship_all() {
+    while (!filled_.empty()) {
+      Lane& lane = *filled_.back();
+      filled_.pop_back();
+      lane.listed = false;
+      ship(lane);
+    }
+  }
+
+  void handle_arrivals() {
+    for (int turn = 0; turn < batches_per_turn; ++turn) {
+      const auto arrival = exchange_.take(exchange_.batch_mailbox(), arrived_);
+      if (!arrival) break;
+      if (arrival->size > arrived_.size()) fail_as_damaged(arrival->sender);
+      const bool forbidden = std::exchange(exchange_.collectives().forbidden, true);
+      state_ = State::handling;
+      try {
+        handle_batch(arrival->sender, Bytes(arrived_).first(arrival->size));
+      } catch (...) {
+        exchange_.collectives().forbidden = forbidden;
+        state_ = State::broken;
+        throw;
+      }
+      exchange_.collectives().forbidden = forbidden;
+      state_ = State::idle;
+      --shipped_less_handled_;
+    }
+    exchange_.departures().require_job("an active message");
+  }
+
+  void handle_batch(Pe sender, Bytes batch) {
+    while (!batch.empty()) {
+      const auto run = detail::take_run(batch);
+      if (!run || !is_pe(run->header.pe)) fail_as_damaged(sender);
+      if (run->header.forwarded != 0) {
+        handle_run(run->header.pe, *run);
+      } else if (run->header.pe == exchange_.this_pe()) {
+        handle_run(sender, *run);
+      } else {
+        forward(sender, *run);
+      }
+    }
+  }
+
+  void handle_run(Pe origin, const detail::Run& run) {
+    const std::size_t size = run.header.message_size;
+    const Entry* entry =
+        is_handler(run.header.handler) ? &handlers_[run.header.handler - 1U] : nullptr;
+    if (entry == nullptr || (entry->message_size != 0 && entry->message_size != size)) {
+      fail("PE " + std::to_string(origin) + " has a handler " + std::to_string(run.header.handler) +
+           " for " + std::to_string(size) + " bytes, and this PE has not");
+    }
+    entry->handle(origin, run.messages, size);
+  }
+
+  void forward(Pe origin, detail::Run run) {
+    Lane& lane = lane_to(std::exchange(run.header.pe, origin));
+    run.header.forwarded = 1;
+    if (!lane.batch.has_room_for_run(run.messages.size())) ship_without_handling(lane);
+    filling(lane).append(run);
+  }
+
+  void work() {
+    handle_arrivals();
+    ship_all();
+  }
+
+  // The batches of the whole job that have been shipped and not handled.
+  std::int64_t count_unhandled(std::function<void()> meanwhile) {
+    detail::Collective wave(exchange_, detail::opcodes::quiesce, std::move(meanwhile));
+    work();
+    std::int64_t count = shipped_less_handled_;
+    const std::span counts(&count, 1);
+    wave.combine_within(wave.everyone(), std::as_writable_bytes(counts),
+                        detail::reduction_of(counts, op::sum));
+    wave.finish();
+    return count;
+  }
+
+  void require_idle(const char* call) const {
+    if (state_ == State::handling) fail(std::string("a handler may not call ") + call);
+    if (state_ == State::broken) fail("messages were lost to an earlier exception");
+  }
+
+  [[noreturn]] void fail_as_damaged(Pe sender) const {
+    fail("a batch from PE " + std::to_string(sender) + " is damaged");
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw Error(exchange_.this_pe(), "active messages: " + cause);
+  }
+
+  Exchange& exchange_;
+  std::vector<Pe> next_hops_;
+  std::vector<std::unique_ptr<Lane>> lanes_;  // by next hop; null until it is first used
+  std::vector<Lane*> filled_;                 // includes every lane whose batch is not empty
+  std::vector<Entry> handlers_;
+  std::vector<std::byte> arrived_ = std::vector<std::byte>(Batch::capacity);
+  std::int64_t shipped_less_handled_ = 0;
+  State state_ = State::idle;
+};
+
+ActiveMessages::ActiveMessages(Dispatcher& job, Routing routing)
+    : engine_(std::make_unique<Engine>(Exchange::of(job), routing)), runs_(job.pe_count() + 1) {}
+
+ActiveMessages::~ActiveMessages() = default;
+
+void ActiveMessages::poll() { engine_->poll(); }
+
+void ActiveMessages::quiesce() { engine_->quiesce(); }
+
+std::uint16_t ActiveMessages::add_run_handler(std::size_t message_size, detail::RunHandler handle) {
+  return engine_->add_handler(message_size, std::move(handle));
+}
+
+detail::OpenRun& ActiveMessages::open_run(Pe to, std::uint16_t handler, std::size_t size) {
+  detail::OpenRun& run = engine_->open_run(to, handler, size);
+  runs_[to] = &run;
+  return run;
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,111 @@
+#include "mpsystem/services/detail/channel_end.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "mpsystem/services/channel.h"
+#include "mpsystem/services/detail/opcodes.h"
+
+namespace mpsystem::detail {
+
+ChannelEnd::ChannelEnd(Exchange& exchange, std::string name, Pe peer, Region region)
+    : exchange_(exchange),
+      name_(std::move(name)),
+      label_("channel \"" + name_.substr(0, max_channel_name_size) + "\""),
+      peer_(peer),
+      region_(std::move(region)) {
+  if (name_.size() > max_channel_name_size) {
+    fail("the name is over the limit of " + std::to_string(max_channel_name_size) + " bytes");
+  }
+  if (peer < 1 || peer > exchange.pe_count()) fail("there is no PE " + std::to_string(peer));
+}
+
+void ChannelEnd::require_inactive() const {
+  if (active_) fail("started while it is active");
+}
+
+void ChannelEnd::start() {
+  require_inactive();
+  begin();
+  active_ = true;
+}
+
+bool ChannelEnd::test() {
+  // An exception leaves the channel inactive.
+  if (std::exchange(active_, false)) active_ = !advance();
+  return !active_;
+}
+
+Buffer ChannelEnd::piece_buffer() const {
+  return exchange_.channel_scratch().get(sizeof(TransferHeader) + name_.size() + piece_size);
+}
+
+void ChannelEnd::fail(const std::string& cause) const {
+  throw Error(exchange_.this_pe(), label_ + ": " + cause);
+}
+
+SendingEnd::SendingEnd(Exchange& exchange, std::string name, Pe to, Region region)
+    : ChannelEnd(exchange, std::move(name), to, std::move(region)) {}
+
+void SendingEnd::begin() {
+  // A sender that never has to wait would otherwise never learn that the job is ending.
+  exchange().look_for_notice();
+  exchange().departures().require_job(label());
+
+  const Buffer message = piece_buffer();
+  const std::size_t size = region().size();
+  RegionCursor cursor(region());
+  for (bool more = true; more; more = cursor.offset() < size) {
+    const Buffer room = begin_piece(
+        message, {.size = size, .offset = cursor.offset(), .name_size = name().size()}, name());
+    const Buffer data = room.first(std::min(room.size(), size - cursor.offset()));
+    cursor.pack(data);
+    last_piece_ = exchange().outbox().post(
+        peer(), opcodes::transfer, message.first(message.size() - room.size() + data.size()));
+  }
+}
+
+bool SendingEnd::advance() {
+  if (exchange().outbox().has_left(peer(), last_piece_)) return true;
+  exchange().advance();
+  exchange().departures().require_job(label());
+  return exchange().outbox().has_left(peer(), last_piece_);
+}
+
+void SendingEnd::see_off() { exchange().backend().flush(); }
+
+ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region region)
+    : ChannelEnd(exchange, std::move(name), from, std::move(region)),
+      mailbox_(exchange.channel_mailbox(from, this->name())),
+      cursor_(this->region()) {
+  if (!this->region().writable()) fail("cannot receive into const memory");
+  if (std::exchange(mailbox_.claimed, true)) {
+    fail("it has a receiver from PE " + std::to_string(from) + " already");
+  }
+}
+
+ReceivingEnd::~ReceivingEnd() { exchange().release_channel_mailbox(peer(), name()); }
+
+void ReceivingEnd::begin() { cursor_ = RegionCursor(region()); }
+
+bool ReceivingEnd::advance() {
+  const Buffer buffer = piece_buffer();
+  const std::size_t size = region().size();
+  while (const auto message = exchange().take(mailbox_, buffer)) {
+    if (message->size > buffer.size()) fail("a message is damaged");
+    const TransferPiece piece = parse_piece(exchange().this_pe(), buffer.first(message->size));
+    // The rest of a transfer that was dropped, or whose receiver was destroyed.
+    if (piece.header.offset != cursor_.offset()) continue;
+    if (piece.header.size != size) {
+      fail("PE " + std::to_string(peer()) + " sends " + std::to_string(piece.header.size) +
+           " bytes, and this end takes " + std::to_string(size));
+    }
+    if (piece.data.size() > size - cursor_.offset()) fail("a message is damaged");
+    cursor_.unpack(piece.data);
+    if (cursor_.offset() == size) return true;
+  }
+  exchange().departures().require_pe(peer(), label());
+  return false;
+}
+
+}  // namespace mpsystem::detail

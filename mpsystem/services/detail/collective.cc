@@ -1,0 +1,94 @@
+#include "mpsystem/services/detail/collective.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "mpsystem/services/detail/opcodes.h"
+
+namespace mpsystem::detail {
+namespace {
+
+std::string_view collective_name(Opcode kind) {
+  static constexpr std::array<std::string_view, 7> names{
+      "barrier", "broadcast", "reduce", "all_reduce", "gather", "quiesce", "measure_links"};
+  return names.at(kind - opcodes::barrier);
+}
+
+}  // namespace
+
+Collective::Collective(Exchange& exchange, Opcode kind, std::function<void()> meanwhile)
+    : exchange_(exchange),
+      kind_(kind),
+      number_(exchange.collectives().finished + 1),
+      meanwhile_(std::move(meanwhile)) {
+  if (exchange_.collectives().forbidden) fail("called from a handler or from another collective");
+  exchange_.look_for_notice();
+  exchange_.departures().require_collective(number_, collective_name(kind_));
+  exchange_.collectives().forbidden = true;
+}
+
+Collective::~Collective() { exchange_.collectives().forbidden = false; }
+
+void Collective::send(Pe to, Bytes payload) { exchange_.backend().send(to, kind_, payload); }
+
+void Collective::receive(Pe from, Buffer into) {
+  if (receive_up_to(from, into) != into.size()) fail_on_size(from);
+}
+
+std::size_t Collective::receive_up_to(Pe from, Buffer into) {
+  Mailbox& mailbox = exchange_.collective_mailbox(from);
+  for (;;) {
+    if (meanwhile_) meanwhile_();
+    if (const auto message = exchange_.take(mailbox, into)) {
+      if (message->opcode != kind_) {
+        fail("PE " + std::to_string(from) + " called " +
+             std::string(collective_name(message->opcode)) + " instead");
+      }
+      if (message->size > into.size()) fail_on_size(from);
+      return message->size;
+    }
+    exchange_.departures().require_collective(number_, collective_name(kind_));
+    exchange_.departures().require_pe(from, collective_name(kind_));
+    exchange_.wait();
+  }
+}
+
+// Each half combines its own data, and then each PE swaps with its counterpart in the other half.
+// Where one half is longer, its last PE hears from the last of the shorter one.
+void Collective::combine_within(PeRange range, Buffer data, const Reduction& reduction) {
+  if (range.count == 1) return;
+  const Halves halves = halve(range, this_pe());
+  const auto [own, other] = halves;
+  combine_within(own, data, reduction);
+
+  const Pe counterpart = other.first + (this_pe() - own.first);
+  if (other.contains(counterpart)) send(counterpart, data);
+  if (this_pe() == own.last() && other.count > own.count) send(other.last(), data);
+  combine_with(std::min(counterpart, other.last()), halves, data, data, reduction);
+}
+
+void Collective::combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
+                              const Reduction& reduction) {
+  const Buffer theirs = exchange_.collectives().incoming.get(ours.size());
+  receive(from, theirs);
+  const std::byte* left = ours.data();
+  const std::byte* right = theirs.data();
+  if (!halves.own_is_left()) std::swap(left, right);
+  reduction.combine(reduction.operation, left, right, result);
+}
+
+void Collective::finish() {
+  exchange_.backend().flush();
+  exchange_.collectives().finished = number_;
+}
+
+void Collective::fail(const std::string& cause) const {
+  throw Error(this_pe(), std::string(collective_name(kind_)) + ": " + cause);
+}
+
+void Collective::fail_on_size(Pe from) const {
+  fail("PE " + std::to_string(from) + " passed data of another size");
+}
+
+}  // namespace mpsystem::detail

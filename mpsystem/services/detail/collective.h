@@ -1,0 +1,50 @@
+// One PE's part in one collective: its messages, and the checks that keep it from hanging.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "mpsystem/services/collectives.h"
+#include "mpsystem/services/detail/exchange.h"
+#include "mpsystem/services/detail/halving.h"
+
+namespace mpsystem::detail {
+
+class Collective {
+ public:
+  // `meanwhile` is called before each look for a message.
+  Collective(Exchange& exchange, Opcode kind, std::function<void()> meanwhile = {});
+  Collective(const Collective&) = delete;
+  Collective& operator=(const Collective&) = delete;
+  ~Collective();
+
+  [[nodiscard]] Pe this_pe() const { return exchange_.this_pe(); }
+  [[nodiscard]] PeRange everyone() const { return {.first = 1, .count = exchange_.pe_count()}; }
+
+  void send(Pe to, Bytes payload);
+  // The message must fill `into` exactly.
+  void receive(Pe from, Buffer into);
+  // Returns the message's size.
+  std::size_t receive_up_to(Pe from, Buffer into);
+
+  // Receives the other half's data, and combines it with `ours` in PE order.
+  void combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
+                    const Reduction& reduction);
+  // Leaves the combination of the `data` of all PEs in `range` with each of them.
+  void combine_within(PeRange range, Buffer data, const Reduction& reduction);
+
+  // Sees this PE's messages off, so that nobody waits on its next call to the library.
+  void finish();
+
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  [[noreturn]] void fail_on_size(Pe from) const;
+
+  Exchange& exchange_;
+  Opcode kind_;
+  std::uint64_t number_;
+  std::function<void()> meanwhile_;
+};
+
+}  // namespace mpsystem::detail

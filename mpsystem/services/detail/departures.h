@@ -1,0 +1,48 @@
+// What one PE knows about the end of the job and about PEs that have left it.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "mpsystem/types.h"
+
+namespace mpsystem::detail {
+
+class Departures {
+ public:
+  struct Ending {
+    Pe sender = 0;
+    Notice notice;
+  };
+
+  explicit Departures(Pe this_pe) : this_pe_(this_pe) {}
+
+  // Returns whether the notice ends the job.
+  bool note_notice(Pe sender, const Notice& notice);
+  void note_farewell(Pe sender, std::uint64_t collectives_finished);
+
+  [[nodiscard]] bool job_ending() const { return ending_.sender != 0; }
+  [[nodiscard]] const Ending& ending_notice() const { return ending_; }
+
+  // Each of these throws Interrupted, naming `waiter`, if the job is ending.
+  void require_job(std::string_view waiter) const;
+  // Also if `pe` has quit. All that it sent was taken in before its farewell.
+  void require_pe(Pe pe, std::string_view waiter) const;
+  // Also if any PE quit before finishing the collective of this number, counted from 1. So every
+  // PE gives up, and not only the neighbours of the one that is missing.
+  void require_collective(std::uint64_t number, std::string_view waiter) const;
+
+ private:
+  [[noreturn]] void interrupt(std::string_view waiter, const std::string& cause) const;
+
+  Pe this_pe_;
+  Ending ending_;
+  std::set<Pe> gone_;
+  Pe earliest_gone_ = 0;
+  std::uint64_t fewest_collectives_ = std::numeric_limits<std::uint64_t>::max();
+};
+
+}  // namespace mpsystem::detail

@@ -1,0 +1,68 @@
+// The operations that reduce and all_reduce come with. Any other associative function of two
+// values will do as well.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace mpsystem {
+
+// For min_located and max_located. Of equal values, the one with the lower location wins.
+template <typename T>
+struct Located {
+  T value{};
+  std::int64_t location = 0;
+
+  friend bool operator==(const Located&, const Located&) = default;
+};
+
+namespace detail {
+
+// Integers are added and multiplied unsigned, so that overflow wraps.
+template <typename T>
+constexpr auto wrapping(T value) {
+  if constexpr (std::integral<T>) {
+    return static_cast<std::make_unsigned_t<decltype(+value)>>(value);
+  } else {
+    return value;
+  }
+}
+
+}  // namespace detail
+
+namespace op {
+
+inline constexpr auto sum = []<typename T>(T a, T b) {
+  return static_cast<T>(detail::wrapping(a) + detail::wrapping(b));
+};
+inline constexpr auto product = []<typename T>(T a, T b) {
+  return static_cast<T>(detail::wrapping(a) * detail::wrapping(b));
+};
+
+inline constexpr auto min = []<typename T>(T a, T b) { return b < a ? b : a; };
+inline constexpr auto max = []<typename T>(T a, T b) { return a < b ? b : a; };
+
+inline constexpr auto min_located = []<typename T>(Located<T> a, Located<T> b) {
+  return b.value < a.value || (b.value == a.value && b.location < a.location) ? b : a;
+};
+inline constexpr auto max_located = []<typename T>(Located<T> a, Located<T> b) {
+  return a.value < b.value || (b.value == a.value && b.location < a.location) ? b : a;
+};
+
+inline constexpr auto bit_and = []<std::integral T>(T a, T b) { return static_cast<T>(a & b); };
+inline constexpr auto bit_or = []<std::integral T>(T a, T b) { return static_cast<T>(a | b); };
+inline constexpr auto bit_xor = []<std::integral T>(T a, T b) { return static_cast<T>(a ^ b); };
+
+inline constexpr auto logical_and = []<std::integral T>(T a, T b) {
+  return static_cast<T>(a != T{} && b != T{});
+};
+inline constexpr auto logical_or = []<std::integral T>(T a, T b) {
+  return static_cast<T>(a != T{} || b != T{});
+};
+inline constexpr auto logical_xor = []<std::integral T>(T a, T b) {
+  return static_cast<T>((a != T{}) != (b != T{}));
+};
+
+}  // namespace op
+}  // namespace mpsystem
