@@ -5,6 +5,7 @@ load(":library.bzl", "installed_library")
 _WITHOUT_MPI = [
     "//mpsystem:interface",
     "//mpsystem:threads",
+    "//mpsystem/services",
 ]
 
 installed_library(
@@ -47,6 +48,7 @@ genrule(
         "//:LICENSE",
         "//scripts:mprun",
         "//scripts:mprun_parts",
+        "//tools/doctor",
     ],
     outs = ["mpsystem-{}.tar.gz".format(VERSION)],
     cmd = "$(location assemble.sh) $@ {} {} '{}' '{}' $(SRCS)".format(

@@ -1,0 +1,15 @@
+load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
+
+sh_test(
+    name = "installed_test",
+    srcs = ["installed_test.sh"],
+    args = [
+        "$(location //packaging:tarball)",
+        VERSION,
+        ABI_VERSION,
+    ],
+    data = glob(["programs/*"]) + [
+        "checks.sh",
+        "//packaging:tarball",
+    ],
+)

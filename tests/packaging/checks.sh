@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# What the packaging tests share. Each check prints a line that starts with PASS or FAIL.
+
+export UCX_NET_DEVICES=lo HYDRA_IFACE=lo
+failures=0
+
+# expect NAME OUTPUT COMMAND...: the command succeeds and prints exactly OUTPUT.
+expect() {
+  local name=$1 wanted=$2 got
+  shift 2
+  if got=$("$@") && [[ $got == "$wanted" ]]; then
+    echo "PASS $name"
+  else
+    printf 'FAIL %s\n  wanted: %s\n  got:    %s\n' "$name" "$wanted" "$got"
+    failures=$((failures + 1))
+  fi
+}
+
+# refuses NAME MESSAGE COMMAND...: the command fails, and what it says includes MESSAGE.
+refuses() {
+  local name=$1 message=$2
+  shift 2
+  expect "$name" "" says_and_fails "$message" "$@"
+}
+
+says_and_fails() {
+  local message=$1 said
+  shift
+  ! said=$("$@" 2>&1) && [[ $said == *"$message"* ]] && return
+  echo "$said"
+  return 1
+}
+
+finish() { exit $((failures > 0)); }

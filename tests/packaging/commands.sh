@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Tests what calls Bazel, and so cannot run under it: the commands in scripts/, and a Bazel project
+# that depends on this one.
+set -uo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../../scripts/lib/common.sh"
+source "$root/tests/packaging/checks.sh"
+
+scratch=$(mktemp -d)
+trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
+cd "$scratch" || exit
+
+# Shows what a command said on standard error only if it fails.
+hushed() { "$@" 2>"$scratch/stderr" || ! cat "$scratch/stderr" >&2; }
+
+run() { timeout 600 "$root/scripts/run" "$@"; }
+expect "run sumeuler" 304192 hushed run -n 4 sumeuler 1000
+echo "b a b" >"two words"
+expect "run keeps the folder and the arguments" $'2 b\n1 a' \
+  hushed run --backend mpi -n 2 wordfreq "two words"
+refuses "run, given no such example" "no example 'sumoiler'; there are: " run -n 2 sumoiler
+
+install_twice() {
+  "$root/scripts/install" "a prefix" && "$root/scripts/install" "a prefix" &&
+    PKG_CONFIG_PATH="a prefix/lib/pkgconfig" pkg-config --exists mpsystem-eden
+}
+expect "install, then again over it" "" hushed install_twice
+refuses "install, given a file" "cannot make the folder" "$root/scripts/install" "two words"
+
+compile_by_database() (
+  "$root/scripts/compile-commands" && cd "$root" || return
+  mapfile -t command < <(jq -r '.[] | select(.file == "examples/hello.cc") | .arguments |
+    .[:index("-MD")] + .[index("-MF") + 2:index("-o")] | .[]' compile_commands.json)
+  "${command[@]:?}" -E | grep -c '^int main('
+)
+expect "compile_commands.json" 1 hushed compile_by_database
+
+printf '%s\n' '<!-- from: WORKSPACE -->' '```' 'not in that file' '```' >page.md
+refuses "lint, given a stale quotation" "not consecutive lines" "$root/scripts/lint" page.md
+printf '%s\n' 'int half(int n) { return 0.5 * (n / 2); }' >half.c
+refuses "lint, given a fault for clang-tidy" "integer-division" "$root/scripts/lint" half.c
+
+# The repository is made from the working tree, so that it holds uncommitted changes too.
+depend_by_git_url() (
+  local template=$root/tests/packaging/bazel_project
+  mkdir repository project || return
+  project_files | tar -c -C "$root" --null -T - | tar -x -C repository || return
+  git -C repository init -q && git -C repository add . &&
+    git -C repository -c user.name=test -c user.email= commit -qm test || return
+
+  cd project && cp "$template/BUILD.in" BUILD && cp "$root/examples/hello.cc" . || return
+  sed "s|URL|file://$scratch/repository|; s|COMMIT|$(git -C ../repository rev-parse HEAD)|" \
+    "$template/WORKSPACE.in" >WORKSPACE
+  root=$PWD
+  trap 'run_bazel clean --expunge' EXIT
+  run_bazel build //:hello &&
+    timeout 120 bazel-bin/hello.runfiles/mpsystem/scripts/mprun -n 3 bazel-bin/hello
+)
+expect "a Bazel project that depends on a git URL" "3 PEs, whose numbers add up to 6" \
+  hushed depend_by_git_url
+
+finish
