@@ -106,6 +106,14 @@ Envelope Endpoint::recv(Buffer into) {
 }
 
 std::optional<Envelope> Endpoint::probe() {
+  // A scheduler asks millions of times a second. This changes nothing, so it needs no Call.
+  if (state_.load(std::memory_order_relaxed) == State::running && parts_->traffic->quiet()) {
+    return std::nullopt;
+  }
+  return probe_in_full();
+}
+
+[[gnu::noinline]] std::optional<Envelope> Endpoint::probe_in_full() {
   const Call call(*this, "probe");
   return parts_->traffic->probe();
 }

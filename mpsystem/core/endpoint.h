@@ -53,6 +53,7 @@ class Endpoint final : public MPSystem {
   [[noreturn]] void reject_call(const char* name) const;
   [[noreturn]] void reject_send(Pe to, Opcode opcode, std::size_t size) const;
   [[nodiscard]] Lane lane_for(Pe to, Opcode opcode, std::size_t size) const;
+  std::optional<Envelope> probe_in_full();
   int leave(int error, bool together);
   void abandon(int error, const char* how);
   [[nodiscard]] bool forked() const;

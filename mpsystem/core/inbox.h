@@ -1,45 +1,37 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "mpsystem/core/loopback.h"
 
 namespace mpsystem {
 
-// An offered message and where it is.
-struct Offer : Arrival {
-  Transport* source = nullptr;
-};
-
 // Decides which message is next: system before data, then what was set aside, then each transport
 // in turn.
 class Inbox {
  public:
-  Inbox(Pe self, const std::vector<std::unique_ptr<Transport>>& transports)
-      : own_(self), aside_(self), transports_(transports) {}
+  Inbox(Pe self, const std::vector<std::unique_ptr<Transport>>& transports);
 
   // Carries this PE's messages to itself.
   Transport& own() { return own_; }
 
-  // Polls every transport.
-  Offer next(std::size_t direct_capacity) {
-    const Offer fresh = next_fresh(direct_capacity);
-    if (aside_.empty()) return fresh;
-    const Arrival old = aside_.poll({});
-    return fresh.lane == Lane::system && old.lane == Lane::data ? fresh : Offer{old, &aside_};
+  // If this says yes, next would find nothing and do nothing.
+  [[nodiscard]] bool quiet() const { return news_->load() == 0 && own_.empty() && aside_.empty(); }
+
+  // Polls every transport. A blocked receiver gives the size of its buffer.
+  const Offer* next(std::size_t direct_capacity) {
+    const Offer* const fresh = next_fresh(direct_capacity);
+    return aside_.empty() ? fresh : prefer_aside(fresh);
   }
 
   // As next, passing over what was set aside.
-  Offer next_fresh(std::size_t direct_capacity) {
-    const Look look{direct_capacity, hurried_};
-    Offer best;
-    if (transports_.size() == 1 && own_.empty()) {
-      best = {transports_.front()->poll(look), transports_.front().get()};
-    } else {
-      best = choose(look);
-    }
-    hurried_ = static_cast<bool>(best);
-    if (hurried_) turn_[best.lane] = {best.source, false};
+  const Offer* next_fresh(std::size_t direct_capacity) {
+    const Offer* const best = sole_ != nullptr && own_.empty()
+                                  ? sole_->poll({direct_capacity, hurried_, direct_capacity > 0})
+                                  : choose({direct_capacity, hurried_, false});
+    hurried_ = best != nullptr;
+    if (best != nullptr) turn_[best->lane] = {best->source, false};
     return best;
   }
 
@@ -51,6 +43,7 @@ class Inbox {
 
   // Where messages wait, in order, once they are out of their transport.
   MessageQueue& aside(Lane lane) { return aside_.queue(lane); }
+  const Offer& first_aside(Lane lane) { return aside_.first(lane); }
 
  private:
   // A source keeps its turn from its offer until that is taken.
@@ -59,13 +52,15 @@ class Inbox {
     bool over = false;
   };
 
-  Offer choose(Look look);
-  Transport& source(std::size_t index);
-  std::size_t first_in_line(Lane lane);
+  const Offer* prefer_aside(const Offer* fresh);
+  const Offer* choose(Look look);
+  [[nodiscard]] std::size_t place_in_line(std::size_t source, Lane lane) const;
 
   Loopback own_;
   Loopback aside_;
-  const std::vector<std::unique_ptr<Transport>>& transports_;
+  std::vector<Transport*> sources_;  // the transports, then own_
+  Transport* sole_ = nullptr;        // the transport, if there is just one
+  const std::atomic<std::uint32_t>* news_;
   PerLane<Turn> turn_;
   bool hurried_ = false;
 };

@@ -15,6 +15,7 @@ class Loopback final : public Transport {
 
   [[nodiscard]] bool empty() const { return queues_.data.empty() && queues_.system.empty(); }
   MessageQueue& queue(Lane lane) { return queues_[lane]; }
+  const Offer& first(Lane lane) { return offers_[lane] = {queues_[lane].front(), lane, this}; }
 
   [[nodiscard]] bool reaches(Pe pe) const override { return pe == self_; }
 
@@ -27,10 +28,8 @@ class Loopback final : public Transport {
     throw std::logic_error("a PE signalled itself");
   }
 
-  Arrival poll(Look /*look*/) override {
-    if (!queues_.system.empty()) return {queues_.system.front(), Lane::system};
-    if (!queues_.data.empty()) return {queues_.data.front(), Lane::data};
-    return {};
+  const Offer* poll(Look /*look*/) override {
+    return empty() ? nullptr : &first(queues_.system.empty() ? Lane::data : Lane::system);
   }
   bool take(Lane lane, std::byte* into) override {
     queues_[lane].pop(into);
@@ -43,6 +42,7 @@ class Loopback final : public Transport {
  private:
   Pe self_;
   PerLane<MessageQueue> queues_;
+  PerLane<Offer> offers_;
 };
 
 }  // namespace mpsystem

@@ -78,30 +78,33 @@ void Traffic::flush() {
   }
 }
 
-Envelope Traffic::recv(Buffer into) {
-  for (Waiter waiter(context_.pacing);; waiter.pause()) {
-    Offer offer = look(into.size());
-    if (!offer) {
-      if (!handshake_.ending()) continue;
+const Offer* Traffic::await_fit(const Offer* offer, Buffer into) {
+  for (Waiter waiter(context_.pacing); offer == nullptr; offer = look(into.size())) {
+    if (handshake_.ending() && look(0) == nullptr) {
       post_notice(last_notice_);
-      offer = look(into.size());
+    } else {
+      waiter.pause();
     }
-    // A caller that sized its buffer by probe must not be let down by a later system message.
-    if (offer.envelope.size > into.size() && probed_ && probed_.envelope.size <= into.size()) {
-      offer = probed_;
-    }
-    if (offer.envelope.size > into.size()) {
-      throw BufferTooSmall(info_.this_pe, for_runtime(offer.envelope), into.size());
-    }
-    if (take(offer, into.data())) return for_runtime(offer.envelope);
-    context_.pacing.progressed = true;
   }
+  if (offer->envelope.size <= into.size()) return offer;
+  // A caller that sized its buffer by probe must not be let down by a later system message.
+  if (probed_ != nullptr && probed_->envelope.size <= into.size()) return probed_;
+  throw BufferTooSmall(info_.this_pe, for_runtime(offer->envelope), into.size());
+}
+
+const Offer* Traffic::look_after_signals(std::size_t direct_capacity) {
+  const Offer* offer = nullptr;
+  while (!context_.signals.empty()) {
+    handle_signals();
+    offer = inbox_.next(direct_capacity);
+  }
+  return offer;
 }
 
 Event Traffic::wait(Duration limit, std::atomic<bool>& woken) {
   Waiter waiter(context_.pacing, limit);
   do {
-    const bool arrived = static_cast<bool>(look(0));
+    const bool arrived = look(0) != nullptr;
     // The events that are reported once come first, or a flood would hide them.
     if (woken.load() && woken.exchange(false)) return Event::woken;
     if (found_room()) return Event::room;
@@ -117,23 +120,17 @@ bool Traffic::found_room() {
          }) > 0;
 }
 
-bool Traffic::take(const Offer& offer, std::byte* into) {
-  const Envelope envelope = offer.envelope;
-  if (!inbox_.take(offer, into)) return false;
-  if (offer.lane == Lane::data) probed_.envelope.sender = 0;
-  if (envelope.opcode == farewell_opcode) handshake_.on_farewell(envelope.sender);
-  return true;
-}
-
 void Traffic::take_in(const Offer& offer) {
+  const bool was_probed = probed_ != nullptr && offer.lane == Lane::data;
   take(offer, inbox_.aside(offer.lane).push(offer.envelope));
+  if (was_probed) probed_ = &inbox_.first_aside(Lane::data);
 }
 
 void Traffic::take_in_arrivals() {
   for (int count = 0; count < arrivals_per_turn; ++count) {
-    const Offer offer = inbox_.next_fresh(0);
-    if (!offer) break;
-    take_in(offer);
+    const Offer* const offer = inbox_.next_fresh(0);
+    if (offer == nullptr) break;
+    take_in(*offer);
     context_.pacing.progressed = true;
   }
   handle_signals();
@@ -147,9 +144,9 @@ void Traffic::handle_signals() {
     if (!handshake_.on_signal(signal)) continue;
     // A notice follows the system messages that came before it.
     for (int count = 0; count < arrivals_per_turn; ++count) {
-      const Offer offer = inbox_.next_fresh(0);
-      if (offer.lane != Lane::system) break;
-      take_in(offer);
+      const Offer* const offer = inbox_.next_fresh(0);
+      if (offer == nullptr || offer->lane != Lane::system) break;
+      take_in(*offer);
     }
     post_notice(signal);
   }
@@ -165,12 +162,12 @@ void Traffic::post_notice(const Signal& signal) {
 
 bool Traffic::discard_arrivals() {
   for (int count = 0; count < arrivals_per_turn; ++count) {
-    const Offer offer = look(0);
-    if (!offer) return true;
-    if (for_runtime(offer.envelope).opcode != info_.notice_opcode) {
-      context_.count_discarded(offer.envelope.size);
+    const Offer* const offer = look(0);
+    if (offer == nullptr) return true;
+    if (for_runtime(offer->envelope).opcode != info_.notice_opcode) {
+      context_.count_discarded(offer->envelope.size);
     }
-    take(offer, nullptr);
+    take(*offer, nullptr);
     context_.pacing.progressed = true;
   }
   return false;

@@ -26,13 +26,20 @@ class Traffic {
   void send(Pe to, Lane lane, Opcode opcode, Bytes payload);
   void flush();
 
+  [[nodiscard]] bool quiet() const { return inbox_.quiet(); }
   std::optional<Envelope> probe() {
-    const Offer offer = look(0);
-    if (!offer) return std::nullopt;
-    if (offer.lane == Lane::data) probed_ = offer;
-    return for_runtime(offer.envelope);
+    const Offer* const offer = look(0);
+    if (offer == nullptr) return std::nullopt;
+    if (offer->lane == Lane::data) probed_ = offer;
+    return for_runtime(offer->envelope);
   }
-  Envelope recv(Buffer into);
+  Envelope recv(Buffer into) {
+    const Offer* offer = look(into.size());
+    for (;; offer = nullptr) {
+      if (offer == nullptr || offer->envelope.size > into.size()) offer = await_fit(offer, into);
+      if (take(*offer, into.data())) return for_runtime(offer->envelope);
+    }
+  }
   Event wait(Duration limit, std::atomic<bool>& woken);
 
   // What shutdown needs.
@@ -51,21 +58,27 @@ class Traffic {
     std::size_t size = 0;
   };
 
-  Offer look(std::size_t direct_capacity) {
-    const Offer offer = inbox_.next(direct_capacity);
-    if (context_.signals.empty()) return offer;
-    handle_signals();
-    return inbox_.next(direct_capacity);
+  const Offer* look(std::size_t direct_capacity) {
+    const Offer* const offer = inbox_.next(direct_capacity);
+    return context_.signals.empty() ? offer : look_after_signals(direct_capacity);
   }
-  [[nodiscard]] Envelope for_runtime(Envelope envelope) const {
-    if (envelope.opcode == farewell_opcode) envelope.opcode = info_.notice_opcode;
-    return envelope;
+  [[nodiscard]] Envelope for_runtime(const Envelope& envelope) const {
+    const bool farewell = envelope.opcode == farewell_opcode;
+    return {envelope.sender, farewell ? info_.notice_opcode : envelope.opcode, envelope.size};
+  }
+  // The offer stays readable until the next poll.
+  bool take(const Offer& offer, std::byte* into) {
+    if (!inbox_.take(offer, into)) return false;
+    if (offer.lane == Lane::data) probed_ = nullptr;
+    if (offer.envelope.opcode == farewell_opcode) handshake_.on_farewell(offer.envelope.sender);
+    return true;
   }
 
+  const Offer* look_after_signals(std::size_t direct_capacity);
+  const Offer* await_fit(const Offer* offer, Buffer into);
   bool try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload);
   [[nodiscard]] bool would_drop(Pe to) const;
   bool found_room();
-  bool take(const Offer& offer, std::byte* into);
   void take_in(const Offer& offer);
   void take_in_arrivals();
   void handle_signals();
@@ -78,7 +91,7 @@ class Traffic {
   std::vector<Transport*> routes_;  // by PE number
   Handshake handshake_;
   std::vector<Refusal> refusals_;  // the latest for each PE and lane, until it has room
-  Offer probed_;                   // the data message that probe last described, until it is taken
+  const Offer* probed_ = nullptr;  // the data message that probe last described, until it is taken
   Signal last_notice_;
 };
 

@@ -59,11 +59,13 @@ struct Context {
   }
 };
 
-struct Arrival {
+class Transport;
+
+// The next message of one lane of one transport, which owns this description of it.
+struct Offer {
   Envelope envelope;
   Lane lane = Lane::data;
-
-  explicit operator bool() const { return envelope.sender != 0; }
+  Transport* source = nullptr;
 };
 
 struct Look {
@@ -72,6 +74,8 @@ struct Look {
   std::size_t direct_capacity = 0;
   // The previous look found a message, so an expensive poll may be skipped for a few microseconds.
   bool hurried = false;
+  // The caller is blocked with no other transport to watch, so the poll may spin for a moment.
+  bool patient = false;
 };
 
 class Transport {
@@ -89,8 +93,10 @@ class Transport {
   virtual void send_signal(const Signal& signal) = 0;
 
   // Advances pending sends, adds signals to the Context, and offers the next message: a system
-  // message if there is one. Each lane's offer stands until it is taken.
-  virtual Arrival poll(Look look) = 0;
+  // message if there is one, or null. Each lane's offer stands until it is taken.
+  virtual const Offer* poll(Look look) = 0;
+  // A word that is zero only when poll would do nothing, or null if there is no such word.
+  [[nodiscard]] virtual const std::atomic<std::uint32_t>* news() const { return nullptr; }
   // Copies the offered message to `into`, or drops it if that is null. Returns false if it was
   // still on its way and its sender has stalled; it is offered again once it is whole.
   virtual bool take(Lane lane, std::byte* into) = 0;

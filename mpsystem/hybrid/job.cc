@@ -47,7 +47,8 @@ mpi::MpiJob::Shortcut HybridJob::find_shortcut(const mpi::Communicator& all, Con
     return {};
   }
   segment.place_at(memory_.data());
-  return {shm::make_transport(segment, context, info), &segment.mailbox(host.own_slot).bell};
+  return {host.pes.size() > 1 ? shm::make_transport(segment, context, info) : nullptr,
+          &segment.mailbox(host.own_slot).bell};
 }
 
 }  // namespace mpsystem::hybrid

@@ -81,8 +81,8 @@ Membership MpiJob::join(Context& context) {
   info.mpi_version = library_->version();
 
   Shortcut shortcut = find_shortcut(*all_, context, info);
-  info.shared_memory = shortcut.transport != nullptr;
-  if (info.shared_memory) membership.transports.push_back(std::move(shortcut.transport));
+  info.shared_memory = shortcut.bell != nullptr;
+  if (shortcut.transport) membership.transports.push_back(std::move(shortcut.transport));
   const bool needs_network = several_hosts || (!info.shared_memory && info.pe_count > 1);
   if (needs_network) {
     wire_ = std::make_unique<MpiWire>(*all_);

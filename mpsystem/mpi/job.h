@@ -30,8 +30,8 @@ class MpiJob : public Job {
 
  protected:
   struct Shortcut {
-    std::unique_ptr<Transport> transport;  // reaches the PEs of this host; null if there is none
-    Bell* bell = nullptr;                  // which those PEs ring
+    std::unique_ptr<Transport> transport;  // reaches the other PEs of this host, if there are any
+    Bell* bell = nullptr;                  // which they ring; null if there is no shortcut
   };
 
   // Collective: a faster way to the PEs of this host, for every PE or for none.

@@ -76,17 +76,18 @@ void Receiver::accept(Pe sender, const Frame& frame) {
   link.credits += header.credits;
 }
 
-Arrival Receiver::offer(Lane lane, std::size_t direct_capacity) {
-  Line& line = lines_[lane];
+bool Receiver::describe_next(Offer& offer, std::size_t direct_capacity) {
+  Line& line = lines_[offer.lane];
   for (std::size_t untried = line.length; untried > 0; --untried) {
     Link& link = *line.first;
     const Record record = Record::at(link.arrived.front());
     if (!Record::oversized(record.size) || body_available(link, record.size, direct_capacity)) {
-      return {{link.peer, record.opcode, record.size}, lane};
+      offer.envelope = {link.peer, record.opcode, record.size};
+      return true;
     }
     line.push(line.pop());
   }
-  return {};
+  return false;
 }
 
 void Receiver::take(Lane lane, std::byte* into) {
@@ -99,8 +100,11 @@ void Receiver::take(Lane lane, std::byte* into) {
     copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
   }
   link.arrived.pop(Record::footprint(record.size));
-  line.pop();
-  if (!link.arrived.empty()) line.push(link);
+  if (link.arrived.empty()) {
+    line.pop();
+  } else if (line.length > 1) {
+    line.push(line.pop());
+  }
   sender_.return_credits(link);
 }
 

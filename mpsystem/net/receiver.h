@@ -17,7 +17,8 @@ class Receiver {
   // Takes one frame off a lane's channel, if there is one.
   bool harvest(Lane lane);
 
-  Arrival offer(Lane lane, std::size_t direct_capacity);
+  // Describes the lane's next message in `offer`, if one is ready.
+  bool describe_next(Offer& offer, std::size_t direct_capacity);
   void take(Lane lane, std::byte* into);
 
   [[nodiscard]] bool has_messages(Lane lane) const { return lines_[lane].length > 0; }

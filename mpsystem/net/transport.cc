@@ -8,13 +8,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// No message is offered on a view of the system channel that is older than this.
-constexpr Duration freshness = 20us;
-// One call into MPI makes only a little progress, so one empty test does not prove it idle.
-constexpr int quiet_rounds = 3;
-constexpr int max_rounds = 4096;
-// An idle PE favours the data channel, since each test adds to its latency.
-constexpr unsigned polls_per_system_test = 4;
+// One call into MPI makes only a little progress, so a system message may be queued inside it
+// behind data. It takes this many empty tests in a row to believe that nothing is.
+constexpr int quiet_tests = 4;
+// That belief does not survive this long without a poll.
+constexpr Duration absence = 2us;
+// Messages already harvested are offered without another look at MPI for this long.
+constexpr Duration freshness = 25us;
+constexpr int max_catch_up_tests = 8192;
+constexpr int patient_tests = 16;
 // A test that takes this long has been copying part of a body.
 constexpr Duration working_test = 3us;
 
@@ -41,18 +43,19 @@ class NetTransport final : public Transport {
 
   void send_signal(const Signal& signal) override { sender_.send_signal(signal); }
 
-  Arrival poll(Look look) override {
-    const Duration now = wire_.now();
-    if (now - fresh_at_ > freshness) {
-      catch_up();
-    } else if (!look.hurried && !receiver_.has_messages(Lane::data)) {
-      glance(now);
-    }
+  const Offer* poll(Look look) override {
     sender_.advance();
-    if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
+    const Duration now = wire_.now();
+    if (!receiver_.has_messages(Lane::data) && (look.patient || !look.hurried)) {
+      listen(now, look.patient);
+    } else if (now - fresh_at_ > freshness) {
+      catch_up();
+    }
 
-    if (receiver_.has_messages(Lane::system)) return receiver_.offer(Lane::system, 0);
-    return receiver_.offer(Lane::data, look.direct_capacity);
+    Offer& offer = offers_[receiver_.has_messages(Lane::system) ? Lane::system : Lane::data];
+    if (receiver_.describe_next(offer, look.direct_capacity)) return &offer;
+    if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
+    return nullptr;
   }
 
   bool take(Lane lane, std::byte* into) override {
@@ -67,19 +70,33 @@ class NetTransport final : public Transport {
   }
 
  private:
-  // Harvests all that has arrived: a system message may be queued inside MPI behind data.
-  void catch_up() {
-    for (int quiet = 0, round = 0; quiet < quiet_rounds && round < max_rounds; ++round) {
-      const bool system = receiver_.harvest(Lane::system);
-      const bool data = receiver_.harvest(Lane::data);
-      quiet = system || data ? 0 : quiet + 1;
-    }
-    fresh_at_ = wire_.now();
+  bool harvest(Lane lane) {
+    const bool found = receiver_.harvest(lane);
+    if (!found && empty_tests_ < quiet_tests) ++empty_tests_;
+    return found;
   }
 
-  void glance(Duration now) {
-    if (receiver_.harvest(Lane::data) || ++polls_ % polls_per_system_test != 0) return;
-    if (!receiver_.harvest(Lane::system)) fresh_at_ = now;
+  // Harvests all that has arrived.
+  void catch_up() {
+    empty_tests_ = 0;
+    for (int tests = 0; empty_tests_ < quiet_tests && tests < max_catch_up_tests; tests += 2) {
+      while (harvest(Lane::data) && ++tests < max_catch_up_tests) empty_tests_ = 0;
+      if (harvest(Lane::system)) empty_tests_ = 0;
+    }
+    fresh_at_ = listened_at_ = wire_.now();
+  }
+
+  // With no data to offer. A frame that lands while this PE is listening has nothing queued behind
+  // it, so it can be offered at once.
+  void listen(Duration now, bool patient) {
+    if (now - listened_at_ > absence) empty_tests_ = 0;
+    bool found = harvest(Lane::system);
+    for (int tests = patient ? patient_tests : 1; !found && tests > 0; --tests) {
+      found = harvest(Lane::data);
+    }
+    if (found && empty_tests_ < quiet_tests) return catch_up();
+    listened_at_ = found ? now : wire_.now();
+    if (empty_tests_ == quiet_tests) fresh_at_ = listened_at_;
   }
 
   // Not for every message: while the credits are out, those are filling a buffer anyway.
@@ -91,7 +108,7 @@ class NetTransport final : public Transport {
   // calls would slow it to a crawl.
   void watch_bodies() {
     const Duration before = wire_.now();
-    receiver_.harvest(Lane::system);
+    if (receiver_.harvest(Lane::system)) return;
     if (wire_.now() - before > working_test) context_.pacing.progressed = true;
   }
 
@@ -101,8 +118,10 @@ class NetTransport final : public Transport {
   Links links_;
   Sender sender_;
   Receiver receiver_;
-  Duration fresh_at_ = -2 * freshness;
-  unsigned polls_ = 0;
+  PerLane<Offer> offers_{{{}, Lane::data, this}, {{}, Lane::system, this}};
+  Duration fresh_at_ = -2 * freshness;  // when MPI was last known to hold nothing
+  Duration listened_at_ = fresh_at_;
+  int empty_tests_ = 0;
 };
 
 }  // namespace

@@ -17,10 +17,10 @@ void Inlet::read_available(std::byte* message) {
   }
 }
 
-bool Inlet::assemble(Intake& intake, std::size_t direct_capacity) {
+bool Inlet::streamed_ready(Intake& intake, std::size_t direct_capacity) {
   const std::size_t size = message_.envelope.size;
   if (!assembly_) {
-    if (size <= direct_capacity) return true;
+    if (size <= direct_capacity || ring_.available() == size) return true;
     if (ring_.fits(size)) return false;  // its writer is finishing it now
     assembly_ = intake.pool.acquire(size);
   }

@@ -15,10 +15,11 @@ struct Intake {
 // The receiving end of one ring. It assembles a message that is too large to wait there.
 class Inlet {
  public:
-  Inlet(const Segment& segment, Lane lane, std::size_t from, std::size_t to, Pe sender)
-      : ring_(segment.control(lane, from, to), segment.ring(lane, from, to)),
+  // `offer` has the sender, the lane and the transport.
+  Inlet(const Segment& segment, std::size_t from, std::size_t to, const Offer& offer)
+      : ring_(segment.control(offer.lane, from, to), segment.ring(offer.lane, from, to)),
         senders_bell_(segment.mailbox(from).bell),
-        message_{{sender, 0, 0}, lane} {}
+        message_(offer) {}
 
   // Whether there is any sign of a message.
   [[nodiscard]] bool stirring() const { return open_ || ring_.has_header(); }
@@ -26,10 +27,10 @@ class Inlet {
   // After stirring: whether message() can be offered, as in Transport::poll.
   bool ready(Intake& intake, std::size_t direct_capacity) {
     if (!open_) open(intake);
-    return (!assembly_ && ring_.available() == ring_.unread()) || assemble(intake, direct_capacity);
+    return message_.envelope.size <= ring_.piece() || streamed_ready(intake, direct_capacity);
   }
 
-  [[nodiscard]] const Arrival& message() const { return message_; }
+  [[nodiscard]] const Offer& message() const { return message_; }
 
   // As Transport::take.
   bool take(Intake& intake, std::byte* into) {
@@ -62,13 +63,13 @@ class Inlet {
   }
 
   void read_available(std::byte* message);
-  bool assemble(Intake& intake, std::size_t direct_capacity);
+  bool streamed_ready(Intake& intake, std::size_t direct_capacity);
   bool take_streamed(Intake& intake, std::byte* into);
   [[noreturn]] void reject(const Intake& intake) const;
 
   RingReader ring_;
   Bell& senders_bell_;
-  Arrival message_;
+  Offer message_;
   bool open_ = false;
   Block assembly_;
 };

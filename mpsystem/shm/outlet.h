@@ -10,8 +10,9 @@ class Outlet {
  public:
   Outlet(const Segment& segment, Lane lane, std::size_t from, std::size_t to)
       : ring_(segment.control(lane, from, to), segment.ring(lane, from, to)),
-        bell_(segment.mailbox(to).bell),
-        active_(segment.mailbox(to).active[from / 64][lane]),
+        mailbox_(segment.mailbox(to)),
+        lane_(lane),
+        active_(mailbox_.active[from / 64][lane]),
         bit_(std::uint64_t{1} << from % 64) {}
 
   bool has_room(std::size_t size) { return !pending() && ring_.has_room(size); }
@@ -34,12 +35,16 @@ class Outlet {
 
   // Usually two reads of a line that nobody is writing.
   void notify() {
-    if ((active_.load() & bit_) == 0) active_.fetch_or(bit_);
-    bell_.ring();
+    if ((active_.load() & bit_) == 0) {
+      active_.fetch_or(bit_);
+      mailbox_.news.fetch_or(Mailbox::active_in(lane_));
+    }
+    mailbox_.bell.ring();
   }
 
   RingWriter ring_;
-  Bell& bell_;
+  Mailbox& mailbox_;
+  Lane lane_;
   std::atomic<std::uint64_t>& active_;
   std::uint64_t bit_;
   Block overflow_;

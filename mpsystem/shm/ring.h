@@ -46,18 +46,23 @@ class RingView {
   RingView() = default;
   // `bytes` is aligned, and its size is a power of two, at least min_capacity.
   RingView(RingControl& control, Buffer bytes)
-      : control_(&control), bytes_(bytes.data()), capacity_(bytes.size()) {}
+      : control_(&control),
+        bytes_(bytes.data()),
+        capacity_(bytes.size()),
+        piece_(std::min(capacity_ / 4, largest_piece)) {}
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
   // A payload above this is streamed, in pieces of this size.
-  [[nodiscard]] std::size_t piece() const { return std::min<std::size_t>(capacity_ / 4, 8192); }
+  [[nodiscard]] std::size_t piece() const { return piece_; }
 
   // A message that fits is written whole or not at all. The margin is more than the reader's batch,
   // so an empty ring always has room for one.
   [[nodiscard]] bool fits(std::size_t size) const { return size <= capacity_ / 4 * 3; }
 
  protected:
+  static constexpr std::size_t largest_piece = 8192;
+
   static constexpr std::uint64_t padded(std::uint64_t size) {
     return (size + 7) & ~std::uint64_t{7};
   }
@@ -72,6 +77,7 @@ class RingView {
   RingControl* control_ = nullptr;
   std::byte* bytes_ = nullptr;
   std::size_t capacity_ = 0;
+  std::size_t piece_ = 0;
   std::uint64_t position_ = 0;
 };
 

@@ -37,9 +37,9 @@ class RingReader : public RingView {
   // to hear of the room that this has made.
   [[nodiscard]] bool read(std::byte* into, std::size_t count) {
     if (into != nullptr) {
-      const std::size_t to_end = std::min(count, capacity_ - offset(position_));
-      copy_bytes(into, {bytes_ + offset(position_), to_end});
-      copy_bytes(into + to_end, {bytes_, count - to_end});
+      const std::size_t to_end = capacity_ - offset(position_);
+      copy_bytes(into, {bytes_ + offset(position_), std::min(count, to_end)});
+      if (count > to_end) copy_bytes(into + to_end, {bytes_, count - to_end});
     }
     unread_ -= count;
     position_ += count;

@@ -13,11 +13,15 @@ namespace mpsystem::shm {
 
 inline constexpr std::size_t max_slots = 1024;
 
-// What a PE watches, and the others write to. Up to 128 PEs, an idle poll reads only its first
-// line.
+// What a PE watches, and the others write to.
 struct alignas(line_pair) Mailbox {
+  // The bits of `news`. Each is set after what it reports, and cleared before that is looked at.
+  static constexpr std::uint32_t active_in(Lane lane) { return lane == Lane::data ? 1 : 2; }
+  static constexpr std::uint32_t signalled = 4;
+  static constexpr std::uint32_t sends_pending = 8;  // the owner's note to itself
+
   Bell bell;
-  std::atomic<bool> signalled;
+  std::atomic<std::uint32_t> news;
   // A bit per slot whose ring may hold something. Writers set them, and the owner clears them.
   std::array<PerLane<std::atomic<std::uint64_t>>, max_slots / 64> active;
   // A worker's mailbox holds its signals in both directions, by kind; zero when there is none.
