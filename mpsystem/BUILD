@@ -29,6 +29,7 @@ mp_library(
         "//mpsystem/core",
         "//mpsystem/core:settings",
         "//mpsystem/hybrid",
+        "//mpsystem/observe",
     ],
 )
 
@@ -53,6 +54,7 @@ mp_library(
         ":interface",
         "//mpsystem/core",
         "//mpsystem/core:settings",
+        "//mpsystem/observe",
         "//mpsystem/threads:job",
     ],
 )

@@ -6,6 +6,7 @@
 #include "mpsystem/core/settings.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/hybrid/job.h"
+#include "mpsystem/observe/observe.h"
 
 namespace mpsystem {
 namespace {
@@ -38,7 +39,8 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
   } else {
     job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
   }
-  return std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout);
+  return observe::wrap(std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout),
+                       options, settings);
 }
 
 }  // namespace
@@ -64,7 +66,7 @@ std::unique_ptr<MPSystem> create(const Options& options) {
   }
   if (!factory) return create_built_in(std::nullopt, options, settings, other_names);
   if (!settings.problem.empty()) throw Error(0, settings.problem);
-  return factory(options);
+  return observe::wrap(factory(options), options, settings);
 }
 
 std::unique_ptr<MPSystem> create_embedded(MPI_Comm communicator, const Options& options) {

@@ -2,6 +2,7 @@
 
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/settings.h"
+#include "mpsystem/observe/observe.h"
 #include "mpsystem/threads/job.h"
 
 namespace mpsystem {
@@ -13,7 +14,8 @@ std::vector<std::unique_ptr<MPSystem>> create_threads(Pe pe_count, const Options
 
   std::vector<std::unique_ptr<MPSystem>> pes;
   for (std::unique_ptr<Job>& job : threads::make_jobs(pe_count, settings.ring_size)) {
-    pes.push_back(std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout));
+    auto backend = std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout);
+    pes.push_back(observe::wrap(std::move(backend), options, settings));
   }
   return pes;
 }

@@ -3,6 +3,6 @@ load("//bazel:cc.bzl", "mp_binary")
 mp_binary(
     name = "squares",
     srcs = ["squares.c"],
-    visibility = ["//tests/eden:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//rts/eden:bytes"],
 )

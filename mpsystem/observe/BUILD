@@ -1,0 +1,16 @@
+load("//bazel:cc.bzl", "mp_library")
+
+mp_library(
+    name = "observe",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//mpsystem:__subpackages__",
+        "//tests/observe:__pkg__",
+    ],
+    deps = [
+        "//mpsystem:interface",
+        "//mpsystem/core:report",
+        "//mpsystem/core:settings",
+    ],
+)

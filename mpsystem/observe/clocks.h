@@ -1,0 +1,36 @@
+// Finds how far each PE's clock is ahead of the main PE's.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mpsystem/observe/clock_channel.h"
+#include "mpsystem/observe/records.h"
+
+namespace mpsystem::observe {
+
+// The main PE's clock as it sent a ping and as it got the answer.
+struct RoundTrip {
+  Time sent = 0;
+  Time answered = 0;
+};
+
+struct ClockExchange {
+  ClockReadings readings{};
+  std::vector<std::vector<RoundTrip>> round_trips;  // on the main PE: [pe - 1]
+};
+
+// Every PE calls this after sync, and the main PE pings each worker in turn. A PE stops as soon as
+// any other message is next, and leaves it there, so a clock message may still arrive later.
+ClockExchange exchange_pings(MPSystem& system, ClockChannel& channel);
+
+struct ClockOffset {
+  Time lead = 0;
+  std::optional<Time> error;  // at most this; unset if the lead comes from the time of day
+};
+
+// For each PE, from its `summaries` entry. PEs that may be reading one clock get the same offset.
+std::vector<ClockOffset> clock_offsets(const ClockExchange& main,
+                                       const std::vector<Summary>& summaries);
+
+}  // namespace mpsystem::observe

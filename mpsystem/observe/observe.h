@@ -1,0 +1,15 @@
+// Statistics and traces, as a wrapper round any MPSystem. docs/observing.md describes the output.
+#pragma once
+
+#include <memory>
+
+#include "mpsystem/core/settings.h"
+#include "mpsystem/mpsystem.h"
+
+namespace mpsystem::observe {
+
+// Returns `backend` itself unless the settings ask for statistics or a trace.
+std::unique_ptr<MPSystem> wrap(std::unique_ptr<MPSystem> backend, const Options& options,
+                               const Settings& settings);
+
+}  // namespace mpsystem::observe

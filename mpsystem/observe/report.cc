@@ -1,0 +1,48 @@
+#include "mpsystem/observe/report.h"
+
+#include <cstdio>
+
+#include "mpsystem/core/report.h"
+#include "mpsystem/observe/statistics.h"
+
+namespace mpsystem::observe {
+namespace {
+
+std::string opcode_name(const Options& options, Opcode opcode) {
+  const auto named = options.opcode_names.find(opcode);
+  if (named != options.opcode_names.end()) return named->second;
+  if (opcode == options.notice_opcode) return "notice";
+  return (opcode > max_opcode ? "service " : "opcode ") + std::to_string(opcode);
+}
+
+}  // namespace
+
+Report::Report(const Options& options, bool statistics) : statistics_(statistics) {
+  for (Opcode opcode = 0; opcode < opcode_count; ++opcode) {
+    names_.push_back(opcode_name(options, opcode));
+  }
+}
+
+void Report::take_summary(Pe pe, Bytes blob) {
+  Summary summary = read_summary(blob);
+  if (statistics_) {
+    static_cast<void>(std::fputs(format_statistics(pe, summary, names_).c_str(), stderr));
+  }
+  if (file_) summaries_.push_back(std::move(summary));
+}
+
+void Report::take_spans(Pe pe, Bytes blob, const ClockExchange& clocks, const JobInfo& job) {
+  if (!file_) return;
+  if (!timeline_) timeline_.emplace(*file_, summaries_, clock_offsets(clocks, summaries_), names_);
+  timeline_->draw_track(pe, job.hosts[pe - 1], blob);
+  if (pe != job.pe_count) return;
+
+  timeline_->finish(job);
+  if (const std::uint64_t dropped = timeline_->dropped_spans(); dropped != 0) {
+    (Line(0) << "warning: the trace dropped " << std::to_string(dropped)
+             << " events; raise MPSYSTEM_TRACE_MEMORY to keep more")
+        .print();
+  }
+}
+
+}  // namespace mpsystem::observe

@@ -1,0 +1,87 @@
+#include "mpsystem/observe/statistics.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace mpsystem::observe {
+namespace {
+
+using Row = std::array<std::string, 7>;
+constexpr std::size_t opcode_column = 1;
+
+Row traffic_row(std::string peer, std::string opcode, const PeerTraffic& traffic) {
+  return {std::move(peer),
+          std::move(opcode),
+          std::to_string(traffic.sent.messages),
+          std::to_string(traffic.sent.bytes),
+          std::to_string(traffic.received.messages),
+          std::to_string(traffic.received.bytes),
+          std::to_string(traffic.refusals)};
+}
+
+std::string aligned_table(const std::vector<Row>& rows) {
+  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      table += "  " + (i == opcode_column ? row[i] + padding : padding + row[i]);
+    }
+    table += '\n';
+  }
+  return table;
+}
+
+void accumulate(PeerTraffic::Direction& sum, const PeerTraffic::Direction& part) {
+  sum.messages += part.messages;
+  sum.bytes += part.bytes;
+}
+
+// With a decimal point in any locale.
+template <typename Number>
+std::string quotient(Number dividend, Number divisor, int decimals) {
+  const double value =
+      divisor == 0 ? 0 : static_cast<double>(dividend) / static_cast<double>(divisor);
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, decimals).ptr};
+}
+
+std::string in_seconds(Time time) { return quotient<Time>(time, 1'000'000'000, 3) + " s"; }
+
+}  // namespace
+
+std::string format_statistics(Pe pe, const Summary& summary,
+                              const std::vector<std::string>& names) {
+  std::vector<Row> rows = {{"peer", "opcode", "sent", "bytes", "received", "bytes", "refusals"}};
+  PeerTraffic all;
+  std::uint64_t sent_to_others = 0;
+  for (const PeerTraffic& traffic : summary.traffic) {
+    rows.push_back(traffic_row(std::to_string(traffic.peer), names[traffic.opcode], traffic));
+    accumulate(all.sent, traffic.sent);
+    accumulate(all.received, traffic.received);
+    all.refusals += traffic.refusals;
+    if (traffic.peer != pe) sent_to_others += traffic.sent.messages;
+  }
+  rows.push_back(traffic_row("all", "", all));
+
+  const Totals& totals = summary.totals;
+  const Time ran = totals.began_quit - totals.began;
+  const Counters& counters = totals.counters;
+  std::string text = "mpsystem: PE " + std::to_string(pe) + ": ran " + in_seconds(ran) +
+                     ", waited " + in_seconds(totals.waited) + " (" +
+                     quotient(100 * totals.waited, ran, 0) + "%), sleeps " +
+                     std::to_string(counters.sleeps) + "\n";
+  text += aligned_table(rows);
+  text += "  frames sent " + std::to_string(totals.message_frames) + ", messages per frame " +
+          quotient(sent_to_others, totals.message_frames, 1) + "\n";
+  text += "  discarded by shutdown: messages " + std::to_string(counters.messages_discarded) +
+          ", bytes " + std::to_string(counters.bytes_discarded) + "\n";
+  return text;
+}
+
+}  // namespace mpsystem::observe

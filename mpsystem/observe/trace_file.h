@@ -1,0 +1,60 @@
+// The syntax of the Chrome trace-event format, as far as we use it. A PE is a process with one
+// thread, both numbered as the PE is.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "mpsystem/observe/records.h"
+
+namespace mpsystem::observe {
+
+// Text as a JSON string.
+class Quoted {
+ public:
+  explicit Quoted(std::string_view text);
+  [[nodiscard]] const std::string& json() const { return json_; }
+
+ private:
+  std::string json_;
+};
+
+// Times count from the start of the trace. `args` are the members of a JSON object.
+class TraceFile {
+ public:
+  // Throws Error if it cannot be written.
+  explicit TraceFile(std::string path);
+
+  void name_track(Pe pe, const Quoted& name);
+  void span(Pe pe, const Quoted& name, Time begin, Time end, std::string_view args = {});
+
+  // The two ends of an arrow. Each attaches to the span round its time.
+  void arrow_tail(Pe pe, std::uint64_t id, Time time);
+  void arrow_head(Pe pe, std::uint64_t id, Time time);
+
+  // Throws Error if any write has failed.
+  void close(std::string_view other_data);
+
+ private:
+  struct Closer {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  void begin_event(Pe pe, char phase);
+  void put_time(std::string_view key, Time time);
+  void put(std::string_view text) { pending_ += text; }
+  void put(std::uint64_t number);
+  void write_pending();
+  [[noreturn]] void fail(int error) const;
+
+  std::string path_;
+  std::unique_ptr<std::FILE, Closer> file_;
+  std::string pending_;
+  std::string_view separator_ = "\n";
+  int first_error_ = 0;
+};
+
+}  // namespace mpsystem::observe
