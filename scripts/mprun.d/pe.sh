@@ -7,6 +7,7 @@ shift 7
 
 seconds_to_obey=3
 seconds_to_obey_ctrl_c=6
+seconds_to_await_mprun=6
 
 rank=${OMPI_COMM_WORLD_RANK-${PMI_RANK-${PMI_ID-${PMIX_RANK-${SLURM_PROCID-0}}}}}
 pe=$((rank == main_rank ? 1 : rank < main_rank ? rank + 2 : rank + 1))
@@ -34,7 +35,13 @@ report() { echo "${tag:+$tag }$*" >&"$to_mprun"; } 2>/dev/null
 
 # The other end is send_input_block. Only one line is ever on its way, so head cannot read too far.
 fetch_input() {
-  local block
+  local block fd
+  # This may outlive the PE, so it must hold nothing that mpirun waits for.
+  for fd in /proc/self/fd/*; do
+    fd=${fd##*/}
+    if ((fd > 2 && fd != events)); then exec {fd}>&-; fi
+  done
+  exec 2>/dev/null
   while echo wants_input >&"$events" && block=$(head -n 1) && [[ $block ]]; do
     base64 -d <<<"$block" || return
   done
@@ -48,12 +55,7 @@ connect_input() {
   elif [[ $inherited ]]; then
     exec <&"$input"
   elif ((rank == input_rank)); then
-    # It may outlive the PE, so it must hold nothing that mpirun waits for.
-    exec < <(
-      exec 2>/dev/null {to_mprun}>&-
-      [[ ${PMI_FD-} ]] && exec {PMI_FD}>&-
-      fetch_input
-    )
+    exec < <(fetch_input)
   else
     report has_no_input
     exec </dev/null
@@ -83,6 +85,7 @@ run_program() {
   exec {errors}>&2 2>&"$events"
   (
     echo "started $BASHPID" >&"$events"
+    type -P -- "$1" >/dev/null || { echo missing >&"$events" && exit 127; }
     export MPRUN_REPORT=/proc/$$/fd/$events
     exec -- "$@" 2>&"$errors" {errors}>&- {events}>&- {to_mprun}>&-
   )
@@ -119,7 +122,7 @@ follow_program() {
         'started '*) pid=${rest#* } ;;
         'exited '*) status=${rest#* } ;;
         joined) phase=joined && report joined ;;
-        left) phase=left ;;
+        left | missing) phase=$first$rest ;;
         wants_input) report wants_input ;;
         *) killed=yes ;;
       esac
@@ -143,18 +146,18 @@ signal_name() {
 } 2>/dev/null
 
 await_signal() {
-  local due=$((SECONDS + seconds_to_obey))
-  until [[ $kill_due ]] || ((SECONDS >= due)); do read -r -t 0.05 -u "$events"; done
+  local due=$((SECONDS + seconds_to_await_mprun))
+  until [[ $kill_due ]] || ((SECONDS >= due)); do read -r -t 0.02 -u "$events"; done
   [[ $kill_due ]]
 }
 
 # Signing off keeps MPICH from killing the other PEs before they have had their say, and from
-# printing its banner on standard output. mprun ends the job instead.
+# printing its banner on standard output. It waits for mprun's signal, because MPICH cannot pass one
+# on once any host has finished. If none comes, this host is cut off, and MPICH had better clear it.
 sign_off() {
   [[ ${PMI_FD-} && $phase != left ]] || return 0
   [[ $phase != outside || $status != 0 || $kill_due ]] || return 0
-  # If mprun does not answer a failure, this host is cut off, and MPICH had better clear it.
-  if [[ $tag && $phase == joined ]]; then await_signal || return 0; fi
+  await_signal || return 0
   local reply=''
   echo cmd=finalize >&"$PMI_FD" || return
   # An answer to the program's last request may come first.
@@ -178,10 +181,6 @@ watch_program() {
 trap : INT TERM
 exec {events}<> <(:)
 connect_to_mprun
-if ! type -P -- "$1" >/dev/null; then
-  report ended "$pe" "$HOSTNAME" missing 127
-  exit 127
-fi
 connect_input
 divert_trace
 watch_program &

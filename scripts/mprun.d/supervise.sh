@@ -13,6 +13,7 @@ job_status=0
 pes_ended=0
 some_pe_joined=''
 early_leaver='' # names a PE that exited with 0 and never joined
+epilogue=''     # explains a status that is not the main PE's
 failed=''
 interruption='' # the signal that mprun received
 signal_due=''   # in SECONDS
@@ -62,7 +63,10 @@ on_pe_ended() {
     stopped) fail_job 1 "$name has been stopped for longer than MPSYSTEM_QUIT_TIMEOUT" 0 ;;
     left)
       if [[ $signal && ! $kill_due ]]; then say "$name was killed by SIG$signal after it quit"; fi
-      if [[ ! $failed ]] && ((status && (!job_status || $1 == 1))); then job_status=$status; fi
+      if [[ ! $failed ]] && ((status && (!job_status || $1 == 1))); then
+        job_status=$status epilogue=''
+        [[ $1 == 1 || $signal ]] || epilogue="$name exited with status $status after it quit"
+      fi
       ;;
     *)
       if [[ $signal ]]; then
@@ -89,11 +93,15 @@ on_report() {
       [[ /dev/fd/$input -ef /dev/null ]] ||
         say "PE 1 gets no standard input: on another host, MPICH passes it to rank 0 only"
       ;;
-    trace_lost) fail_job 1 "could not bring the trace to '$MPSYSTEM_TRACE'" "$seconds_to_explain" ;;
+    trace_lost)
+      say "could not bring the trace to '$MPSYSTEM_TRACE'"
+      ((job_status)) || job_status=1
+      ;;
   esac
   if [[ $early_leaver && $some_pe_joined ]]; then
     fail_job 1 "$early_leaver exited without joining the job" 0
   fi
+  if [[ $failed ]] && ((pes_ended == pe_count)); then signal_due=0; fi
 }
 
 act_on_deadlines() {
@@ -135,6 +143,7 @@ exit_as_the_job_did() {
     kill -s "$interruption" $$
     exit $((128 + $(kill -l "$interruption")))
   fi
+  if [[ $epilogue && ! $failed ]]; then say "$epilogue"; fi
   if ((!job_status && pes_ended < pe_count)); then
     say "mpirun ended with status $mpirun_status; $pes_ended of $pe_count PEs ran to their end"
     job_status=$((mpirun_status ? mpirun_status : 1))

@@ -1,0 +1,190 @@
+// A PE that ends as it is told to. Each argument is a part: "PE STAGE DEED [NUMBER]", as in
+// "2 synced quit 7"; PE 0 is every PE. A PE that is still there after its parts receives until the
+// job ends, and then quits.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <span>
+#include <sstream>
+#include <thread>
+
+#include "mpsystem/mpsystem.h"
+
+namespace mpsystem {
+namespace {
+
+MPSystem* job = nullptr;  // for the signal handler
+int handler_error = 0;
+
+void say(const std::string& line) {
+  std::puts(line.c_str());
+  if (std::fflush(stdout) != 0) std::abort();
+}
+
+void quit_and_exit(int /*signal*/) { _exit(job->quit(handler_error)); }
+
+void handle(int signal, void (*handler)(int)) {
+  if (std::signal(signal, handler) == SIG_ERR) std::abort();
+}
+
+void suffer(int signal) {
+  if (std::raise(signal) != 0) std::abort();
+}
+
+void receive_until_the_end() {
+  std::vector<std::byte> storage;
+  for (;;) {
+    const Envelope message = job->recv_growing(storage);
+    if (message.opcode != job->info().notice_opcode) continue;
+    Notice notice;
+    std::memcpy(&notice, storage.data(), sizeof notice);
+    if (message.sender == main_pe || notice.error != 0) return;
+  }
+}
+
+void quit_twice(int error) {
+  const int status = job->quit(error);
+  if (job->quit(error + 1) != status) std::abort();
+  std::exit(status);
+}
+
+void quit_in_handler(int error) {
+  handler_error = error;
+  handle(SIGUSR2, quit_and_exit);
+  suffer(SIGUSR2);
+}
+
+// The signal is aimed at this thread, as MPI has others.
+void quit_in_handler_during_recv(int error) {
+  handler_error = error;
+  handle(SIGUSR2, quit_and_exit);
+  std::thread([target = pthread_self()] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    pthread_kill(target, SIGUSR2);
+  }).detach();
+  receive_until_the_end();
+}
+
+void quit_in_child(int error) {
+  const pid_t child = fork();
+  if (child == 0) {
+    job->quit(error);
+    std::exit(0);
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) std::abort();
+}
+
+// Every PE sends to every other, and checks what it gets.
+void exchange(int size) {
+  const auto payload_of = [size](Pe pe) {
+    return std::vector<std::byte>(static_cast<std::size_t>(size), static_cast<std::byte>(pe));
+  };
+  for (Pe to = 1; to <= job->pe_count(); ++to) job->send(to, 1, payload_of(job->this_pe()));
+  for (Pe heard = 0; heard < job->pe_count();) {
+    std::vector<std::byte> storage;
+    const Envelope message = job->recv_growing(storage);
+    if (message.opcode != 1) continue;
+    if (storage != payload_of(message.sender)) std::abort();
+    ++heard;
+  }
+}
+
+void say_hosts(int /*unused*/) {
+  std::string line = job->info().shared_memory ? "shared memory; hosts" : "hosts";
+  for (const std::uint32_t host : job->info().hosts) line += " " + std::to_string(host);
+  say(line);
+}
+
+void cut_link() {
+  const pid_t child = fork();
+  if (child == 0) _exit(execlp("ip", "ip", "link", "set", "wire", "down", nullptr));
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) std::abort();
+}
+
+// Every PE adds the gather, and PE `cutter` acts in it, after the last drain.
+void cut_link_in_quit(int cutter) {
+  job->gather_at_quit({.produce =
+                           [cutter] {
+                             if (job->this_pe() == static_cast<Pe>(cutter)) cut_link();
+                             return std::vector<std::byte>(1);
+                           },
+                       .consume = [](Pe, Bytes) {}});
+}
+
+void perform(const std::string& deed, int number) {
+  const std::map<std::string, std::function<void(int)>> deeds = {
+      {"quit", [](int error) { std::exit(job->quit(error)); }},
+      {"quit_together", [](int) { std::exit(job->quit_together()); }},
+      {"quit_twice", quit_twice},
+      {"quit_in_handler", quit_in_handler},
+      {"quit_in_handler_during_recv", quit_in_handler_during_recv},
+      {"quit_in_child", quit_in_child},
+      {"exit", [](int status) { std::exit(status); }},
+      {"_exit", [](int status) { _exit(status); }},
+      {"throw", [](int) { throw std::runtime_error("thrown on purpose"); }},
+      {"raise", suffer},
+      {"ignore", [](int signal) { handle(signal, SIG_IGN); }},
+      {"sleep", [](int) { std::this_thread::sleep_for(std::chrono::hours(1)); }},
+      {"say_ready", [](int) { say("ready"); }},
+      {"say_hosts", say_hosts},
+      {"exchange", exchange},
+      {"cut_link", [](int) { cut_link(); }},
+      {"cut_link_in_quit", cut_link_in_quit},
+  };
+  deeds.at(deed)(number);
+}
+
+// Before start, only the launcher knows which PE this is.
+Pe pe_by_launcher() {
+  const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
+  if (rank == nullptr) rank = std::getenv("PMI_RANK");
+  return rank == nullptr ? main_pe : static_cast<Pe>(std::stoul(rank)) + 1;
+}
+
+// Returns the status if a part says to return from main.
+std::optional<int> play(std::span<char*> parts, Pe this_pe, const std::string& now) {
+  for (const char* part : parts) {
+    Pe pe = 0;
+    std::string stage;
+    std::string deed;
+    int number = 0;
+    std::istringstream(part) >> pe >> stage >> deed >> number;
+    if ((pe != 0 && pe != this_pe) || stage != now) continue;
+    if (deed == "return") return number;
+    perform(deed, number);
+  }
+  return std::nullopt;
+}
+
+int act(std::span<char*> parts) {
+  const rlimit no_core{};
+  if (setrlimit(RLIMIT_CORE, &no_core) != 0) std::abort();
+  const std::unique_ptr<MPSystem> system = create();
+  job = system.get();
+  if (const auto status = play(parts, pe_by_launcher(), "created")) return *status;
+  job->start();
+  const Pe pe = job->this_pe();
+  if (const auto status = play(parts, pe, "started")) return *status;
+  job->sync();
+  if (const auto status = play(parts, pe, "synced")) return *status;
+  receive_until_the_end();
+  if (const auto status = play(parts, pe, "told")) return *status;
+  const int status = job->quit(0);
+  return play(parts, pe, "done").value_or(status);
+}
+
+}  // namespace
+}  // namespace mpsystem
+
+int main(int argc, char** argv) {
+  return mpsystem::act(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+}
