@@ -8,21 +8,22 @@ send_input_block() {
 }
 
 # Takes the lines that pe.sh has tagged out of standard error. Reports go to the supervisor, and
-# pieces of the trace to standard output.
+# pieces of the trace to standard output. Only sed's own two streams can be flushed line by line,
+# so they carry what cannot wait.
 sort_standard_error() {
-  LC_ALL=C stdbuf -oL sed -n "
-    /$tag/ !{ p; d; }
-    h
-    s/$tag.*//
-    /./ p
-    g
-    s/.*$tag //
-    /^trace / !{
-      w /dev/fd/$reports
+  LC_ALL=C stdbuf -oL -eL sed -n "
+    /$tag/ !{
+      w /dev/stderr
       d
     }
+    h
+    s/$tag.*//
+    /./ w /dev/stderr
+    g
+    s/.*$tag //
+    /^trace / !{ p; d; }
     s/^trace //
-    w /dev/fd/3" 3>&1 >&2
+    w /dev/fd/3" 3>&1 >&"$reports"
 }
 
 receive_trace() {
