@@ -18,7 +18,6 @@ mp_library(
     name = "threads",
     testonly = True,
     srcs = ["threads.cc"],
-    tags = ["manual"],
     deps = [
         ":harness",
         "//mpsystem:threads",
@@ -31,7 +30,6 @@ mp_library(
     name = "processes",
     testonly = True,
     srcs = ["processes.cc"],
-    tags = ["manual"],
     deps = [
         ":harness",
         "//mpsystem",
