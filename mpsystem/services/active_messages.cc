@@ -154,6 +154,7 @@ class ActiveMessages::Engine {
       exchange_.collectives().forbidden = forbidden;
       state_ = State::idle;
       --shipped_less_handled_;
+      exchange_.note_movement();  // a handler that waited may have used up our caller's event
     }
     exchange_.departures().require_job("an active message");
   }

@@ -34,12 +34,12 @@ class MPSYSTEM_API Channel {
   // Never waits. Throws Error if the channel is active.
   void start();
 
-  // Says whether the transfer is over, without waiting. A sender's is over when its data has left,
-  // which may be before the receiver starts. Throws Interrupted if it never will be, and Error on
-  // the receiver if the sizes differ, which drops that transfer.
+  // Says whether the transfer is over, without waiting. A sender's is over when the backend has
+  // accepted it, which may be before the receiver starts. Throws Interrupted if it never will be,
+  // and Error on the receiver if the sizes differ, which drops that transfer.
   [[nodiscard]] bool test();
 
-  // Waits until test would say yes.
+  // Waits until test would say yes. A sender's data then arrives with no further call by this PE.
   void wait();
 
  private:

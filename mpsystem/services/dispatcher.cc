@@ -60,6 +60,9 @@ Dispatcher::~Dispatcher() = default;
 void Dispatcher::start() {
   state_->backend->start();
   state_->phase = State::Phase::started;
+  // As system messages, the services' own would overtake each other.
+  state_->check_opcode(info().notice_opcode);
+  for (const Opcode opcode : info().system_opcodes) state_->check_opcode(opcode);
 }
 
 void Dispatcher::sync() { state_->sync(); }

@@ -1,21 +1,17 @@
-load("//bazel:cc.bzl", "mp_binary", "mp_library")
-
-mp_library(
-    name = "report",
-    srcs = ["report.cc"],
-    hdrs = ["report.h"],
-    # Printing one report is not worth the optimiser's time on the JSON library.
-    copts = ["-O0"],
-    deps = ["//mpsystem/services"],
-)
+load("//bazel:cc.bzl", "mp_binary")
 
 # Installed as mpsystem-doctor.
 mp_binary(
     name = "doctor",
-    srcs = ["doctor.cc"],
+    srcs = [
+        "doctor.cc",
+        "report.cc",
+        "report.h",
+    ],
+    # All that is timed lies in the library, and CLI11 and the JSON library are slow to optimise.
+    copts = ["-O0"],
     visibility = ["//visibility:public"],
     deps = [
-        ":report",
         "//mpsystem",
         "//mpsystem/services",
     ],

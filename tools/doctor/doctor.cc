@@ -1,8 +1,8 @@
 // mpsystem-doctor: shows where the PEs of a job landed and how well they reach each other.
-#include <getopt.h>
 #include <sched.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -15,12 +15,6 @@
 
 namespace mpsystem::doctor {
 namespace {
-
-constexpr const char* usage =
-    "Usage: mprun [MPRUN OPTIONS] mpsystem-doctor [--json]\n"
-    "\n"
-    "Prints the MPI version, the backend, each PE's host and cores, and the measured latency and\n"
-    "bandwidth from each PE to each other one. Each ordered pair takes about 40 ms.\n";
 
 // A Place of fixed size, to be gathered.
 struct Whereabouts {
@@ -46,10 +40,10 @@ Place place_of(const Whereabouts& where) {
   return place;
 }
 
-void examine(Dispatcher& job, bool json) {
+void examine(Dispatcher& job, bool json, Duration time_per_link) {
   std::vector<Whereabouts> everyone(job.this_pe() == main_pe ? job.pe_count() : 0);
   gather(job, own_whereabouts(), everyone, main_pe);
-  Report report{.job = job.info(), .places = {}, .links = measure_links(job)};
+  Report report{.job = job.info(), .places = {}, .links = measure_links(job, time_per_link)};
   if (job.this_pe() != main_pe) return;
   for (const Whereabouts& where : everyone) report.places.push_back(place_of(where));
   const std::string text = json ? as_json(report) : as_table(report);
@@ -62,18 +56,20 @@ void examine(Dispatcher& job, bool json) {
 }  // namespace mpsystem::doctor
 
 int main(int argc, char** argv) {
-  using mpsystem::doctor::usage;
-  const std::array<option, 3> options{
-      {{"json", no_argument, nullptr, 'j'}, {"help", no_argument, nullptr, 'h'}, {}}};
+  using std::chrono::milliseconds;
   bool json = false;
-  int choice = 0;
-  while ((choice = getopt_long(argc, argv, "h", options.data(), nullptr)) == 'j') json = true;
-  if (choice == 'h') return std::fputs(usage, stdout) == EOF ? 1 : 0;
-  if (choice != -1 || optind < argc) {
-    static_cast<void>(std::fputs(usage, stderr));
-    return 2;
-  }
-  return mpsystem::run_job(mpsystem::create, [json](mpsystem::Dispatcher& job) {
-    mpsystem::doctor::examine(job, json);
+  auto time_per_link = duration_cast<milliseconds>(mpsystem::default_time_per_link).count();
+  CLI::App command(
+      "Run under mprun. Prints the MPI version, the backend, each PE's host and cores, and the\n"
+      "measured latency and bandwidth from each PE to each other one.",
+      "mpsystem-doctor");
+  command.add_flag("--json", json, "Print JSON instead of a table");
+  command.add_option("--milliseconds", time_per_link, "Time to spend on each ordered pair")
+      ->check(CLI::Range(1, 60'000))
+      ->capture_default_str();
+  CLI11_PARSE(command, argc, argv);
+
+  return mpsystem::run_job(mpsystem::create, [&](mpsystem::Dispatcher& job) {
+    mpsystem::doctor::examine(job, json, milliseconds(time_per_link));
   });
 }

@@ -63,6 +63,7 @@ class Exchange {
   // Returns at once if anything has moved since the last wait. So a loop of "look, then wait"
   // misses nothing, whoever took a message in and wherever it went.
   void wait();
+  void note_movement() { moved_ = true; }
 
   // For the runtime; each is as in MPSystem.
 
