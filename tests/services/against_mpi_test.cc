@@ -1,0 +1,154 @@
+// Every operation on every type, with MPI's own collectives as the reference. MPI's default error
+// handler aborts, so its calls need no checks.
+#include <mpi.h>
+
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "mpsystem/services/collectives.h"
+#include "tests/services/service_job.h"
+
+namespace mpsystem::testing {
+namespace {
+
+constexpr int compared_length = 50;
+
+// Floating values are small and whole, so that no order of operations rounds them.
+template <typename T>
+std::vector<T> sample_values(Random& random) {
+  std::vector<T> values(compared_length);
+  for (T& value : values) {
+    const bool small = std::is_floating_point_v<T> || random.one_in(2);
+    value = small ? static_cast<T>(random.below(7) - 3) : static_cast<T>(random.next());
+  }
+  return values;
+}
+
+template <typename T, typename Operation>
+void compare_reduction(Dispatcher& job, Random& random, MPI_Datatype type, const std::string& name,
+                       Operation operation, MPI_Op mpi_operation) {
+  INFO(name);
+  auto ours = sample_values<T>(random);
+  auto theirs = ours;
+  all_reduce(job, ours, operation);
+  MPI_Allreduce(MPI_IN_PLACE, theirs.data(), compared_length, type, mpi_operation, MPI_COMM_WORLD);
+  CHECK(ours == theirs);
+}
+
+// MPICH 4.0 orders unsigned numbers as if they were signed. So the reference is its signed order
+// with the top bits flipped, which is the unsigned order.
+template <typename T, typename Operation>
+void compare_unsigned_order(Dispatcher& job, Random& random, Operation operation,
+                            MPI_Op mpi_operation) {
+  const auto flipped = [](std::vector<T> values) {
+    for (T& value : values)
+      value ^= static_cast<T>(std::numeric_limits<std::make_signed_t<T>>::min());
+    return values;
+  };
+  const std::array signed_types{MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T};
+  auto ours = sample_values<T>(random);
+  auto theirs = flipped(ours);
+  all_reduce(job, ours, operation);
+  MPI_Allreduce(MPI_IN_PLACE, theirs.data(), compared_length,
+                signed_types.at(std::countr_zero(sizeof(T))), mpi_operation, MPI_COMM_WORLD);
+  CHECK(ours == flipped(theirs));
+}
+
+template <typename T>
+void compare_type(Dispatcher& job, MPI_Datatype type) {
+  INFO(sizeof(T), " bytes, signed: ", std::is_signed_v<T>, ", integer: ", std::is_integral_v<T>);
+  Random random = Random(6).split(job.this_pe());
+  compare_reduction<T>(job, random, type, "sum", op::sum, MPI_SUM);
+  compare_reduction<T>(job, random, type, "product", op::product, MPI_PROD);
+  if constexpr (std::is_unsigned_v<T>) {
+    compare_unsigned_order<T>(job, random, op::min, MPI_MIN);
+    compare_unsigned_order<T>(job, random, op::max, MPI_MAX);
+  } else {
+    compare_reduction<T>(job, random, type, "min", op::min, MPI_MIN);
+    compare_reduction<T>(job, random, type, "max", op::max, MPI_MAX);
+  }
+  if constexpr (std::is_integral_v<T>) {
+    compare_reduction<T>(job, random, type, "bit_and", op::bit_and, MPI_BAND);
+    compare_reduction<T>(job, random, type, "bit_or", op::bit_or, MPI_BOR);
+    compare_reduction<T>(job, random, type, "bit_xor", op::bit_xor, MPI_BXOR);
+    compare_reduction<T>(job, random, type, "logical_and", op::logical_and, MPI_LAND);
+    compare_reduction<T>(job, random, type, "logical_or", op::logical_or, MPI_LOR);
+    compare_reduction<T>(job, random, type, "logical_xor", op::logical_xor, MPI_LXOR);
+  }
+}
+
+// The few sample values tie often, and locations fall as PE numbers rise.
+template <typename T, typename Operation>
+void compare_located(Dispatcher& job, MPI_Datatype type, Operation operation,
+                     MPI_Op mpi_operation) {
+  struct Pair {
+    T value;
+    int location;
+  };
+  Random random = Random(7).split(job.this_pe());
+  const auto location = static_cast<int>(job.pe_count() - job.this_pe());
+  std::vector<Located<T>> ours;
+  std::vector<Pair> theirs;
+  for (const T value : sample_values<T>(random)) {
+    ours.push_back({value, location});
+    theirs.push_back({value, location});
+  }
+  all_reduce(job, ours, operation);
+  MPI_Allreduce(MPI_IN_PLACE, theirs.data(), compared_length, type, mpi_operation, MPI_COMM_WORLD);
+  for (std::size_t at = 0; at < ours.size(); ++at) {
+    CHECK(ours[at] == Located<T>{theirs[at].value, theirs[at].location});
+  }
+}
+
+TEST_CASE("all_reduce agrees with MPI_Allreduce") {
+  with_services([](Dispatcher& job) {
+    compare_type<std::int8_t>(job, MPI_INT8_T);
+    compare_type<std::int16_t>(job, MPI_INT16_T);
+    compare_type<std::int32_t>(job, MPI_INT32_T);
+    compare_type<std::int64_t>(job, MPI_INT64_T);
+    compare_type<std::uint8_t>(job, MPI_UINT8_T);
+    compare_type<std::uint16_t>(job, MPI_UINT16_T);
+    compare_type<std::uint32_t>(job, MPI_UINT32_T);
+    compare_type<std::uint64_t>(job, MPI_UINT64_T);
+    compare_type<float>(job, MPI_FLOAT);
+    compare_type<double>(job, MPI_DOUBLE);
+    compare_type<long double>(job, MPI_LONG_DOUBLE);
+    compare_located<int>(job, MPI_2INT, op::min_located, MPI_MINLOC);
+    compare_located<int>(job, MPI_2INT, op::max_located, MPI_MAXLOC);
+    compare_located<double>(job, MPI_DOUBLE_INT, op::min_located, MPI_MINLOC);
+    compare_located<double>(job, MPI_DOUBLE_INT, op::max_located, MPI_MAXLOC);
+  });
+}
+
+// A PE goes straight from ours into MPI's, so ours must not leave work for a later call.
+TEST_CASE("broadcast, reduce and gather agree with MPI's, from every root") {
+  with_services([](Dispatcher& job) {
+    constexpr int length = 300'000;
+    Random random = Random(8).split(job.this_pe());
+    std::vector<unsigned> mine(length);
+    for (unsigned& value : mine) value = static_cast<unsigned>(random.next());
+    for (Pe root = 1; root <= job.pe_count(); ++root) {
+      const int rank = static_cast<int>(root) - 1;
+      auto ours = mine;
+      auto theirs = mine;
+      reduce(job, ours, op::sum, root);
+      MPI_Reduce(mine.data(), theirs.data(), length, MPI_UNSIGNED, MPI_SUM, rank, MPI_COMM_WORLD);
+      if (job.this_pe() == root) CHECK(ours == theirs);
+
+      broadcast(job, ours, root);
+      MPI_Bcast(theirs.data(), length, MPI_UNSIGNED, rank, MPI_COMM_WORLD);
+      CHECK(ours == theirs);
+
+      ours.resize(mine.size() * job.pe_count());
+      theirs.resize(ours.size());
+      gather(job, mine, ours, root);
+      MPI_Gather(mine.data(), length, MPI_UNSIGNED, theirs.data(), length, MPI_UNSIGNED, rank,
+                 MPI_COMM_WORLD);
+      if (job.this_pe() == root) CHECK(ours == theirs);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace mpsystem::testing

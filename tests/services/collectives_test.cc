@@ -1,0 +1,178 @@
+#include "mpsystem/services/collectives.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "mpsystem/services/links.h"
+#include "tests/services/service_job.h"
+
+namespace mpsystem::testing {
+namespace {
+
+// In 8-byte elements: either side of the length at which arrays are cut into pieces.
+constexpr std::array<std::size_t, 6> array_lengths{0, 1, 1000, 32'767, 32'768, 70'001};
+
+std::vector<std::uint64_t> counting_from(std::uint64_t first, std::size_t length) {
+  std::vector<std::uint64_t> values(length);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+// Associative, and as far from commutative as can be: it joins neighbouring stretches of PEs.
+struct Stretch {
+  Pe first;
+  Pe last;
+  Pe unbroken;  // makes 12 bytes, which do not divide a piece
+
+  friend bool operator==(const Stretch&, const Stretch&) = default;
+};
+
+Stretch join_stretches(Stretch a, Stretch b) {
+  return {a.first, b.last, a.unbroken & b.unbroken & (a.last + 1 == b.first ? 1U : 0U)};
+}
+
+TEST_CASE("nobody leaves a barrier before the last PE enters it") {
+  with_services([](Dispatcher& job) {
+    for (Pe late = 1; late <= job.pe_count(); ++late) {
+      using Clock = std::chrono::steady_clock;
+      if (job.this_pe() == late) job.wait(std::chrono::milliseconds(1));
+      const auto entered = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+      barrier(job);
+      const auto left = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+      CHECK(left >= sum_over_pes(job.this_pe() == late ? entered : 0));
+    }
+  });
+}
+
+TEST_CASE("broadcast, reduce and gather work from every root, at every length") {
+  with_services([](Dispatcher& job) {
+    const std::uint64_t me = job.this_pe();
+    const std::uint64_t count = job.pe_count();
+    for (std::size_t turn = 0; turn < std::max(count, array_lengths.size()); ++turn) {
+      const auto root = static_cast<Pe>((turn % count) + 1);
+      const std::size_t length = array_lengths.at(turn % array_lengths.size());
+      INFO("root ", root, ", length ", length);
+      const auto mine = counting_from(me * length, length);
+
+      auto data = mine;
+      broadcast(job, data, root);
+      CHECK(data == counting_from(root * length, length));
+
+      data = mine;
+      reduce(job, data, op::max, root);
+      CHECK(data == (me == root ? counting_from(count * length, length) : mine));
+
+      std::vector<std::uint64_t> all(me == root ? count * length : 0);
+      gather(job, mine, all, root);
+      CHECK(all == counting_from(length, all.size()));
+    }
+  });
+}
+
+TEST_CASE("the caller's own operation gets its operands in PE order") {
+  with_services([](Dispatcher& job) {
+    const Stretch own{job.this_pe(), job.this_pe(), 1};
+    const Stretch whole{1, job.pe_count(), 1};
+    std::vector many(50'000, own);
+    all_reduce(job, many, join_stretches);
+    CHECK(many == std::vector(many.size(), whole));
+    for (Pe root = 1; root <= job.pe_count(); ++root) {
+      Stretch one = own;
+      reduce(job, one, join_stretches, root);
+      CHECK(one == (job.this_pe() == root ? whole : own));
+    }
+  });
+}
+
+TEST_CASE("a floating sum has the same bits on every PE, at every root, every time") {
+  with_services([](Dispatcher& job) {
+    Random random = Random(2).split(job.this_pe());
+    std::vector<double> mine(200);
+    for (double& value : mine) {
+      value = std::ldexp(random.below(2'000'001) / 1e6 - 1, random.below(40));
+    }
+    auto first = mine;
+    all_reduce(job, first, op::sum);
+    for (Pe root = 1; root <= job.pe_count(); ++root) {
+      auto again = mine;
+      reduce(job, again, op::sum, root);
+      broadcast(job, again, root);
+      CHECK(again == first);
+    }
+  });
+}
+
+TEST_CASE("a collective takes a logarithmic number of messages") {
+  with_services({}, [](Dispatcher& job, Spy& spy) {
+    const auto depth = static_cast<std::size_t>(std::bit_width(job.pe_count() - 1));
+    std::vector<int> all(job.pe_count());
+    int value = 0;
+    const auto messages_sent = [&] { return std::exchange(spy.offered, {}).size(); };
+    barrier(job);
+    CHECK(messages_sent() <= 2 * depth);
+    all_reduce(job, value, op::sum);
+    CHECK(messages_sent() <= 2 * depth);
+    broadcast(job, value, job.pe_count());
+    CHECK(messages_sent() <= depth);
+    // These flow inwards, so what counts is how many reach the root.
+    const auto messages_to_root = [&] {
+      const auto sent = std::exchange(spy.offered, {});
+      CHECK(sent.size() <= 1);
+      return sum_over_pes(!sent.empty() && sent[0].first == main_pe ? 1 : 0);
+    };
+    reduce(job, value, op::sum, main_pe);
+    CHECK(messages_to_root() <= depth);
+    gather(job, value, all, main_pe);
+    CHECK(messages_to_root() <= depth);
+  });
+}
+
+TEST_CASE("a collective that is misused says how") {
+  with_services([](Dispatcher& job) {
+    int value = 0;
+    CHECK_FAILS(broadcast(job, value, 0), Error, "broadcast: there is no PE 0");
+    CHECK_FAILS(reduce(job, value, op::sum, job.pe_count() + 1), Error, "reduce: there is no PE");
+    std::vector<int> too_many(job.pe_count() + 1);
+    CHECK_FAILS(gather(job, value, too_many, job.this_pe()), Error, "gather: the root has room");
+    barrier(job);
+    if (job.pe_count() != 2) return;
+
+    const std::string other_size =
+        "PE " + std::to_string(next_pe(job)) + " passed data of another size";
+    if (job.this_pe() == 1) {
+      CHECK_FAILS(barrier(job), Error, "barrier: PE 2 called all_reduce instead");
+    } else {
+      CHECK_FAILS(all_reduce(job, value, op::sum), Error,
+                  "all_reduce: PE 1 called barrier instead");
+    }
+    for (const std::size_t length : {1U, 65'536U}) {
+      std::vector<int> data(length * job.this_pe());
+      CHECK_FAILS(all_reduce(job, data, op::sum), Error, other_size);
+    }
+  });
+}
+
+TEST_CASE("measure_links gives every PE the same figures for every ordered pair") {
+  with_services({.host_of = [](Pe pe) { return pe <= 2 ? 0U : 1U; }}, [](Dispatcher& job, Spy&) {
+    const std::vector<Link> links = measure_links(job, std::chrono::microseconds(100));
+    REQUIRE(links.size() == job.pe_count() * (job.pe_count() - 1));
+    const Path local = job.info().shared_memory ? Path::shared_memory : Path::within_host;
+    std::pair<Pe, Pe> previous;
+    double digest = 0;
+    for (const Link& link : links) {
+      CHECK(link.from != link.to);
+      CHECK(std::exchange(previous, {link.from, link.to}) < std::pair(link.from, link.to));
+      CHECK(link.path == ((link.from <= 2) == (link.to <= 2) ? local : Path::between_hosts));
+      CHECK(link.latency_seconds > 0);
+      CHECK(link.bytes_per_second > 0);
+      digest += link.latency_seconds * link.bytes_per_second;
+    }
+    const auto bits = std::bit_cast<std::uint64_t>(digest);
+    CHECK(sum_over_pes(bits) == bits * job.pe_count());
+  });
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
