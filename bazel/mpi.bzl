@@ -47,6 +47,10 @@ def _mpi_repository(ctx):
     words = shown.stdout.strip().split(" ")
     linkopts = [word for word in words if word.startswith(("-L", "-l", "-Wl,", "-pthread"))]
 
+    # Some wrappers, conda's among them, leave it to the user to find the library at run time.
+    if choice.startswith("/"):
+        linkopts += ["-Wl,-rpath," + word[2:] for word in words if word.startswith("-L")]
+
     _link_headers(ctx, [ctx.path(word[2:]) for word in words if word.startswith("-I")])
     ctx.file("BUILD", _BUILD.format(linkopts = linkopts))
     ctx.file("choice.bzl", "MPI_CHOICE = {}\nMPI_LINKOPTS = {}\n".format(repr(choice), linkopts))
