@@ -52,20 +52,22 @@ void Recorder::refused(Pe to, Opcode opcode) { ++traffic(to, opcode).refusals; }
 
 void Recorder::begin(const Counters& counters) {
   totals_.began = now();
-  earlier_frames_ = message_frames(counters);
+  at_begin_ = counters;
 }
 
 void Recorder::begin_quit(const Counters& counters) {
   if (totals_.began_quit != 0) return;
   if (totals_.began == 0) begin(counters);
   totals_.began_quit = now();
-  totals_.message_frames = message_frames(counters) - earlier_frames_;
+  totals_.message_frames = message_frames(counters) - message_frames(at_begin_);
+  totals_.sleeps = counters.sleeps - at_begin_.sleeps;
 }
 
 std::vector<std::byte> Recorder::summary(const Counters& counters, const ClockReadings& clock) {
   begin_quit(counters);  // a program that exits without quit has not said so
   totals_.ended = now();
-  totals_.counters = counters;
+  totals_.messages_discarded = counters.messages_discarded;
+  totals_.bytes_discarded = counters.bytes_discarded;
   totals_.clock = clock;
   totals_.wall_clock_lead =
       Duration(std::chrono::system_clock::now().time_since_epoch()).count() - totals_.ended;

@@ -25,7 +25,7 @@ class Recorder {
 
   void refused(Pe to, Opcode opcode);
 
-  // The runtime's work lies between these two. Frames before and after are not its own.
+  // The runtime's work lies between these two. Frames and sleeps outside are not its own.
   void begin(const Counters& counters);
   void begin_quit(const Counters& counters);
 
@@ -42,7 +42,7 @@ class Recorder {
   std::vector<std::byte> spans_;
   std::vector<std::vector<PeerTraffic>> traffic_;  // [peer - 1][opcode]; empty for an unused peer
   Totals totals_;
-  std::uint64_t earlier_frames_ = 0;
+  Counters at_begin_;
   Time last_reading_ = 0;
 };
 

@@ -34,8 +34,10 @@ struct Totals {
   Time ended = 0;
   Time waited = 0;
   std::uint64_t message_frames = 0;  // frames sent that carried the runtime's messages
+  std::uint64_t sleeps = 0;
+  std::uint64_t messages_discarded = 0;
+  std::uint64_t bytes_discarded = 0;
   std::uint64_t dropped_spans = 0;
-  Counters counters;
   ClockReadings clock{};
   Time wall_clock_lead = 0;  // how far the time of day is ahead of the steady clock
 };

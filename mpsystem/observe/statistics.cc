@@ -71,16 +71,15 @@ std::string format_statistics(Pe pe, const Summary& summary,
 
   const Totals& totals = summary.totals;
   const Time ran = totals.began_quit - totals.began;
-  const Counters& counters = totals.counters;
   std::string text = "mpsystem: PE " + std::to_string(pe) + ": ran " + in_seconds(ran) +
                      ", waited " + in_seconds(totals.waited) + " (" +
                      quotient(100 * totals.waited, ran, 0) + "%), sleeps " +
-                     std::to_string(counters.sleeps) + "\n";
+                     std::to_string(totals.sleeps) + "\n";
   text += aligned_table(rows);
   text += "  frames sent " + std::to_string(totals.message_frames) + ", messages per frame " +
           quotient(sent_to_others, totals.message_frames, 1) + "\n";
-  text += "  discarded by shutdown: messages " + std::to_string(counters.messages_discarded) +
-          ", bytes " + std::to_string(counters.bytes_discarded) + "\n";
+  text += "  discarded by shutdown: messages " + std::to_string(totals.messages_discarded) +
+          ", bytes " + std::to_string(totals.bytes_discarded) + "\n";
   return text;
 }
 

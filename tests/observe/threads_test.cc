@@ -96,6 +96,13 @@ TEST_CASE("nothing is printed unless it is asked for") {
   CHECK(run_observed(2, {{"MPSYSTEM_TRACE", scratch_path()}}, [](MPSystem&) {}).empty());
 }
 
+TEST_CASE("waiting in quit is not the runtime's") {
+  const std::string text = run_observed(2, {{"MPSYSTEM_STATS", "1"}}, [](MPSystem& pe) {
+    if (pe.this_pe() == 2) std::this_thread::sleep_for(20ms);
+  });
+  CHECK(shown(text.substr(0, text.find('\n'))) == has("waited 0.000 s (0%), sleeps 0"));
+}
+
 TEST_CASE("statistics count by peer and opcode, and leave out the clock messages") {
   Variables variables = {{"MPSYSTEM_STATS", "1"}};
   SUBCASE("alone") {}
@@ -238,7 +245,11 @@ TEST_CASE("an unwritable path fails the start, and a full disk is reported") {
     }
     CHECK(pe->quit(0) == 1);
   });
-  CHECK(shown(run_observed(2, {{"MPSYSTEM_TRACE", "/dev/full"}}, all_to_all)) ==
+  const auto fail_to_write = [](MPSystem& pe) {
+    all_to_all(pe);
+    if (pe.this_pe() == main_pe) CHECK(pe.quit_together() == 1);
+  };
+  CHECK(shown(run_observed(2, {{"MPSYSTEM_TRACE", "/dev/full"}}, fail_to_write)) ==
         has("cannot write /dev/full: No space left on device"));
 }
 
