@@ -143,6 +143,8 @@ TEST_CASE("starvation: a no after 256 messages or 16 MiB") { succeeds(scenario("
 // Every scenario that succeeds is told to finish.
 TEST_CASE("PP_FINISH: a worker may quit first") { succeeds(scenario("worker_quits_first", 3)); }
 
+TEST_CASE("PP_FINISH: it overtakes data") { succeeds(scenario("finish_overtakes")); }
+
 TEST_CASE("ways into MP_quit: harmless ones") {
   succeeds(scenario("calls_after_quit"));
   succeeds(scenario("quit_with_queue"));
@@ -150,7 +152,10 @@ TEST_CASE("ways into MP_quit: harmless ones") {
   succeeds(scenario("quit_in_child"));
 }
 
-TEST_CASE("ways into MP_quit: before sync") { fails(scenario("quit_before_sync"), {"PE 1"}); }
+// Every PE fails alike, and whichever is first says so.
+TEST_CASE("ways into MP_quit: before sync") {
+  fails(scenario("quit_before_sync"), {"quit with error 1"});
+}
 
 TEST_CASE("ways into MP_quit: from within another call") {
   fails(scenario("signal_within_recv"), {"PE 2", "interrupted"});

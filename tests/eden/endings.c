@@ -49,6 +49,24 @@ static void worker_quits_first(void) {
   }
 }
 
+/* At this pace the data would last PE 2 for 20 seconds. */
+static void finish_overtakes(void) {
+  enum { COUNT = 2000 };
+  rt_sync();
+  if (rt_is_main()) {
+    for (int i = 0; i < COUNT; ++i) send_numbered(2, PP_DATA, i, 0);
+    raise_flag("sent");
+  } else {
+    int64_t into[2];
+    await_flag("sent");
+    for (int count = 1; rt_recv(into, 2).opcode != PP_FINISH; ++count) {
+      EXPECT(count < COUNT);
+      sleep_ms(10);
+    }
+  }
+  rt_quit(0);
+}
+
 static void fail_on(int pe) {
   rt_sync();
   if (rt_this_pe() == pe) {
@@ -179,6 +197,7 @@ const Scenario ending_scenarios[] = {
     {"send_before_sync", send_before_sync},
     {"over_capacity", over_capacity},
     {"worker_quits_first", worker_quits_first},
+    {"finish_overtakes", finish_overtakes},
     {"main_fails", main_fails},
     {"worker_fails", worker_fails},
     {"quit_before_sync", quit_before_sync},
