@@ -1,0 +1,66 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//bazel:cc.bzl", "mp_binary", "mp_library")
+load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
+
+mp_library(
+    name = "scenario",
+    testonly = True,
+    srcs = [
+        "play.cc",
+        "scenario.cc",
+    ],
+    hdrs = ["scenario.h"],
+    copts = ["-O2"],
+    visibility = ["//tests/simulation:__pkg__"],
+    deps = ["//tests/harness:traffic"],
+)
+
+mp_library(
+    name = "campaign",
+    testonly = True,
+    srcs = ["campaign.cc"],
+    hdrs = ["campaign.h"],
+    visibility = ["//tests/simulation:__pkg__"],
+)
+
+mp_binary(
+    name = "stress_pe",
+    testonly = True,
+    srcs = ["stress_pe.cc"],
+    deps = [
+        ":scenario",
+        "//mpsystem",
+    ],
+)
+
+mp_library(
+    name = "driver",
+    testonly = True,
+    srcs = ["stress.cc"],
+    data = [":stress_pe"],
+    deps = [
+        ":campaign",
+        ":scenario",
+        "//tests/support:job",
+    ],
+)
+
+# The sample for CI. scripts/stress runs the same program.
+cc_test(
+    name = "stress",
+    args = [
+        "--runs=20",
+        "--seed=1",
+    ],
+    deps = [":driver"],
+)
+
+mp_job_tests(
+    name = "scenarios",
+    srcs = ["scenarios_test.cc"],
+    runs = [
+        on("threads", [2, 5]),
+        on("hybrid", [3], "two_hosts"),
+    ],
+    deps = [":scenario"],
+)

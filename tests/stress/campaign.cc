@@ -1,0 +1,29 @@
+#include "tests/stress/campaign.h"
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+
+namespace mpsystem::testing {
+
+int run_campaign(int argc, char** argv, int (*run)(const Campaign&)) {
+  const auto at_least = [](std::int64_t least) {
+    return CLI::Range(least, std::numeric_limits<std::int64_t>::max() / 2);
+  };
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  Campaign campaign{.first_seed = static_cast<std::uint64_t>(now / std::chrono::milliseconds(1))};
+  CLI::App app;
+  app.add_option("--runs", campaign.runs, "How many runs to make")->check(at_least(1));
+  app.add_option("--seed", campaign.first_seed, "The first run's seed")->check(at_least(0));
+  CLI11_PARSE(app, argc, argv);
+  try {
+    return run(campaign);
+  } catch (const std::exception& error) {
+    std::printf("FAILED: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+}  // namespace mpsystem::testing
