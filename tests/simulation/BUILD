@@ -1,0 +1,58 @@
+load("//bazel:cc.bzl", "mp_binary", "mp_library", "mp_test")
+
+mp_library(
+    name = "simulation",
+    testonly = True,
+    srcs = [
+        "fiber.cc",
+        "network.cc",
+        "scheduler.cc",
+        "simulation.cc",
+    ],
+    hdrs = [
+        "fiber.h",
+        "network.h",
+        "scheduler.h",
+        "simulation.h",
+    ],
+    copts = ["-O2"],
+    deps = [
+        "//mpsystem/core",
+        "//mpsystem/net",
+        "//tests/harness:traffic",
+    ],
+)
+
+mp_library(
+    name = "schedule",
+    testonly = True,
+    srcs = ["schedule.cc"],
+    hdrs = ["schedule.h"],
+    deps = [
+        ":simulation",
+        "//tests/stress:scenario",
+    ],
+)
+
+mp_binary(
+    name = "schedules",
+    testonly = True,
+    srcs = ["schedules.cc"],
+    deps = [
+        ":schedule",
+        "//tests/stress:campaign",
+    ],
+)
+
+mp_test(
+    name = "schedule_test",
+    srcs = ["schedule_test.cc"],
+    tags = ["sanitize"],
+    deps = [":schedule"],
+)
+
+mp_test(
+    name = "simulation_test",
+    srcs = ["simulation_test.cc"],
+    deps = [":simulation"],
+)

@@ -1,0 +1,25 @@
+// A whole job in one thread: the library's own Endpoint, shutdown and network protocol, with a
+// seeded, hostile network in place of MPI.
+#pragma once
+
+#include <functional>
+
+#include "mpsystem/mpsystem.h"
+#include "tests/simulation/network.h"
+
+namespace mpsystem::testing {
+
+struct Simulation {
+  std::uint64_t seed = 0;
+  Pe pe_count = 2;
+  Sabotage sabotage = Sabotage::none;
+
+  // Gets an unstarted PE with courier_options(), and a way to let the other PEs run.
+  using Body = std::function<void(MPSystem&, const std::function<void()>& pause)>;
+
+  // Returns the simulated time that the job took. Throws std::runtime_error if a body throws, the
+  // job hangs, or a PE leaves with anything in flight.
+  Duration run(const Body& body) const;  // NOLINT(modernize-use-nodiscard)
+};
+
+}  // namespace mpsystem::testing
