@@ -1,0 +1,11 @@
+load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
+
+mp_job_tests(
+    name = "memory",
+    srcs = ["memory_test.cc"],
+    runs = [
+        on("hybrid", [2]),
+        on("mpi", [2]),
+    ],
+    deps = ["//tests/harness:traffic"],
+)
