@@ -50,3 +50,20 @@ mp_job_tests(
     ],
     deps = [":suite"],
 )
+
+mp_library(
+    name = "relay_backend",
+    testonly = True,
+    srcs = ["relay_backend.cc"],
+    deps = ["//mpsystem"],
+    alwayslink = True,
+)
+
+mp_job_tests(
+    name = "outside",
+    runs = [on("relay", [2])],
+    deps = [
+        ":relay_backend",
+        "//tests/conformance:promises",
+    ],
+)

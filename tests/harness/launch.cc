@@ -38,6 +38,7 @@ bool passes(const Job& job) {
   const bool passed = outcome.status == 0 && outcome.ended_cleanly() && !has_mpi_warning(outcome);
   std::printf("%s: %s\n%s\n", passed ? "passed" : "FAILED", shell_line(command).c_str(),
               outcome.describe().c_str());
+  static_cast<void>(std::fflush(stdout));
   return passed;
 }
 
