@@ -5,7 +5,8 @@ module MPSystem.Backend
   ( Backend,
     Pe,
     mainPe,
-    Opcode,
+    helloOpcode,
+    letterOpcode,
     noticeOpcode,
     maxMessageSize,
     Message (..),
@@ -15,20 +16,22 @@ module MPSystem.Backend
     trySend,
     poll,
     sleep,
+    sleepUntil,
     wake,
     quit,
   )
 where
 
 import Control.Exception (Exception, throwIO)
-import Control.Monad (void, when)
+import Control.Monad (forM_, void, when)
 import Data.ByteString (ByteString)
 import Data.ByteString.Internal (createUptoN)
 import Data.ByteString.Unsafe (unsafeUseAsCStringLen)
 import Data.Int (Int64)
 import Data.Word (Word32, Word64, Word8)
 import Foreign (Ptr, allocaBytesAligned, castPtr, peekByteOff)
-import Foreign.C (CInt (..), CSize (..), CString, peekCString)
+import Foreign.C (CInt (..), CSize (..), CString, peekCString, withCString)
+import GHC.Clock (getMonotonicTime)
 
 -- | A processing element: one process of the job, numbered from 1.
 type Pe = Int
@@ -38,6 +41,11 @@ mainPe :: Pe
 mainPe = 1
 
 type Opcode = Word32
+
+-- | A worker says hello once, at the start. Everything after that is a letter.
+helloOpcode, letterOpcode :: Opcode
+helloOpcode = 0
+letterOpcode = 1
 
 data Message = Message {sender :: Pe, opcode :: Opcode, payload :: ByteString}
 
@@ -55,6 +63,8 @@ newtype Backend = Backend (Ptr ())
 start :: IO Backend
 start = do
   backend <- cCreate
+  forM_ [(helloOpcode, "hello"), (letterOpcode, "letter")] $ \(code, name) ->
+    check backend (\b -> withCString name (cNameOpcode b code))
   mapM_ (check backend) [cStart, cSync]
   pure backend
 
@@ -86,6 +96,13 @@ poll backend = allocaBytesAligned 16 8 $ \envelope -> do
 sleep :: Backend -> IO ()
 sleep backend = void (check backend (`cWait` noLimit))
 
+-- | As 'sleep', but gives 'False' at once if 'getMonotonicTime' has passed the deadline.
+sleepUntil :: Backend -> Double -> IO Bool
+sleepUntil backend deadline = do
+  left <- (deadline -) <$> getMonotonicTime
+  when (left > 0) (void (check backend (`cWait` ceiling (left * 1e9))))
+  pure (left > 0)
+
 -- | Returns the job's exit status.
 quit :: Backend -> Int -> IO Int
 quit backend code = check backend (`cQuit` fromIntegral code)
@@ -96,9 +113,10 @@ check backend call = do
   when (result < 0) $ cError backend >>= peekCString >>= throwIO . JobError
   pure (fromIntegral result)
 
-foreign import capi "mpsystem_c.h value MPSYSTEM_MAX_OPCODE" noticeOpcode :: Opcode
-foreign import capi "mpsystem_c.h value MPSYSTEM_MAX_MESSAGE_SIZE" maxMessageSize :: Int64
-foreign import capi "mpsystem_c.h value MPSYSTEM_FOREVER" noLimit :: Int64
+-- Each use of a constant is a call, and a call is safe unless it says otherwise.
+foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_MAX_OPCODE" noticeOpcode :: Opcode
+foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_MAX_MESSAGE_SIZE" maxMessageSize :: Int64
+foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_FOREVER" noLimit :: Int64
 
 -- These may wait, so other Haskell threads run meanwhile.
 foreign import capi safe "mpsystem_c.h mpsystem_start" cStart :: Backend -> IO CInt
@@ -112,6 +130,8 @@ foreign import capi unsafe "mpsystem_c.h mpsystem_this_pe" cThisPe :: Backend ->
 foreign import capi unsafe "mpsystem_c.h mpsystem_pe_count" cPeCount :: Backend -> IO CInt
 foreign import capi unsafe "mpsystem_c.h mpsystem_wake" wake :: Backend -> IO ()
 foreign import capi unsafe "mpsystem_c.h mpsystem_probe" cProbe :: Backend -> Ptr () -> IO CInt
+foreign import capi unsafe "mpsystem_c.h mpsystem_name_opcode"
+  cNameOpcode :: Backend -> Opcode -> CString -> IO CInt
 foreign import capi unsafe "mpsystem_c.h mpsystem_recv"
   cRecv :: Backend -> Ptr Word8 -> CSize -> Ptr () -> IO CInt
 foreign import capi unsafe "mpsystem_c.h mpsystem_try_send"

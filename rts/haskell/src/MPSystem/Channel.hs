@@ -76,7 +76,7 @@ send (Sender ref) value = do
 receive :: Sendable a => Receiver a -> IO (Maybe a)
 receive receiver@(Receiver ref) = do
   answer <- mask_ $ do
-    request <- reclaim ref >>= maybe (spawnIOAt (home ref) (static tryPop <@> ref)) pure
+    request <- reclaim ref >>= maybe (askAt (home ref) (static tryPop <@> ref)) pure
     await request `onException` abandon ref request
   case answer of
     Just next -> pure (decode <$> next)

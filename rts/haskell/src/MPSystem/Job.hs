@@ -3,11 +3,9 @@ module MPSystem.Job (runJob) where
 
 import Control.Concurrent
 import Control.Exception
-import Control.Monad (replicateM_, unless, void, when)
-import Data.Binary (encode)
-import Data.ByteString.Lazy (toStrict)
-import GHC.Fingerprint (getFileHash)
+import Control.Monad (unless, void, when)
 import MPSystem.Backend
+import MPSystem.Hello
 import MPSystem.Node
 import MPSystem.Port (deliver)
 import MPSystem.Postman
@@ -33,29 +31,11 @@ runJob program = mask_ $ do
 takePart :: IO () -> IO Int
 takePart program = do
   unless rtsSupportsBoundThreads (throwIO (JobError "link this program with -threaded"))
-  backend <- start
-  node <- install backend
-  outcome <- try (checkBinaries backend node >> serve node program)
+  (backend, node) <- joinJob
+  outcome <- try (checkBinaries backend >> serve node program)
   -- Another PE's failure may yet abort the job, so the output goes first.
   flushed <- try (hIsOpen stdout >>= (`when` hFlush stdout))
   quit backend =<< either statusAfter (const (pure 0)) (outcome >> flushed)
-
--- | Static keys mean something only within one binary, so each worker sends a hash of its own.
-checkBinaries :: Backend -> Node -> IO ()
-checkBinaries backend node = when (nodePeCount node > 1) $ do
-  ours <- toStrict . encode <$> getFileHash "/proc/self/exe"
-  let greet = trySend backend mainPe helloOpcode ours >>= (`unless` (sleep backend >> greet))
-      nextMessage = poll backend >>= maybe (sleep backend >> nextMessage) pure
-      hear = do
-        message <- nextMessage
-        let worker = "PE " ++ show (sender message)
-        when (opcode message == noticeOpcode) $
-          throwIO (JobError (worker ++ " quit before the program could start"))
-        when (payload message /= ours) $
-          throwIO (JobError (worker ++ " runs a different binary; every PE needs the same one"))
-  if nodePe node == mainPe then replicateM_ (nodePeCount node - 1) hear else greet
-  where
-    helloOpcode = 0
 
 -- | Returns or throws when the job is to end. By then no other thread uses the backend.
 serve :: Node -> IO () -> IO ()

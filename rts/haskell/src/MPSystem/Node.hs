@@ -1,5 +1,5 @@
 -- | This process's place in the running job.
-module MPSystem.Node (Node (..), install, theNode, thisPe, peCount, allPes, nextPe, endJob) where
+module MPSystem.Node (Node (..), joinJob, theNode, thisPe, peCount, allPes, nextPe, endJob) where
 
 import Control.Concurrent (MVar, newEmptyMVar, tryPutMVar)
 import Control.Exception (SomeException, throwIO)
@@ -23,11 +23,14 @@ current :: IORef (Maybe Node)
 current = unsafePerformIO (newIORef Nothing)
 {-# NOINLINE current #-}
 
-install :: Backend -> IO Node
-install backend = do
+joinJob :: IO (Backend, Node)
+joinJob = do
+  -- A second start would wait for ever for the other PEs to make theirs.
+  readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
+  backend <- start
   (pe, count) <- whoAmI backend
   node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyMVar
-  node <$ atomicWriteIORef current (Just node)
+  (backend, node) <$ atomicWriteIORef current (Just node)
 
 theNode :: IO Node
 theNode = readIORef current >>= maybe (throwIO (JobError "MPSystem was used outside runJob")) pure

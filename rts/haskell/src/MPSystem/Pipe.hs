@@ -111,7 +111,7 @@ pump emit credit builder = do
       fill buffer size used writer = do
         (count, next) <- withForeignPtr buffer $ \at -> writer (at `plusPtr` used) (size - used)
         let end = used + count
-        atomicWriteIORef written $! fromForeignPtr buffer 0 end
+        writeIORef written $! fromForeignPtr buffer 0 end
         case next of
           Done -> pure ()
           More needed rest -> finishBuffer end >> newBuffer (max needed bufferSize) rest

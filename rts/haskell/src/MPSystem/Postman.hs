@@ -9,6 +9,8 @@ import Data.IntMap.Strict (IntMap)
 import qualified Data.IntMap.Strict as IntMap
 import Data.Sequence (Seq (..))
 import qualified Data.Sequence as Seq
+import Data.Word (Word64)
+import GHC.Clock (getMonotonicTimeNSec)
 import MPSystem.Backend
 
 -- | Unsent letters, in a queue for each PE so that one slow reader holds up no other.
@@ -17,9 +19,6 @@ type Letters = IntMap (Seq ByteString)
 data State = Awake !Letters | Asleep | Dismissed
 
 data Outbox = Outbox Backend (IORef State)
-
-letterOpcode :: Opcode
-letterOpcode = 1
 
 newOutbox :: Backend -> IO Outbox
 newOutbox backend = Outbox backend <$> newIORef (Awake mempty)
@@ -39,28 +38,34 @@ dismiss (Outbox backend state) = atomicModifyIORef' state (const (Dismissed, ())
 
 -- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait.
 runPostman :: Outbox -> (ByteString -> IO ()) -> IO ()
-runPostman (Outbox backend state) deliver = nextRound mempty
+runPostman (Outbox backend state) deliver = nextRound mempty 0
   where
-    nextRound refused = atomicModifyIORef' state collect >>= mapM_ (carry . followedBy refused)
+    nextRound refused turns =
+      atomicModifyIORef' state collect >>= mapM_ (carry turns . followedBy refused)
 
-    carry letters = do
+    carry turns letters = do
       refused <- IntMap.traverseMaybeWithKey sendQueue letters
-      receive refused 0
+      receive 0 >>= mapM_ (\count -> nextRound refused =<< pause count turns)
 
     sendQueue _ Empty = pure Nothing
     sendQueue to queue@(letter :<| rest) = do
       accepted <- trySend backend to letterOpcode letter
       if accepted then sendQueue to rest else pure (Just queue)
 
-    receive refused count = do
+    -- Counts the letters delivered, or gives Nothing at a notice.
+    receive count = do
       next <- if count < arrivalsPerRound then poll backend else pure Nothing
       case next of
+        Nothing -> pure (Just count)
         Just message
-          | opcode message == noticeOpcode -> pure ()
-          | otherwise -> deliver (payload message) >> receive refused (count + 1)
-        -- The threads that were just readied often answer at once. Letting them run before we
-        -- sleep keeps the whole exchange on one operating-system thread.
-        Nothing -> (if count > 0 then yield else doze) >> nextRound refused
+          | opcode message == noticeOpcode -> pure Nothing
+          | otherwise -> deliver (payload message) >> receive (count + 1)
+
+    -- Gives the number of turns left before the postman sleeps.
+    pause count turns
+      | count > 0 = pure turnsBeforeSleep
+      | turns > 0 = (\brief -> if brief then turns - 1 else 0) <$> giveTurn
+      | otherwise = 0 <$ doze
 
     doze = do
       idle <- atomicModifyIORef' state fallAsleep
@@ -69,6 +74,22 @@ runPostman (Outbox backend state) deliver = nextRound mempty
 -- | So that a flood of arrivals cannot stop this PE from sending or computing.
 arrivalsPerRound :: Int
 arrivalsPerRound = 256
+
+-- | Threads that a letter has readied often answer at once, or ready others that do. Sleeping
+-- before they have run would hand them to another operating-system thread, which takes far longer.
+turnsBeforeSleep :: Int
+turnsBeforeSleep = 4
+
+-- | Lets the other threads run, and says whether they were brief. Behind one that computes, the
+-- postman is better off asleep: GHC serves a returning foreign call ahead of the run queue.
+giveTurn :: IO Bool
+giveTurn = do
+  before <- getMonotonicTimeNSec
+  yield
+  (< before + briefNanoseconds) <$> getMonotonicTimeNSec
+
+briefNanoseconds :: Word64
+briefNanoseconds = 200000
 
 followedBy :: Letters -> Letters -> Letters
 followedBy = IntMap.unionWith (<>)

@@ -12,6 +12,7 @@ module MPSystem.Process
     spawnIOAt,
     forkAt,
     await,
+    askAt,
     serveProcesses,
     forkProcess,
     reportingTo,
@@ -63,11 +64,19 @@ spawnIO :: Sendable a => Closure (IO a) -> IO (Future a)
 spawnIO action = nextPe >>= (`spawnIOAt` action)
 
 -- | As 'spawnAt', for an action.
-spawnIOAt :: forall a. Sendable a => Pe -> Closure (IO a) -> IO (Future a)
-spawnIOAt pe action = do
+spawnIOAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
+spawnIOAt = request . forkAt
+
+-- | As 'spawnIOAt', for a brief action that never waits. It gets no thread of its own, so it does
+-- not queue behind the threads that compute there.
+askAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
+askAt = request . post . actionPort
+
+request :: forall a. Sendable a => (Closure (IO ()) -> IO ()) -> Closure (IO a) -> IO (Future a)
+request dispatch action = do
   result <- newEmptyMVar
   bracketOnError (openPortOnce (putMVar result)) closePort $ \(Port reply) ->
-    forkAt pe (static answer `apply` codec @a <@> reply `apply` action)
+    dispatch (static answer `apply` codec @a <@> reply `apply` action)
   pure (Future result)
 
 answer :: forall a. Codec a -> Ref -> IO a -> IO ()
@@ -86,13 +95,14 @@ forkAt pe action = do
   count <- peCount
   unless (mainPe <= pe && pe <= count) $
     throwIO (JobError ("there is no PE " ++ show pe ++ " in a job of " ++ show count))
-  post (processPort pe) action
+  post (actionPort pe) (static (void . forkProcess) `apply` action)
 
-processPort :: Pe -> Port (Closure (IO ()))
-processPort = Port . wellKnownRef
+-- | Runs what it is sent, in the way of any port's handler.
+actionPort :: Pe -> Port (Closure (IO ()))
+actionPort = Port . wellKnownRef
 
 serveProcesses :: IO ()
-serveProcesses = thisPe >>= \pe -> listen (processPort pe) (void . forkProcess . unclosure)
+serveProcesses = thisPe >>= \pe -> listen (actionPort pe) unclosure
 
 -- | Starts a thread whose uncaught exception ends the job.
 forkProcess :: IO () -> IO ThreadId

@@ -14,7 +14,7 @@ import qualified Data.ByteString.Lazy as Lazy
 import Data.List (foldl', sortOn, transpose, unfoldr, zip4)
 import MPSystem.Channel
 import MPSystem.Closure
-import MPSystem.Node (allPes)
+import MPSystem.Node (allPes, thisPe)
 import MPSystem.Process (await, spawnAt, spawnIO, spawnIOAt)
 import MPSystem.Sendable
 import MPSystem.Stream
@@ -97,15 +97,16 @@ divideAndConquer depth divide combine problem = case unclosure divide problem of
       static (\Codec Codec -> divideAndConquer) `apply` codec @a `apply` codec @b
         <@> (depth - 1) `apply` quote divide `apply` quote combine
 
--- | Streams a list through the stages, the first on PE 1, the next on PE 2, and so on round. Both
--- lists are lazy. For stages that change the type, chain 'through'.
+-- | Streams a list through the stages: the first on this PE, the second on the next, and so on
+-- round. Input and result are lazy. For stages that change the type, chain 'through'.
 pipeline :: Sendable a => [Closure ([a] -> [a])] -> [a] -> IO [a]
-pipeline stages inputs = do
-  pes <- allPes
-  source <- offer inputs
-  consume =<< foldM (\stream (pe, stage) -> through pe stage stream) source (zip (cycle pes) stages)
+pipeline [] inputs = pure inputs
+pipeline (first : later) inputs = do
+  pes <- drop <$> thisPe <*> fmap cycle allPes
+  source <- offer (unclosure first inputs)
+  consume =<< foldM (\stream (pe, stage) -> through pe stage stream) source (zip pes later)
 
--- | Runs a node for each input, placed as in 'pipeline'. A node gets its input and the stream from
+-- | Runs a node for each input, round-robin from PE 1. A node gets its input and the stream from
 -- the node before it, and returns its result and the stream for the node after it; the last node
 -- feeds the first. Some node must produce an element before it demands one.
 ring ::
