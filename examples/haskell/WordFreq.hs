@@ -5,7 +5,7 @@ module Main (main) where
 
 import Control.Monad (when)
 import qualified Data.ByteString.Lazy as Bytes
-import Data.Char (isLetter)
+import Data.Char (isAscii, isAsciiLower, isAsciiUpper, isLetter)
 import Data.List (sortOn)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
@@ -41,12 +41,16 @@ pieces text
   | otherwise = Lazy.toStrict (front <> restOfWord) : pieces rest
   where
     (front, back) = Lazy.splitAt 500000 text
-    (restOfWord, rest) = Lazy.span isLetter back
+    (restOfWord, rest) = Lazy.span inWord back
+
+-- | 'isLetter' searches a table, which ASCII does not need.
+inWord :: Char -> Bool
+inWord c = if isAscii c then isAsciiLower c || isAsciiUpper c else isLetter c
 
 countWords :: Text -> Map Text Int
 countWords text =
   Map.mapKeysWith (+) Text.toLower $
-    Map.fromListWith (+) [(word, 1) | word <- Text.split (not . isLetter) text, not (Text.null word)]
+    Map.fromListWith (+) [(word, 1) | word <- Text.split (not . inWord) text, not (Text.null word)]
 
 -- | The sort is stable, so ties stay in the map's alphabetical order.
 topTen :: Map Text Int -> [(Text, Int)]

@@ -1,0 +1,50 @@
+load("//bazel:cc.bzl", "mp_test")
+load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
+
+haskell_binary(
+    name = "cases",
+    testonly = True,
+    srcs = glob(["*.hs"]),
+    # -T lets the cases read the heap's size.
+    ghcopts = JOB_FLAGS + [
+        "-O0",
+        "-with-rtsopts=-C0.002 -T",
+    ],
+    packages = [
+        "base",
+        "binary",
+        "bytestring",
+        "containers",
+    ],
+    deps = ["//rts/haskell:mpsystem"],
+)
+
+mp_test(
+    name = "haskell_test",
+    srcs = [
+        "examples_test.cc",
+        "library_test.cc",
+    ],
+    data = [
+        ":cases",
+        "//:LICENSE",
+        "//examples/haskell:pipeline",
+        "//examples/haskell:queens",
+        "//examples/haskell:sumeuler",
+        "//examples/haskell:tour",
+        "//examples/haskell:wordfreq",
+        "//rts/c:mpsystem_c.h",
+    ],
+    deps = ["//tests/support:expect"],
+)
+
+sh_test(
+    name = "cabal_test",
+    srcs = ["cabal_test.sh"],
+    args = ["$(rootpath //packaging:tarball)"],
+    data = [
+        "//examples/haskell:first",
+        "//packaging:tarball",
+        "//rts/haskell:cabal_package",
+    ],
+)

@@ -1,0 +1,49 @@
+{-# LANGUAGE StaticPointers #-}
+
+-- | With no argument, runs every case. With one, ends the job in that way while every PE streams.
+module Main (main) where
+
+import qualified ChannelCases
+import Check
+import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay)
+import Control.Exception (evaluate, finally)
+import Control.Monad (forever, void)
+import MPSystem
+import qualified ProcessCases
+import qualified SkeletonCases
+import qualified StreamCases
+import System.Environment (getArgs)
+import System.Exit (ExitCode (..), exitSuccess, exitWith)
+import System.IO (hFlush, stdout)
+
+main :: IO ()
+main = getArgs >>= dispatch
+  where
+    dispatch ["outside"] = void thisPe
+    dispatch ["deadlock"] = runJob (newEmptyMVar >>= takeMVar)
+    dispatch [how] = runJob ((streamForever >> end how) `finally` putStrLn "cleaned up")
+    dispatch _ =
+      runJob . runCases $
+        ProcessCases.cases ++ ChannelCases.cases ++ StreamCases.cases ++ SkeletonCases.cases
+
+streamForever :: IO ()
+streamForever = do
+  pes <- allPes
+  numbers <- pipeline (static (map (+ 1)) <$ pes) (enumFrom (length pes))
+  rest <- evaluate (drop 1000 numbers)
+  void (forkIO (void (evaluate (length rest))))
+
+end :: String -> IO ()
+end "return" = pure ()
+end "throw" = errorWithoutStackTrace "trouble in Zürich"
+end "exit" = exitWith (ExitFailure 7)
+end "await-throws" = onPe 3 (static (errorWithoutStackTrace "trouble"))
+end "fork-throws" = forkAt 3 (static (errorWithoutStackTrace "trouble")) >> waitForever
+end "worker-exits" = onPe 2 (static (exitWith (ExitFailure 9)))
+end "worker-succeeds" = onPe 2 (static exitSuccess :: Closure (IO ())) >> waitForever
+end "second-job" = runJob (pure ())
+end "wait" = putStrLn "waiting" >> hFlush stdout >> waitForever
+end how = error ("no such ending: " ++ how)
+
+waitForever :: IO ()
+waitForever = forever (threadDelay 1000000)

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Usage: cabal_test.sh TARBALL
+#
+# Builds the manual's first program with cabal, away from the checkout, against the installed
+# library, and runs it under the installed mprun.
+set -euo pipefail
+
+work=$TEST_TMPDIR
+mkdir "$work/prefix"
+tar -xf "$1" -C "$work/prefix" --strip-components=1
+cp -RL rts/haskell "$work/mpsystem"
+cp -RL examples/haskell/first "$work/first"
+cd "$work/first"
+echo 'packages: . ../mpsystem' >cabal.project
+
+# An empty configuration names no package repository, so cabal has nothing to fetch.
+export CABAL_DIR=$work/cabal
+mkdir "$CABAL_DIR"
+touch "$CABAL_DIR/config"
+
+export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig
+grep -qx "version: *$(pkg-config --modversion mpsystem)" ../mpsystem/mpsystem.cabal ||
+  { echo 'mpsystem.cabal and the library have different versions' && exit 1; }
+cabal build --disable-optimization first
+program=$(cabal list-bin --disable-optimization first)
+
+export UCX_NET_DEVICES=lo HYDRA_IFACE=lo
+timeout 60 "$work/prefix/bin/mprun" -n 3 "$program" >output
+printf 'Hello from PE %s\n' 1 2 3 | diff - output
