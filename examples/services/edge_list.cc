@@ -31,7 +31,7 @@ void split_fields(std::string_view line, std::vector<std::string_view>& fields) 
   }
 }
 
-bool is_column_name(std::string_view field) {
+bool is_word(std::string_view field) {
   return std::isalpha(static_cast<unsigned char>(field.front())) != 0 || field.front() == '"';
 }
 
@@ -44,14 +44,23 @@ class EdgeReader {
       line.remove_prefix(byte_order_mark.size());
     }
     if (line.find('\0') != std::string_view::npos) fail("not plain text: compressed, or UTF-16?");
-    if (line.starts_with("%%MatrixMarket")) size_line_follows_ = true;
+    // Network Repository writes this banner with one percent sign.
+    if (line.starts_with("%%MatrixMarket") || line.starts_with("%MatrixMarket")) {
+      size_line_follows_ = true;
+    }
     split_fields(line, fields_);
     if (fields_.empty() || std::exchange(size_line_follows_, false)) return std::nullopt;
-    if (std::exchange(at_first_row_, false) && fields_.size() >= 2 && is_column_name(fields_[0]) &&
-        is_column_name(fields_[1])) {
+    if (std::exchange(at_first_row_, false) && std::ranges::count_if(fields_, is_word) >= 2 &&
+        is_word(fields_[0])) {
+      names_ = fields_.size();
       return std::nullopt;
     }
 
+    // A data frame saved with its row numbers has no name for them.
+    if (columns_ == 0 && names_ != 0 && fields_.size() > names_) {
+      fail("found " + std::to_string(fields_.size()) + " columns under " + std::to_string(names_) +
+           " names");
+    }
     if (columns_ == 0 && fields_.size() <= most_columns) columns_ = fields_.size();
     if (fields_.size() < 2 || fields_.size() != columns_) {
       fail("expected " + std::to_string(std::max<std::size_t>(columns_, 2)) + " columns, found " +
@@ -74,6 +83,7 @@ class EdgeReader {
   std::string path_;
   std::vector<std::string_view> fields_;
   std::size_t line_number_ = 0;
+  std::size_t names_ = 0;
   std::size_t columns_ = 0;
   bool at_first_row_ = true;
   bool size_line_follows_ = false;
