@@ -56,7 +56,7 @@ void compare_streams(Dispatcher& job, bool tcp) {
       messages.add_handler<std::uint64_t>([&](Pe, std::uint64_t value) { sum += value; });
   // The worst case: each message needs a header of its own.
   const auto alternate = [&] {
-    for (std::uint64_t value = 0; sending && value < our_count; ++value) {
+    for (std::uint64_t value = 0; sending && value < our_count / 4; ++value) {
       messages.send(2, value % 2 == 0 ? add : add_too, value);
     }
     messages.quiesce();
@@ -84,7 +84,7 @@ void compare_streams(Dispatcher& job, bool tcp) {
   if (job.info().backend != "hybrid") return;
   compare(job, {.work = work + ", two handlers in turn",
                 .unit = "million/s",
-                .ours = side(our_count, alternate),
+                .ours = side(our_count / 4, alternate),
                 .yardstick = by_mpi});
 }
 

@@ -35,22 +35,13 @@ class ActiveMessages::Engine {
   }
 
   detail::OpenRun& open_run(Pe to, std::uint16_t handler, std::size_t size) {
-    if (state_ != State::handling) require_idle("send");
-    if (!is_pe(to)) fail("there is no PE " + std::to_string(to));
-    if (!is_handler(handler)) fail("this handler did not come from add_handler");
-    if (size > max_active_message_size) {
-      fail(std::to_string(size) + " bytes is over the limit of " +
-           std::to_string(max_active_message_size));
+    if (state_ == State::broken || !is_pe(to) || !is_handler(handler) ||
+        size > max_active_message_size) {
+      refuse_send(to, handler, size);
     }
     Lane& lane = lane_to(next_hops_[to - 1]);
-    while (!lane.batch.has_room_for_run(detail::stride_in_run(size))) {
-      if (state_ == State::handling) {
-        ship_without_handling(lane);
-      } else {
-        ship(lane);
-        handle_arrivals();
-      }
-    }
+    const std::size_t length = detail::stride_in_run(size);
+    if (!lane.batch.has_room_for_run(length)) make_room(lane, length);
     return filling(lane).open_run(to, handler, size);
   }
 
@@ -92,18 +83,28 @@ class ActiveMessages::Engine {
     return number >= 1 && number <= handlers_.size();
   }
 
-  Lane& lane_to(Pe pe) {
-    auto& lane = lanes_[pe - 1];
-    if (!lane) {
-      lane = std::make_unique<Lane>();
-      lane->to = pe;
-    }
+  Lane& lane_to(Pe pe) { return lanes_[pe - 1] ? *lanes_[pe - 1] : add_lane(pe); }
+
+  [[gnu::cold]] Lane& add_lane(Pe pe) {
+    auto& lane = lanes_[pe - 1] = std::make_unique<Lane>();
+    lane->to = pe;
     return *lane;
   }
 
   Batch& filling(Lane& lane) {
     if (!std::exchange(lane.listed, true)) filled_.push_back(&lane);
     return lane.batch;
+  }
+
+  [[gnu::noinline]] void make_room(Lane& lane, std::size_t length) {
+    while (!lane.batch.has_room_for_run(length)) {
+      if (state_ == State::handling) {
+        ship_without_handling(lane);
+      } else {
+        ship(lane);
+        handle_arrivals();
+      }
+    }
   }
 
   // Handlers may add to the batch, or ship it, while this waits for room.
@@ -160,15 +161,13 @@ class ActiveMessages::Engine {
   }
 
   void handle_batch(Pe sender, Bytes batch) {
-    while (!batch.empty()) {
-      const auto run = detail::take_run(batch);
-      if (!run || !is_pe(run->header.pe)) fail_as_damaged(sender);
-      if (run->header.forwarded != 0) {
-        handle_run(run->header.pe, *run);
-      } else if (run->header.pe == exchange_.this_pe()) {
-        handle_run(sender, *run);
+    for (detail::Run run; !batch.empty();) {
+      if (!detail::take_run(batch, run) || !is_pe(run.header.pe)) fail_as_damaged(sender);
+      const bool forwarded = run.header.forwarded != 0;
+      if (forwarded || run.header.pe == exchange_.this_pe()) {
+        handle_run(forwarded ? run.header.pe : sender, run);
       } else {
-        forward(sender, *run);
+        forward(sender, run);
       }
     }
   }
@@ -178,8 +177,7 @@ class ActiveMessages::Engine {
     const Entry* entry =
         is_handler(run.header.handler) ? &handlers_[run.header.handler - 1U] : nullptr;
     if (entry == nullptr || (entry->message_size != 0 && entry->message_size != size)) {
-      fail("PE " + std::to_string(origin) + " has a handler " + std::to_string(run.header.handler) +
-           " for " + std::to_string(size) + " bytes, and this PE has not");
+      fail_for_handler(origin, run.header.handler, size);
     }
     entry->handle(origin, run.messages, size);
   }
@@ -187,7 +185,7 @@ class ActiveMessages::Engine {
   void forward(Pe origin, detail::Run run) {
     Lane& lane = lane_to(std::exchange(run.header.pe, origin));
     run.header.forwarded = 1;
-    if (!lane.batch.has_room_for_run(run.messages.size())) ship_without_handling(lane);
+    if (!lane.batch.has_room_for_run(run.messages.size())) make_room(lane, run.messages.size());
     filling(lane).append(run);
   }
 
@@ -211,6 +209,19 @@ class ActiveMessages::Engine {
   void require_idle(const char* call) const {
     if (state_ == State::handling) fail(std::string("a handler may not call ") + call);
     if (state_ == State::broken) fail("messages were lost to an earlier exception");
+  }
+
+  [[noreturn]] void refuse_send(Pe to, std::uint16_t handler, std::size_t size) const {
+    if (state_ == State::broken) require_idle("send");
+    if (!is_pe(to)) fail("there is no PE " + std::to_string(to));
+    if (!is_handler(handler)) fail("this handler did not come from add_handler");
+    fail(std::to_string(size) + " bytes is over the limit of " +
+         std::to_string(max_active_message_size));
+  }
+
+  [[noreturn]] void fail_for_handler(Pe origin, std::uint16_t handler, std::size_t size) const {
+    fail("PE " + std::to_string(origin) + " has a handler " + std::to_string(handler) + " for " +
+         std::to_string(size) + " bytes, and this PE has not");
   }
 
   [[noreturn]] void fail_as_damaged(Pe sender) const {

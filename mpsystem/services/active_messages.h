@@ -88,7 +88,7 @@ class MPSYSTEM_API ActiveMessages {
     if constexpr (std::is_same_v<T, Bytes>) {
       std::ranges::copy(message, append(to, handler.number_, message.size()));
     } else {
-      std::memcpy(append(to, handler.number_, sizeof(T)), &message, sizeof(T));
+      detail::store(append(to, handler.number_, sizeof(T)), message);
     }
   }
 

@@ -22,14 +22,15 @@ template <typename T, typename Operation>
 void combine(const void* erased, const std::byte* left, const std::byte* right, Buffer result) {
   const auto& operation = *static_cast<const Operation*>(erased);
   for (std::size_t at = 0; at < result.size(); at += sizeof(T)) {
-    const T value = operation(load<T>(left + at), load<T>(right + at));
-    std::memcpy(result.data() + at, &value, sizeof(T));
+    store<T>(result.data() + at, operation(load<T>(left + at), load<T>(right + at)));
   }
 }
 
 template <typename T, typename Operation>
 Reduction reduction_of(std::span<T> /*elements*/, const Operation& operation) {
-  return {.element_size = sizeof(T), .operation = &operation, .combine = combine<T, Operation>};
+  return {.element_size = sizeof(T),
+          .operation = static_cast<const void*>(&operation),
+          .combine = combine<T, Operation>};
 }
 
 MPSYSTEM_API void broadcast_bytes(Dispatcher& job, Buffer data, Pe root);

@@ -47,5 +47,11 @@ T load(const std::byte* from) {
   return std::bit_cast<T>(bytes);
 }
 
+// Nor need `to`.
+template <Plain T>
+void store(std::byte* to, const T& value) {
+  std::memcpy(to, &value, sizeof(T));
+}
+
 }  // namespace detail
 }  // namespace mpsystem

@@ -121,8 +121,9 @@ Envelope Exchange::recv(Buffer into) {
     note_runtime_message(message, into.first(message.size));
     return message;
   }
+  // A caller that sized its buffer by probe must not be let down by a later system message.
   const bool urgent =
-      offer == Offer::urgent && !(data_offered && urgent_.front().size > into.size());
+      offer == Offer::urgent && (!data_offered || urgent_.front().size <= into.size());
   MessageQueue& queue = urgent ? urgent_ : ordinary_;
   if (queue.front().size > into.size()) throw BufferTooSmall(this_pe_, queue.front(), into.size());
   return pop_into(queue, into);
