@@ -39,7 +39,7 @@ TEST_CASE("every active message arrives once, in order, with its sender's number
       faults += std::ranges::count(value, expected) == std::ssize(value) ? 0U : 1U;
     });
 
-    Random random = Random(3).split(job.this_pe());
+    Random random = seeded(3).split(job.this_pe());
     for (int burst = 0; burst < 300; ++burst) {
       const Pe to = random.below(job.pe_count()) + 1;
       for (auto count = random.up_to(1500); count > 0; --count)
@@ -63,7 +63,7 @@ TEST_CASE("quiesce waits for all that handlers send, and handlers never nest") {
   with_either_routing([](Dispatcher& job, ActiveMessages& messages) {
     constexpr unsigned depth = 14;
     constexpr unsigned chain = 200;
-    Random random = Random(4).split(job.this_pe());
+    Random random = seeded(4).split(job.this_pe());
     std::uint64_t handled = 0;
     int running = 0;
     int most_running = 0;

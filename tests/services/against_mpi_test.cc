@@ -58,7 +58,7 @@ void compare_unsigned_order(Dispatcher& job, Random& random, Operation operation
 template <typename T>
 void compare_type(Dispatcher& job, MPI_Datatype type) {
   INFO(sizeof(T), " bytes, signed: ", std::is_signed_v<T>, ", integer: ", std::is_integral_v<T>);
-  Random random = Random(6).split(job.this_pe());
+  Random random = seeded(6).split(job.this_pe());
   compare_reduction<T>(job, random, type, "sum", op::sum, MPI_SUM);
   compare_reduction<T>(job, random, type, "product", op::product, MPI_PROD);
   if constexpr (std::is_unsigned_v<T>) {
@@ -86,7 +86,7 @@ void compare_located(Dispatcher& job, MPI_Datatype type, Operation operation,
     T value;
     int location;
   };
-  Random random = Random(7).split(job.this_pe());
+  Random random = seeded(7).split(job.this_pe());
   const auto location = static_cast<int>(job.pe_count() - job.this_pe());
   std::vector<Located<T>> ours;
   std::vector<Pair> theirs;
@@ -125,7 +125,7 @@ TEST_CASE("all_reduce agrees with MPI_Allreduce") {
 TEST_CASE("broadcast, reduce and gather agree with MPI's, from every root") {
   with_services([](Dispatcher& job) {
     constexpr int length = 300'000;
-    Random random = Random(8).split(job.this_pe());
+    Random random = seeded(8).split(job.this_pe());
     std::vector<unsigned> mine(length);
     for (unsigned& value : mine) value = static_cast<unsigned>(random.next());
     for (Pe root = 1; root <= job.pe_count(); ++root) {

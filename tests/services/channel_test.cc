@@ -46,7 +46,7 @@ void transfer_once(Channel& channel) {
 
 TEST_CASE("a channel carries any shape of region into any other, again and again") {
   with_services({.refusal_odds = 3}, [](Dispatcher& job, Spy& /*spy*/) {
-    Random random = Random(5).split(job.this_pe());
+    Random random = seeded(5).split(job.this_pe());
     for (const std::size_t size : {0U, 1U, 2U, 37U, 5000U, 65'536U, 140'001U}) {
       INFO(size, " elements");
       Scattering source(random, size);

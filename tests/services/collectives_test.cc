@@ -88,7 +88,7 @@ TEST_CASE("the caller's own operation gets its operands in PE order") {
 
 TEST_CASE("a floating sum has the same bits on every PE, at every root, every time") {
   with_services([](Dispatcher& job) {
-    Random random = Random(2).split(job.this_pe());
+    Random random = seeded(2).split(job.this_pe());
     std::vector<double> mine(200);
     for (double& value : mine) {
       value = std::ldexp(random.below(2'000'001) / 1e6 - 1, random.below(40));

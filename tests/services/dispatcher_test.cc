@@ -32,7 +32,7 @@ TEST_CASE("the runtime's messages keep their order through every service") {
   with_services({.refusal_odds = 3}, [](Dispatcher& job, Spy& /*spy*/) {
     ActiveMessages messages(job);
     const auto ignore = messages.add_handler<int>([](Pe, int) {});
-    Random shared(1);
+    Random shared = seeded(1);
     Random own = shared.split(job.this_pe());
     std::uint64_t sent = 0;
     std::uint64_t received = 0;

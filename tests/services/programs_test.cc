@@ -86,7 +86,9 @@ std::string sequential_heat(std::size_t width, std::size_t height, int steps) {
 }
 
 TEST_CASE("bfs agrees with a sequential search") {
-  Random random(9);
+  const unsigned seed = 9;
+  INFO("seed ", seed);
+  Random random(seed);
   Adjacency graph;
   std::string text = "# hubs, a sparse fringe, loops, repeats and islands\n";
   for (int edge = 0; edge < 40'000; ++edge) {

@@ -15,6 +15,12 @@ namespace mpsystem::testing {
 inline constexpr Opcode urgent_opcode = 1;
 inline constexpr Opcode data_opcode = 2;
 
+// 0, unless a run is given --rand-seed=N.
+inline unsigned seed() { return doctest::getContextOptions()->rand_seed; }
+
+// The same on every PE; split it by PE for more.
+inline Random seeded(std::uint64_t purpose) { return Random(seed()).split(purpose); }
+
 struct Conditions {
   // Refuses one in this many of the messages that the backend would have taken; 0 for none.
   unsigned refusal_odds = 0;
@@ -32,7 +38,7 @@ class Spy final : public MPSystem {
   void start() override {
     real_.start();
     info_ = real_.info();
-    random_ = Random(info_.this_pe);
+    random_ = seeded(0).split(info_.this_pe);
     for (Pe pe = 1; conditions_.host_of && pe <= info_.pe_count; ++pe) {
       info_.hosts[pe - 1] = conditions_.host_of(pe);
     }
@@ -89,7 +95,7 @@ inline void with_services(const Conditions& conditions,
   with_unstarted_services(conditions, [&](Dispatcher& job, Spy& spy) {
     job.start();
     job.sync();
-    INFO("PE ", job.this_pe(), " of ", job.pe_count());
+    INFO("PE ", job.this_pe(), " of ", job.pe_count(), ", --rand-seed=", seed());
     body(job, spy);
     job.quit_together();
     check_frames_balance(job);
