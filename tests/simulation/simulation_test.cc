@@ -69,6 +69,25 @@ TEST_CASE("a seed decides the whole schedule") {
   CHECK(length(1) != length(2));
 }
 
+void system_then_data(MPSystem& pe, const std::function<void()>& /*pause*/) {
+  pe.start();
+  pe.sync();
+  if (pe.this_pe() != main_pe) {
+    pe.send(main_pe, system_opcode, {});
+    pe.send(main_pe, data_opcode, {});
+  } else if (pe.recv({}).opcode != system_opcode) {
+    throw Error(main_pe, "the data came first");
+  }
+  if (pe.quit_together() != 0) throw Error(pe.this_pe(), "the job failed");
+}
+
+TEST_CASE("data never passes a system message that was sent before it") {
+  for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+    CAPTURE(seed);
+    REQUIRE_NOTHROW(Simulation{.seed = seed}.run(system_then_data));
+  }
+}
+
 TEST_CASE("a lost frame shows as a hang") {
   const Simulation simulation{.sabotage = Sabotage::lose_a_frame};
   CHECK_THROWS_WITH(simulation.run(ring_then_quit), doctest::Contains("the job hangs"));
