@@ -18,7 +18,7 @@ cc -O1 -w -DSAFETY -DCOLLAPSE -DMEMLIM=8192 -o pan pan.c
 if [[ $expected == holds ]]; then
   grep -q 'errors: 0$' report
   # A search that runs out of depth or memory also reports no error.
-  ! grep -qE 'Search not completed|search depth too small' report
+  if grep -qE 'Search not completed|search depth too small' report; then exit 1; fi
 else
   grep -qF 'assertion violated (in_flight==0)' report
   spin "$@" -t -s -r model.pml | grep -E 'Send|Recv|Error'

@@ -55,12 +55,24 @@ cc_test(
     deps = [":driver"],
 )
 
+# Public, so that a backend from elsewhere can run them: see docs/backends.md.
+mp_library(
+    name = "scenario_cases",
+    testonly = True,
+    srcs = ["scenarios_test.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":scenario",
+        "//tests/harness",
+    ],
+    alwayslink = True,
+)
+
 mp_job_tests(
     name = "scenarios",
-    srcs = ["scenarios_test.cc"],
     runs = [
         on("threads", [2, 5]),
         on("hybrid", [3], "two_hosts"),
     ],
-    deps = [":scenario"],
+    deps = [":scenario_cases"],
 )
