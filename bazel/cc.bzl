@@ -3,38 +3,40 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 _COMMON = ["-fvisibility=hidden", "-Wall", "-Wextra", "-Wconversion", "-Wshadow"]
-_C = ["-std=gnu11"]
-_CXX = ["-std=c++20", "-fvisibility-inlines-hidden"]
+_C_OPTIONS = ["-std=gnu11"] + _COMMON
+CXX_OPTIONS = ["-std=c++20", "-fvisibility-inlines-hidden"] + _COMMON
 
-def _copts(attributes, is_test):
-    is_c = any([source.endswith(".c") for source in attributes.get("srcs", [])])
+def _when_sanitizing(values):
+    return select({str(Label("//bazel:sanitize")): values, "//conditions:default": []})
 
+def _compile(rule, name, copts = [], deps = [], **attributes):
     # Test code is run once and compiled often.
-    return (_C if is_c else _CXX) + _COMMON + (["-O0"] if is_test else [])
+    copts = (["-O0"] if attributes.get("testonly") else []) + copts
+    if any([source.endswith(".c") for source in attributes.get("srcs", [])]):
+        rule(name = name, copts = _C_OPTIONS + copts, deps = deps, **attributes)
+        return
 
-def mp_library(name, copts = [], **attributes):
-    """A library whose sources are all C or all C++."""
-    cc_library(name = name, copts = _copts(attributes, attributes.get("testonly")) + copts, **attributes)
-
-def mp_binary(name, copts = [], **attributes):
-    """A program whose sources are all C or all C++."""
-    cc_binary(name = name, copts = _copts(attributes, attributes.get("testonly")) + copts, **attributes)
-
-def mp_test(name, copts = [], deps = [], **attributes):
-    """A doctest program; main is supplied."""
-    cc_test(
+    levels = [option for option in copts if option.startswith("-O")]
+    headers = "unoptimised" if levels[-1:] == ["-O0"] else "optimised"
+    rule(
         name = name,
-        copts = _copts(attributes, True) + copts,
-        deps = deps + ["//tests/support:doctest_main"],
+        copts = CXX_OPTIONS + copts + _when_sanitizing(["-include-pch", "$(BINDIR)/bazel/%s.pch" % headers]),
+        deps = deps + _when_sanitizing([Label("//bazel:" + headers)]),
         **attributes
     )
+
+def mp_library(name, **attributes):
+    """A library whose sources are all C or all C++."""
+    _compile(cc_library, name, **attributes)
+
+def mp_binary(name, **attributes):
+    """A program whose sources are all C or all C++."""
+    _compile(cc_binary, name, **attributes)
+
+def mp_test(name, deps = [], **attributes):
+    """A doctest program; main is supplied."""
+    _compile(cc_test, name, testonly = True, deps = deps + ["//tests/support:doctest_main"], **attributes)
 
 def mp_fuzzer(name, **attributes):
     """A libFuzzer target. It needs --config=fuzz, and `scripts/test fuzz` runs it briefly."""
-    cc_test(
-        name = name,
-        copts = _copts(attributes, False),
-        linkopts = ["-fsanitize=fuzzer"],
-        tags = ["fuzz", "manual"],
-        **attributes
-    )
+    _compile(cc_test, name, linkopts = ["-fsanitize=fuzzer"], tags = ["fuzz", "manual"], **attributes)
