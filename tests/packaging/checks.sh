@@ -2,7 +2,6 @@
 # What the packaging tests share. Each check prints a line that starts with PASS or FAIL.
 
 export UCX_NET_DEVICES=lo HYDRA_IFACE=lo FI_TCP_IFACE=lo OMPI_MCA_{oob,btl}_tcp_if_include=lo
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 failures=0
 
 # expect NAME OUTPUT COMMAND...: the command succeeds and prints exactly OUTPUT.
