@@ -25,11 +25,11 @@ void expect_statistics(const Outcome& outcome, const std::string& part) {
   REQUIRE(mentions(outcome.err, part));
 }
 
-// Returns the job's status.
-int run_and_check_ring(const Job& job) {
+void check_ring(const Job& job, int status = 0) {
   const Outcome outcome = run(job);
   INFO(shell_line(command_for(job)), "\n", outcome.describe());
   REQUIRE(outcome.ended_cleanly());
+  CHECK(outcome.status == status);
   CHECK(outcome.out.empty());
   for (Pe pe = 1; pe <= 4; ++pe) {
     const std::string heading = "mpsystem: PE " + std::to_string(pe) + ": ran ";
@@ -40,7 +40,6 @@ int run_and_check_ring(const Job& job) {
   CHECK(trace.tracks.size() == 4);
   CHECK(std::ranges::count(trace.arrows, "send TOKEN",
                            [](auto& arrow) { return arrow.send.name; }) == 40);
-  return outcome.status;
 }
 
 TEST_CASE("each backend and layout is observed") {
@@ -55,13 +54,13 @@ TEST_CASE("each backend and layout is observed") {
     job.environment["MPSYSTEM_BACKEND"] = "layered";
   }
   SUBCASE("another main rank") { job.environment["MPSYSTEM_MAIN_RANK"] = "2"; }
-  CHECK(run_and_check_ring(job) == 0);
+  check_ring(job);
 }
 
 TEST_CASE("a job that fails or exits still writes what it has") {
-  CHECK(run_and_check_ring(observed_ring("error", scratch_path())) == 9);
-  CHECK(run_and_check_ring(observed_ring("main_exit", scratch_path())) == 0);
-  CHECK(run_and_check_ring(observed_ring("worker_exit", scratch_path())) != 0);
+  check_ring(observed_ring("error", scratch_path()), 9);
+  check_ring(observed_ring("main_exit", scratch_path()));
+  check_ring(observed_ring("worker_exit", scratch_path()), 1);
 }
 
 TEST_CASE("an unwritable path is refused by mprun, or else by start") {
@@ -79,7 +78,7 @@ TEST_CASE("only the main PE needs the trace's file system") {
   job.layout = Layout::tcp;
   job.arguments = {"sh", "-c", R"([ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" = 0 ] ||
       MPSYSTEM_TRACE=$MPSYSTEM_TRACE.absent/trace; exec tests/observe/ring)"};
-  CHECK(run_and_check_ring(job) == 0);
+  check_ring(job);
 }
 
 TEST_CASE("a burst over TCP shows as many messages per frame") {
@@ -134,7 +133,7 @@ TEST_CASE("clocks that are hours apart are aligned") {
       R"(set -- 7200 0 18000 0; shift "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}"
       exec unshare --time --fork --monotonic "$1" tests/observe/ring)";
   job.arguments = {"sh", "-c", shift_clock};
-  CHECK(run_and_check_ring(job) == 0);
+  check_ring(job);
 
   const std::vector<Trace::Clock> clocks = read_trace(path).clocks;
   const std::vector<std::int64_t> hours_ahead = {0, -2, 3, -2};
