@@ -18,6 +18,12 @@ expect "run sumeuler" 304192 hushed run -n 4 sumeuler 1000
 echo "b a b" >"two words"
 expect "run keeps the folder and the arguments" $'2 b\n1 a' \
   hushed run --backend mpi -n 2 wordfreq "two words"
+expect "run queens" 92 hushed run -n 2 queens 8
+expect "run pipeline" 65 hushed run -n 1 pipeline 10
+printf '1 2\n1 3\n3 4\n' >edges
+expect "run bfs" $'0 1\n1 2\n2 1' hushed run -n 2 bfs edges 1
+run_doctor() { run -n 2 doctor --json | jq '.links | length'; }
+expect "run doctor" 2 hushed run_doctor
 refuses "run, given no such example" "no example 'sumoiler'; there are: " run -n 2 sumoiler
 
 install_twice() {
@@ -26,6 +32,28 @@ install_twice() {
 }
 expect "install, then again over it" "" hushed install_twice
 refuses "install, given a file" "cannot make the folder" "$root/scripts/install" "two words"
+
+# as_system NAME: what asking for two packages does there, when only "present" is installed.
+as_system() (
+  local name=$1
+  system_name() { echo "$name"; }
+  dpkg-query() { [[ $3 == present ]] && echo installed; }
+  apt_get() { echo "apt-get $*"; }
+  sudo() { :; }
+  need_packages present absent 2>&1
+)
+expect "a missing Debian package is installed" "commands.sh: installing Debian packages: absent
+apt-get update
+apt-get install --yes --no-install-recommends absent" as_system "debian 12"
+expect "another system gets a list" "commands.sh: this is not Debian, so install the equivalents \
+of these packages yourself: present absent" as_system "fedora 41"
+
+count_results() {
+  echo '[doctest] test cases: 2 | 2 passed | 0 failed | 0 skipped' >log
+  printf '%s\t//:t\tlog\n' "$1" | awk -F '\t' -f "$root/scripts/lib/test_results.awk"
+}
+expect "each doctest case counts" $'PASS //:t\nPASS //:t' count_results PASSED
+expect "a crash after the summary counts" $'PASS //:t\nPASS //:t\nFAIL //:t' count_results FAILED
 
 compile_by_database() (
   "$root/scripts/compile-commands" && cd "$root" || return
