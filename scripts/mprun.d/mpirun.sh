@@ -8,8 +8,16 @@ add_mpich_options() {
   if [[ $host_list ]]; then mpirun+=(-hosts "$host_list"); fi
 }
 
+# Open MPI puts all arguments in one variable, which Linux limits to 128 KiB. pe.sh needs some.
+check_openmpi_argument_size() {
+  local LC_ALL=C text
+  printf -v text '%q ' "${program[@]}"
+  ((${#text} <= 112 * 1024)) || refuse "the arguments are too long for Open MPI: over 112 KiB"
+}
+
 # Variables rather than options, so that the user's own settings win.
 add_openmpi_options() {
+  check_openmpi_argument_size
   export OMPI_MCA_rmaps_base_oversubscribe=${OMPI_MCA_rmaps_base_oversubscribe-1}
   # A PE may have threads, and Open MPI would bind them all to one core.
   export OMPI_MCA_hwloc_base_binding_policy=${OMPI_MCA_hwloc_base_binding_policy-none}
@@ -61,7 +69,8 @@ print_command() {
 # (`:`, `-mca`) or more arguments than it has room for.
 add_pe_wrapper() {
   local LC_ALL=C text start piece=32768
-  printf -v text '%q ' "$(<"$parts/pe.sh")" "$@" "${program[@]}"
+  printf -v text '%q ' "$(declare -f exec_in_callers_environment && cat "$parts/pe.sh")" \
+    "$@" "${program[@]}"
   # shellcheck disable=SC2016 # For the PE's shell to expand.
   mpirun+=(bash --norc -p -c 'printf -v text %s "${@#+}"; eval "set -- $text"; eval "shift; $1"')
   mpirun+=(mprun-pe)

@@ -1,9 +1,10 @@
 # What mpirun starts for each PE: runs the program, and reports to mprun how it ended. mprun sends
-# this text along with the arguments, so it can use no other file.
+# this text along with the arguments, so it can use no other file: see add_pe_wrapper.
 # shellcheck shell=bash
 
 mprun_host=$1 mprun_fds=$2 reports=$3 input=$4 tag=$5 main_rank=$6 input_rank=$7
 shift 7
+unset TMOUT
 
 seconds_to_obey=3
 seconds_to_obey_ctrl_c=6
@@ -15,6 +16,7 @@ phase=outside # then joined and left, as the library says through MPRUN_REPORT
 pid=''
 status=''
 killed=''
+trace=''
 kill_due='' # in SECONDS
 seconds_stopped=0
 idle_seconds=0
@@ -75,7 +77,7 @@ divert_trace() {
 
 # A line at a time, so that mpirun cannot put another PE's output in the middle of one.
 send_trace() {
-  [[ ${trace-} && -s $MPSYSTEM_TRACE ]] || return 0
+  [[ $trace && -s $MPSYSTEM_TRACE ]] || return 0
   gzip -1 <"$MPSYSTEM_TRACE" | base64 -w 2000 | stdbuf -oL sed "s/^/$tag trace /" >&"$to_mprun"
 }
 
@@ -87,7 +89,8 @@ run_program() {
     echo "started $BASHPID" >&"$events"
     type -P -- "$1" >/dev/null || { echo missing >&"$events" && exit 127; }
     export MPRUN_REPORT=/proc/$$/fd/$events
-    exec -- "$@" 2>&"$errors" {errors}>&- {events}>&- {to_mprun}>&-
+    exec 2>&"$errors" {errors}>&- {events}>&- {to_mprun}>&-
+    exec_in_callers_environment "$@"
   )
   echo "exited $?" >&"$events"
 }
@@ -153,11 +156,16 @@ await_signal() {
 
 # Signing off keeps MPICH from killing the other PEs before they have had their say, and from
 # printing its banner on standard output. It waits for mprun's signal, because MPICH cannot pass one
-# on once any host has finished. If none comes, this host is cut off, and MPICH had better clear it.
+# on once any host has finished. If none comes, this host is cut off, and MPI's daemon must clear
+# it and go. MPICH's does so when a PE does not sign off; Open MPI's has to be told.
 sign_off() {
-  [[ ${PMI_FD-} && $phase != left ]] || return 0
+  [[ $phase != left ]] || return 0
   [[ $phase != outside || $status != 0 || $kill_due ]] || return 0
-  await_signal || return 0
+  if ! await_signal; then
+    [[ ! ${OMPI_COMM_WORLD_RANK-} ]] || kill -TERM "$PPID"
+    return
+  fi
+  [[ ${PMI_FD-} ]] || return 0
   local reply=''
   echo cmd=finalize >&"$PMI_FD" || return
   # An answer to the program's last request may come first.

@@ -19,32 +19,6 @@ interruption='' # the signal that mprun received
 signal_due=''   # in SECONDS
 kill_due=''     # in SECONDS; set once mpirun has been signalled
 
-# Ends the job if mprun is killed outright. Its input closes when mpirun has ended.
-guard_against_orphans() {
-  while read -r -t 1 || (($? > 128)); do
-    [[ -p /proc/$$/fd/$reports ]] || kill -TERM "$1"
-  done 2>/dev/null
-}
-
-# Whatever this shell might say of a killed mpirun is dropped; mpirun's own words are not.
-run_mpirun() {
-  "${mpirun[@]}" <&"$feed" 2>&3 3>&- {feed}>&- {reports}>&- &
-  local pid=$!
-  echo "launched $pid" >&"$reports"
-  exec 3> >(guard_against_orphans "$pid")
-  wait "$pid"
-  echo "mpirun_ended $?" >&"$reports"
-} 3>&2 2>/dev/null
-
-launch() {
-  if all_pes_are_local; then
-    (run_mpirun)
-  else
-    { run_mpirun 2>&1 >&4 4>&- | sort_standard_error | receive_trace; } 4>&1
-  fi
-  echo finished >&"$reports"
-}
-
 # fail_job STATUS MESSAGE SECONDS_BEFORE_ENDING_THE_REST
 fail_job() {
   [[ $failed || $interruption ]] && return
@@ -62,10 +36,10 @@ on_pe_ended() {
     missing) fail_job "$status" "$name cannot run '${program[0]}': no such program there" 0 ;;
     stopped) fail_job 1 "$name has been stopped for longer than MPSYSTEM_QUIT_TIMEOUT" 0 ;;
     left)
-      if [[ $signal && ! $kill_due ]]; then say "$name was killed by SIG$signal after it quit"; fi
+      [[ ! $signal || $kill_due ]] || say "$name was killed by SIG$signal after it left the job"
       if [[ ! $failed ]] && ((status && (!job_status || $1 == 1))); then
         job_status=$status epilogue=''
-        [[ $1 == 1 || $signal ]] || epilogue="$name exited with status $status after it quit"
+        [[ $1 == 1 || $signal ]] || epilogue="$name exited with status $status after it left the job"
       fi
       ;;
     *)
@@ -88,6 +62,7 @@ on_report() {
     mpirun_ended) mpirun_pid='' mpirun_status=$2 ;;
     joined) some_pe_joined=yes ;;
     ended) on_pe_ended "${@:2}" ;;
+    host_failed) fail_job 255 "mpirun cannot reach a host, or cannot start MPI there" 0 ;;
     wants_input) send_input_block ;;
     has_no_input)
       [[ /dev/fd/$input -ef /dev/null ]] ||

@@ -186,5 +186,10 @@ int act(std::span<char*> parts) {
 }  // namespace mpsystem
 
 int main(int argc, char** argv) {
-  return mpsystem::act(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+  try {
+    return mpsystem::act(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+  } catch (const mpsystem::Error& error) {
+    static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));  // the status says enough
+    return 1;
+  }
 }

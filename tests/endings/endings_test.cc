@@ -188,7 +188,7 @@ TEST_CASE("mprun is killed") { expect_endings({signalled(SIGKILL, -1)}); }
 
 TEST_CASE("the job comes up with the wrong number of PEs") {
   const Outcome outcome = run(Job{.arguments = {"env", "MPSYSTEM_PES=3", "tests/endings/actor"}});
-  judge({.parts = {}, .status = any_failure, .message = "mpirun"}, outcome);
+  expect_failure(outcome, 1, "should have 3 PEs");
 }
 
 }  // namespace mpsystem::testing

@@ -87,6 +87,7 @@ TEST_CASE("Open MPI is addressed in its own dialect") {
   const Outcome outcome = desk.dry_run({"-n", "3", "true"}, {{"MPSYSTEM_MAIN_RANK", "2"}});
   expect_command(outcome, "mpirun --host localhost:3 --stdin 2 ");
   expect_command(outcome, " -x MPSYSTEM_PES ");
+  expect_refusal(desk.dry_run({"true", std::string(120'000, 'x')}), "too long for Open MPI");
 }
 
 TEST_CASE("a bad command line is one clear line") {

@@ -33,9 +33,20 @@ TEST_CASE("arguments arrive exactly") {
 }
 
 TEST_CASE("many arguments arrive, and long ones") {
-  std::vector<std::string> arguments(5000, "some file.txt");
-  arguments.emplace_back(100'000, '\'');
+  std::vector<std::string> arguments(2000, "some file.txt");
+  arguments.emplace_back(40'000, '\'');
   expect_arguments_to_arrive(arguments);
+}
+
+TEST_CASE("variables that share a name with mprun's own arrive unchanged") {
+  Job job{.arguments = {"printenv"}, .pe_count = 1};
+  std::string expected;
+  for (const std::string name : {"input", "program", "mpirun", "pid", "status", "errors", "trace"}) {
+    job.arguments.push_back(name);
+    job.environment[name] = "my\n" + name;
+    expected += "my\n" + name + "\n";
+  }
+  expect_success(run(job), expected);
 }
 
 TEST_CASE("every PE gets the settings") {

@@ -1,0 +1,115 @@
+// Jobs over two hosts with addresses, names and files of their own. mprun runs on "near".
+#include <doctest/doctest.h>
+
+#include <csignal>
+#include <cstdio>
+#include <future>
+
+#include "tests/support/expect.h"
+#include "tests/support/job.h"
+#include "tests/support/scratch.h"
+
+namespace mpsystem::testing {
+namespace {
+
+constexpr const char* main_pe_near = "10.0.0.1:2\n10.0.0.2:2\n";
+constexpr const char* main_pe_far = "10.0.0.2:2\n10.0.0.1:2\n";
+
+bool hosts_are_unavailable() {
+  static const bool unavailable = [] {
+    const Scratch scratch;
+    const Outcome probe =
+        run(Command{.arguments = {"tests/hosts/two_hosts", scratch.directory(), "true"}});
+    if (probe.status != 0) {
+      std::printf("SKIPPED: cannot make network namespaces here: %s\n", probe.err.c_str());
+    }
+    return probe.status != 0;
+  }();
+  return unavailable;
+}
+
+// Only near sees what is in `scratch`.
+Command on_two_hosts(const Scratch& scratch, const char* hosts, Job job) {
+  scratch.write("hosts", hosts);
+  job.pe_count = 0;
+  job.backend = "hybrid";
+  job.mprun_options.insert(job.mprun_options.end(), {"--hostfile", scratch.path("hosts")});
+  Command command = command_for(job);
+  command.arguments.insert(command.arguments.begin(),
+                           {"tests/hosts/two_hosts", scratch.directory()});
+  return command;
+}
+
+Outcome run_on_two_hosts(const char* hosts, const Job& job) {
+  return run(on_two_hosts(Scratch(), hosts, job));
+}
+
+Job actors(std::vector<std::string> parts) {
+  parts.insert(parts.begin(), "tests/endings/actor");
+  return {.arguments = parts};
+}
+
+}  // namespace
+
+TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
+  // Plain MPI hangs in MPI_Finalize in about half of such runs on MPICH 4.0.2.
+  TEST_CASE("two PEs on each host exchange messages and end, time after time") {
+    const Job job = actors({"1 synced say_hosts", "0 synced exchange 8", "0 synced quit_together"});
+    const Job large = actors({"0 synced exchange 1000000", "0 synced quit_together"});
+    for (int round = 0; round < 3; ++round) {
+      expect_success(run_on_two_hosts(main_pe_near, job), "shared memory; hosts 0 0 1 1\n");
+      expect_success(run_on_two_hosts(main_pe_far, large), "");
+    }
+  }
+
+  TEST_CASE("a failure on the other host is named") {
+    expect_failure(run_on_two_hosts(main_pe_near, actors({"4 synced quit 7"})), 7, "PE 4");
+    const Job killed = actors({"3 synced raise " + std::to_string(SIGKILL)});
+    expect_failure(run_on_two_hosts(main_pe_near, killed), 137, "PE 3 on far was killed");
+    expect_failure(run_on_two_hosts(main_pe_near, actors({"4 created exit 0"})), 1, "PE 4 on far");
+  }
+
+  TEST_CASE("a program that the other host lacks is one clear line") {
+    const Scratch scratch;
+    REQUIRE(run(Command{.arguments = {"cp", "/bin/sleep", scratch.path("nap")}}).status == 0);
+    const Job job{.arguments = {scratch.path("nap"), "100"}};
+    expect_failure(run(on_two_hosts(scratch, main_pe_near, job)), 127, "on far cannot run");
+  }
+
+  TEST_CASE("a host that ssh cannot reach ends the job") {
+    expect_failure(run_on_two_hosts("10.0.0.1:2\n10.0.0.3:2\n", actors({})), 255, "mprun: mpirun ");
+  }
+
+  TEST_CASE("a link cut during shutdown ends the job on both hosts") {
+    std::vector<std::future<Outcome>> outcomes;
+    for (const char* cut : {"4 told cut_link", "0 started cut_link_in_quit 4"}) {
+      Job job = actors({cut, "1 synced quit 0"});
+      job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "2";
+      outcomes.push_back(std::async(std::launch::async, run_on_two_hosts, main_pe_near, job));
+    }
+    for (std::future<Outcome>& outcome : outcomes) expect_failure(outcome.get(), 1, "mpsystem: PE");
+  }
+
+  TEST_CASE("10 MiB of standard input reaches a slow main PE on the other host whole") {
+    Job job{.arguments = {"sh", "-c", "sleep 0.5; exec cat"}};
+    for (unsigned i = 0; i < 10 << 20; ++i) job.input += static_cast<char>(i % 251);
+    const Outcome outcome = run_on_two_hosts(main_pe_far, job);
+    INFO(outcome.err);
+    CHECK(outcome.ended_cleanly());
+    CHECK(outcome.status == 0);
+    CHECK((outcome.out == job.input));
+  }
+
+  TEST_CASE("a trace comes home from a main PE on the other host, even after an error") {
+    const Scratch scratch;
+    Job job = actors({"0 synced exchange 8", "2 synced quit 7"});
+    job.mprun_options = {"--trace", scratch.path("trace.json")};
+    job.environment["TMOUT"] = "0.01";  // clusters set it, and bash's read obeys it
+    const Outcome outcome = run(on_two_hosts(scratch, main_pe_far, job));
+    expect_failure(outcome, 7, "PE 2");
+    CHECK_FALSE(mentions(outcome.err, "mprun"));
+    CHECK(mentions(scratch.read("trace.json"), "traceEvents"));
+  }
+}
+
+}  // namespace mpsystem::testing
