@@ -176,6 +176,7 @@ watch_program() {
   trap 'on_signal $seconds_to_obey' TERM
   trap 'on_signal $seconds_to_obey_ctrl_c' INT
   trap '' PIPE
+  echo >&"$ready"
   follow_program
   send_trace
   local signal=''
@@ -186,13 +187,17 @@ watch_program() {
   [[ $phase == left ]] || exit "$status"
 }
 
-trap : INT TERM
 exec {events}<> <(:)
 connect_to_mprun
 connect_input
 divert_trace
+# Until the watcher is ready for a signal, one must end this shell, or it would be lost.
+exec {ready}<> <(:)
 watch_program &
 watcher=$!
+read -r -u "$ready"
+exec {ready}>&-
+trap : INT TERM
 run_program "$@"
 # A signal cuts a wait short.
 while wait "$watcher"; status=$? && kill -0 "$watcher"; do :; done 2>/dev/null
