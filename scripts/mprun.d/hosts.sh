@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # The parts of mprun share their variables.
 
 max_host_file_bytes=1048576
-max_hosts=4096
+max_host_list_bytes=131071 # what Linux allows one argument
 max_local_pes=1024
 
 hosts=()              # in order of first mention
@@ -10,7 +10,7 @@ declare -A slots_of=() # by name in lower case
 
 # add_host LINE_NUMBER LINE
 add_host() {
-  local name='[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}' gap='[[:space:]]'
+  local name='[A-Za-z0-9_][A-Za-z0-9_.-]*' gap='[[:space:]]'
   local form="^$gap*($name)(($gap*:|$gap+[Ss][Ll][Oo][Tt][Ss]$gap*=)$gap*([0-9]+))?$gap*\$"
   [[ $2 =~ $form ]] ||
     refuse "$host_file: line $1: expected HOST, HOST:N or HOST slots=N, not '${2:0:60}'"
@@ -18,23 +18,22 @@ add_host() {
   is_number "$slots" 1 "$max_pes" ||
     refuse "$host_file: line $1: slots must be from 1 to $max_pes, not '${slots:0:60}'"
   [[ ${slots_of[${host,,}]-} ]] || hosts+=("$host")
-  ((${#hosts[@]} <= max_hosts)) || refuse "$host_file: line $1: more than $max_hosts hosts"
   slots_of[${host,,}]=$((${slots_of[${host,,}]-0} + 10#$slots))
 }
 
 read_host_file() {
-  local LC_ALL=C text line number=0
+  local LC_ALL=C text line lines
   [[ -r $host_file && ! -d $host_file ]] || refuse "cannot read the host file '$host_file'"
   # read succeeds only if it stops before the end: at the limit, or at a zero byte.
   if IFS= read -r -d '' -n $((max_host_file_bytes + 1)) text <"$host_file"; then
     ((${#text} <= max_host_file_bytes)) || refuse "$host_file: larger than 1 MiB"
     refuse "$host_file: line $(wc -l <<<"$text"): a zero byte; save the file as UTF-8, not UTF-16"
   fi
-  while IFS= read -r line; do
-    ((++number))
-    line=${line%%#*}
-    if [[ $line == *[![:space:]]* ]]; then add_host "$number" "$line"; fi
-  done < <(LC_ALL=C sed $'s/^\xef\xbb\xbf//; s/\r$//; s/\r/\\n/g' <<<"$text")
+  # As NUMBER:LINE, without comments and blank lines.
+  mapfile -t lines < <(LC_ALL=C sed $'s/^\xef\xbb\xbf//; s/\r$//; s/\r/\\n/g' <<<"$text" |
+    cut -d '#' -f 1 | LC_ALL=C grep -an '[^[:space:]]')
+  ((${#lines[@]} <= max_pes)) || refuse "$host_file: more than $max_pes lines name a host"
+  for line in "${lines[@]}"; do add_host "${line%%:*}" "${line#*:}"; done
   ((${#hosts[@]})) || refuse "$host_file: names no host"
 }
 
@@ -65,5 +64,6 @@ list_hosts() {
   local host
   host_list=''
   for host in "${hosts[@]}"; do host_list+=${host_list:+,}$host:${slots_of[${host,,}]}; done
+  ((${#host_list} <= max_host_list_bytes)) || refuse "$host_file: the names add up to over 128 KiB"
   if all_pes_are_local; then host_list=localhost:$pe_count; fi
 }

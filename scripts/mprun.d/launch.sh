@@ -6,7 +6,8 @@
 exec_in_callers_environment() {
   local ENTRY
   while IFS= read -r -d '' ENTRY; do
-    [[ $ENTRY =~ ^([a-z][a-z0-9_]*|TMOUT)= ]] || continue
+    [[ $ENTRY == [[:lower:]]* || $ENTRY == TMOUT=* ]] || continue
+    [[ $ENTRY =~ ^([a-z0-9_]+|TMOUT)= ]] || continue
     unset -v "${BASH_REMATCH[1]}"
     export "${ENTRY?}"
   done </proc/$$/environ

@@ -1,6 +1,6 @@
 # Runs mpirun, follows the PEs' reports, and ends the job when one of them fails. Left to itself,
 # mpirun hangs when a PE dies before MPI_Init, ORs statuses together, and may return 0 for a failure.
-# shellcheck shell=bash disable=SC2154 # The parts of mprun share their variables.
+# shellcheck shell=bash disable=SC2034,SC2154 # The parts of mprun share their variables.
 
 # A PE that fails outside MPI may have siblings that are about to print why.
 seconds_to_explain=2

@@ -187,8 +187,11 @@ TEST_CASE("mprun gets SIGINT, SIGTERM or SIGHUP") {
 TEST_CASE("mprun is killed") { expect_endings({signalled(SIGKILL, -1)}); }
 
 TEST_CASE("the job comes up with the wrong number of PEs") {
-  const Outcome outcome = run(Job{.arguments = {"env", "MPSYSTEM_PES=3", "tests/endings/actor"}});
-  expect_failure(outcome, 1, "should have 3 PEs");
+  for (const char* backend : {"hybrid", "mpi"}) {
+    const Job job{.arguments = {"env", "MPSYSTEM_PES=3", "tests/endings/actor"},
+                  .backend = backend};
+    expect_failure(run(job), 1, "should have 3 PEs");
+  }
 }
 
 }  // namespace mpsystem::testing

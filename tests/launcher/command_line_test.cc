@@ -147,6 +147,10 @@ TEST_CASE("anything else in a host file is refused with its line number") {
   expect_refusal(desk.with_hosts({'\xFF', '\xFE', 'a', '\0'}), "not UTF-16");
   expect_refusal(desk.with_hosts("# nothing\n"), "names no host");
   expect_refusal(desk.with_hosts(std::string((1 << 20) + 1, '\n')), "larger than 1 MiB");
+  expect_refusal(desk.with_hosts(std::string(1 << 17, 'a')), "over 128 KiB");
+  std::string repeats;
+  for (int line = 0; line <= 65536; ++line) repeats += "a\n";
+  expect_refusal(desk.with_hosts(repeats), "more than 65536 lines");
   expect_refusal(desk.dry_run({"--hostfile", "absent", "true"}), "cannot read the host file");
 }
 

@@ -41,7 +41,8 @@ TEST_CASE("many arguments arrive, and long ones") {
 TEST_CASE("variables that share a name with mprun's own arrive unchanged") {
   Job job{.arguments = {"printenv"}, .pe_count = 1};
   std::string expected;
-  for (const std::string name : {"input", "program", "mpirun", "pid", "status", "errors", "trace"}) {
+  for (const std::string name :
+       {"input", "program", "mpirun", "pid", "status", "errors", "trace"}) {
     job.arguments.push_back(name);
     job.environment[name] = "my\n" + name;
     expected += "my\n" + name + "\n";
