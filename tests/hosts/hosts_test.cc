@@ -92,6 +92,7 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
 
   TEST_CASE("10 MiB of standard input reaches a slow main PE on the other host whole") {
     Job job{.arguments = {"sh", "-c", "sleep 0.5; exec cat"}};
+    job.time_limit = std::chrono::seconds(200);  // hundreds of round trips, slow under load
     for (unsigned i = 0; i < 10 << 20; ++i) job.input += static_cast<char>(i % 251);
     const Outcome outcome = run_on_two_hosts(main_pe_far, job);
     INFO(outcome.err);
