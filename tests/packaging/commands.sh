@@ -49,11 +49,12 @@ expect "another system gets a list" "commands.sh: this is not Debian, so install
 of these packages yourself: present absent" as_system "fedora 41"
 
 count_results() {
-  echo '[doctest] test cases: 2 | 2 passed | 0 failed | 0 skipped' >log
+  printf '%s\n' "${@:2}" '[doctest] test cases: 2 | 2 passed | 0 failed | 0 skipped' >log
   printf '%s\t//:t\tlog\n' "$1" | awk -F '\t' -f "$root/scripts/lib/test_results.awk"
 }
 expect "each doctest case counts" $'PASS //:t\nPASS //:t' count_results PASSED
 expect "a crash after the summary counts" $'PASS //:t\nPASS //:t\nFAIL //:t' count_results FAILED
+expect "a skip is reported" $'SKIP //:t: why\nPASS //:t\nPASS //:t' count_results PASSED 'SKIPPED: why'
 
 compile_by_database() (
   "$root/scripts/compile-commands" && cd "$root" || return
