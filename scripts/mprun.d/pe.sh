@@ -81,6 +81,16 @@ send_trace() {
   gzip -1 <"$MPSYSTEM_TRACE" | base64 -w 2000 | stdbuf -oL sed "s/^/$tag trace /" >&"$to_mprun"
 }
 
+# UCX takes over 4 MiB of /dev/shm for each PE, and MPI_Init fails if that is not there. Its
+# System V transport does the same work with memory from elsewhere.
+spare_small_dev_shm() {
+  [[ ! ${UCX_TLS-} ]] && ((${MPI_LOCALNRANKS-0} > 4)) || return 0
+  local blocks block_size
+  # The size, not the free space, which changes as PEs start: they must all choose alike.
+  read -r blocks block_size < <(stat -f -c '%b %S' /dev/shm 2>/dev/null) || return 0
+  ((blocks * block_size >= MPI_LOCALNRANKS * (5 << 20))) || export UCX_TLS=^posix
+}
+
 # What this shell says of a killed program becomes an event too.
 run_program() {
   local errors
@@ -191,6 +201,7 @@ exec {events}<> <(:)
 connect_to_mprun
 connect_input
 divert_trace
+spare_small_dev_shm
 # Until the watcher is ready for a signal, one must end this shell, or it would be lost.
 exec {ready}<> <(:)
 watch_program &

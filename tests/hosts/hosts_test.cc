@@ -80,6 +80,15 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     expect_failure(run_on_two_hosts("10.0.0.1:2\n10.0.0.3:2\n", actors({})), 255, "mprun: mpirun ");
   }
 
+  TEST_CASE("a host whose /dev/shm is too small for MPI's defaults runs the job") {
+    const Scratch scratch;
+    const Job job = actors({"0 synced exchange 8", "0 synced quit_together"});
+    Command command = on_two_hosts(scratch, "10.0.0.1:6\n", job);
+    const char* shrink = "mount -t tmpfs -o size=16m tmpfs /dev/shm && unset UCX_TLS && \"$@\"";
+    command.arguments.insert(command.arguments.begin() + 2, {"sh", "-c", shrink, "sh"});
+    expect_success(run(command), "");
+  }
+
   TEST_CASE("a link cut during shutdown ends the job on both hosts") {
     std::vector<std::future<Outcome>> outcomes;
     for (const char* cut : {"4 told cut_link", "0 started cut_link_in_quit 4"}) {
