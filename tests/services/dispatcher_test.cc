@@ -64,6 +64,8 @@ TEST_CASE("the runtime's messages keep their order through every service") {
 TEST_CASE("system messages overtake data that was set aside") {
   with_services([](Dispatcher& job) {
     for (const std::uint64_t number : {1U, 2U}) send_number(job, next_pe(job), data_opcode, number);
+    set_aside_from_previous(job);
+    meet();  // or the backend would do the overtaking
     send_number(job, next_pe(job), urgent_opcode, 3);
     set_aside_from_previous(job);
     while (job.probe()->opcode != urgent_opcode) {
