@@ -1,7 +1,9 @@
 // embedded: an MPI program that lends its even ranks to a job, and then carries on with MPI.
 #include <mpi.h>
 
+#include <chrono>
 #include <cstdio>
+#include <thread>
 
 #include "mpsystem/embed.h"
 #include "mpsystem/services/collectives.h"
@@ -42,6 +44,8 @@ int main(int argc, char** argv) {
   MPI_Comm_free(&half);
 
   MPI_Allreduce(MPI_IN_PLACE, &status, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  // Without a pause after the last collective, MPICH 4.0 over TCP can hang in MPI_Finalize.
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
   MPI_Finalize();
   return status;
 }
