@@ -11,7 +11,7 @@ HaskellPackageInfo = provider(
 _GHC_FLAGS = ["-v0", "-O", "-Wall", "-Werror", "-split-sections", "-package-env=-", "-no-user-package-db"]
 
 # What a program that uses //rts/haskell needs; docs/haskell.md says why.
-JOB_FLAGS = ["-threaded", "-fno-omit-yields", "-rtsopts", "-with-rtsopts=-C0.002"]
+JOB_FLAGS = ["-threaded", "-fno-omit-yields", "-rtsopts", "-with-rtsopts=-C0.005"]
 
 # Arguments: the output folder, the package's name, its exposed modules and its dependencies, then
 # those of ghc.

@@ -8,7 +8,7 @@ haskell_binary(
     # -T lets the cases read the heap's size.
     ghcopts = JOB_FLAGS + [
         "-O0",
-        "-with-rtsopts=-C0.002 -T",
+        "-with-rtsopts=-C0.005 -T",
     ],
     packages = [
         "base",

@@ -34,7 +34,7 @@ whereAmI n = unsafePerformIO (evaluate n >> thisPe)
 everyPe :: IO ()
 everyPe = do
   pes <- allPes
-  parMap (static whereAmI) (pes ++ pes) `yields` pes ++ pes
+  parMap (static whereAmI) (pes ++ pes) `yields` pes ++ reverse pes
   pathThrough pes `yields` [pes]
   onPe 2 (static pathThrough <@> pes) `yields` [drop 1 pes ++ [mainPe]]
 

@@ -9,7 +9,7 @@
 -- >   lengths <- parMap (static length) ["one", "two", "three"]
 -- >   print lengths
 --
--- Compile with @-threaded -fno-omit-yields -with-rtsopts=-C0.002@, and start with
+-- Compile with @-threaded -fno-omit-yields -with-rtsopts=-C0.005@, and start with
 -- @mprun -n 4 PROGRAM@. Any Haskell thread may call any function here.
 module MPSystem
   ( -- * The job

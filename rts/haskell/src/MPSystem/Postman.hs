@@ -2,15 +2,14 @@
 module MPSystem.Postman (Outbox, newOutbox, enqueue, dismiss, runPostman) where
 
 import Control.Concurrent (yield)
-import Control.Monad (join, when)
+import Control.Monad (join, unless, when)
 import Data.ByteString (ByteString)
-import Data.IORef (IORef, atomicModifyIORef', newIORef)
+import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef, writeIORef)
 import Data.IntMap.Strict (IntMap)
 import qualified Data.IntMap.Strict as IntMap
 import Data.Sequence (Seq (..))
 import qualified Data.Sequence as Seq
-import Data.Word (Word64)
-import GHC.Clock (getMonotonicTimeNSec)
+import GHC.Clock (getMonotonicTime)
 import MPSystem.Backend
 
 -- | Unsent letters, in a queue for each PE so that one slow reader holds up no other.
@@ -38,7 +37,10 @@ dismiss (Outbox backend state) = atomicModifyIORef' state (const (Dismissed, ())
 
 -- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait.
 runPostman :: Outbox -> (ByteString -> IO ()) -> IO ()
-runPostman (Outbox backend state) deliver = nextRound mempty 0
+runPostman outbox deliver = newIORef 0 >>= goRound outbox deliver . giveTurn
+
+goRound :: Outbox -> (ByteString -> IO ()) -> IO Bool -> IO ()
+goRound (Outbox backend state) deliver letOthersRun = nextRound mempty 0
   where
     nextRound refused turns =
       atomicModifyIORef' state collect >>= mapM_ (carry turns . followedBy refused)
@@ -64,7 +66,7 @@ runPostman (Outbox backend state) deliver = nextRound mempty 0
     -- Gives the number of turns left before the postman sleeps.
     pause count turns
       | count > 0 = pure turnsBeforeSleep
-      | turns > 0 = (\brief -> if brief then turns - 1 else 0) <$> giveTurn
+      | turns > 0 = (\brief -> if brief then turns - 1 else 0) <$> letOthersRun
       | otherwise = 0 <$ doze
 
     doze = do
@@ -81,15 +83,17 @@ turnsBeforeSleep :: Int
 turnsBeforeSleep = 4
 
 -- | Lets the other threads run, and says whether they were brief. Behind one that computes, the
--- postman is better off asleep: GHC serves a returning foreign call ahead of the run queue.
-giveTurn :: IO Bool
-giveTurn = do
-  before <- getMonotonicTimeNSec
-  yield
-  (< before + briefNanoseconds) <$> getMonotonicTimeNSec
-
-briefNanoseconds :: Word64
-briefNanoseconds = 200000
+-- postman is better off asleep, since GHC serves a returning foreign call ahead of the run queue.
+-- So after a long turn it gives none for ten times as long.
+giveTurn :: IORef Double -> IO Bool
+giveTurn notBefore = do
+  before <- getMonotonicTime
+  due <- (<= before) <$> readIORef notBefore
+  when due yield
+  taken <- subtract before <$> getMonotonicTime
+  let brief = taken < 200e-6
+  unless brief (writeIORef notBefore (before + 10 * taken))
+  pure (due && brief)
 
 followedBy :: Letters -> Letters -> Letters
 followedBy = IntMap.unionWith (<>)

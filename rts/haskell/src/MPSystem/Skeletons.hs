@@ -6,7 +6,7 @@
 -- to write your own.
 module MPSystem.Skeletons (parMap, workPool, mapReduce, divideAndConquer, pipeline, ring) where
 
-import Control.Concurrent (newEmptyMVar, putMVar, takeMVar)
+import Control.Concurrent (newEmptyMVar, putMVar, takeMVar, yield)
 import Control.Exception (evaluate, finally, handle)
 import Control.Monad (foldM, forM, zipWithM, (<=<))
 import Data.Binary (Binary, encode)
@@ -25,9 +25,15 @@ import System.IO.Unsafe (unsafeInterleaveIO)
 parMap :: (Sendable a, Sendable b) => Closure (a -> b) -> [a] -> IO [b]
 parMap function inputs = do
   pes <- allPes
-  let hands = transpose (takeWhile (not . null) (unfoldr (Just . splitAt (length pes)) inputs))
+  let rounds = takeWhile (not . null) (unfoldr (Just . splitAt (length pes)) inputs)
+      hands = transpose (toAndFro rounds)
   futures <- zipWithM (\pe hand -> spawnAt pe (static map `apply` function <@> hand)) pes hands
-  concat . transpose <$> mapM await futures
+  concat . toAndFro . transpose <$> mapM await futures
+
+-- | Turns every other round about, so that no PE always gets the dearer task of a round, or all the
+-- odd-numbered ones.
+toAndFro :: [[a]] -> [[a]]
+toAndFro = zipWith ($) (cycle [id, reverse])
 
 -- | 'map', where each PE asks for another task when it has finished one. For uneven tasks of some
 -- milliseconds or more.
@@ -66,7 +72,8 @@ foldOnEveryPe step initial tasks = do
 drawTasks :: Codec a -> (s -> a -> s) -> s -> (Sender a, Receiver a) -> IO s
 drawTasks Codec step initial (pool, source) = go initial `finally` close pool
   where
-    go state = receive source >>= maybe (pure state) (go <=< evaluate . step state)
+    -- On the pool's own PE, the yield lets it be refilled and other PEs be served between tasks.
+    go state = yield >> receive source >>= maybe (pure state) (go <=< evaluate . step state)
 
 -- | Evaluates the argument fully first, so that a lazy result cannot put off its task's work.
 ($!!) :: Binary a => (a -> b) -> a -> b
