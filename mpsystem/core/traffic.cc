@@ -44,6 +44,8 @@ bool Traffic::would_drop(Pe to) const {
 
 bool Traffic::try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload) {
   std::erase_if(refusals_, [&](const Refusal& old) { return old.to == to && old.lane == lane; });
+  // Once one is dropped, all are: the receiver may still be reading, and must not see a gap.
+  if (dropping_ && to != info_.this_pe && would_drop(to)) return drop(payload.size());
   Transport& route = *routes_[to];
   if (route.try_send(to, lane, opcode, payload)) return true;
 
@@ -52,12 +54,15 @@ bool Traffic::try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload) {
   if (route.has_room(to, lane, payload.size()) && route.try_send(to, lane, opcode, payload)) {
     return true;
   }
-  if (would_drop(to)) {
-    context_.count_discarded(payload.size());
-    return true;
-  }
+  if (would_drop(to)) return drop(payload.size());
   refusals_.push_back({to, lane, payload.size()});
   return false;
+}
+
+bool Traffic::drop(std::size_t size) {
+  dropping_ = true;
+  context_.count_discarded(size);
+  return true;
 }
 
 void Traffic::send(Pe to, Lane lane, Opcode opcode, Bytes payload) {

@@ -20,7 +20,8 @@ class Traffic {
   void sync();
 
   bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
-    if (refusals_.empty() && routes_[to]->try_send(to, lane, opcode, payload)) return true;
+    if (refusals_.empty() && !dropping_ && routes_[to]->try_send(to, lane, opcode, payload))
+      return true;
     return try_send_again(to, lane, opcode, payload);
   }
   void send(Pe to, Lane lane, Opcode opcode, Bytes payload);
@@ -78,6 +79,7 @@ class Traffic {
   const Offer* await_fit(const Offer* offer, Buffer into);
   bool try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload);
   [[nodiscard]] bool would_drop(Pe to) const;
+  bool drop(std::size_t size);
   bool found_room();
   void take_in(const Offer& offer);
   void take_in_arrivals();
@@ -93,6 +95,7 @@ class Traffic {
   std::vector<Refusal> refusals_;  // the latest for each PE and lane, until it has room
   const Offer* probed_ = nullptr;  // the data message that probe last described, until it is taken
   Signal last_notice_;
+  bool dropping_ = false;  // a message to a quitting PE has been dropped
 };
 
 }  // namespace mpsystem
