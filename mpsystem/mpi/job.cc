@@ -55,6 +55,7 @@ Membership MpiJob::join(Context& context) {
 
   const int leader = all_->host_leader();
   std::vector<Placement> placements = all_->all_gather(Placement{leader, Cores::of_this_thread()});
+  library_->unlink_shared_files();
   const bool several_hosts = std::ranges::any_of(
       placements, [leader](const Placement& other) { return other.host_leader != leader; });
   careful_finalize_ = all_->size() > 1 && library_->finalize_may_hang(several_hosts);

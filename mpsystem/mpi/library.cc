@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <string_view>
 #include <thread>
 
@@ -24,6 +25,13 @@ constexpr auto finalize_pause = std::chrono::milliseconds(100);
 constexpr bool finalize_hangs_over_tcp = true;
 #else
 constexpr bool finalize_hangs_over_tcp = false;
+#endif
+
+// MPICH 5 removes its files from /dev/shm only in MPI_Finalize, so a killed job would leave them.
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+constexpr bool keeps_shared_files = true;
+#else
+constexpr bool keeps_shared_files = false;
 #endif
 
 // Keeps a runtime's timer from failing MPI's system calls, or landing on the threads that it
@@ -88,6 +96,16 @@ Library::~Library() {
   if (pause_) std::this_thread::sleep_for(finalize_pause);
   check_or_abort(0, "MPI_Finalize", MPI_Finalize());
   tell_launcher("left\n");
+}
+
+void Library::unlink_shared_files() const {
+  if (!keeps_shared_files || !initialised_here_) return;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string mapping; std::getline(maps, mapping);) {
+    const std::size_t path = mapping.find("/dev/shm/mpich_");
+    // It fails for all but the first PE of a host, and then there is nothing to do.
+    if (path != std::string::npos) unlink(&mapping[path]);
+  }
 }
 
 bool Library::finalize_may_hang(bool several_hosts) const {

@@ -21,6 +21,9 @@ class Library {
   // Takes that care. Every PE must come to the destructor straight from a barrier.
   void pause_before_finalize() { pause_ = true; }
 
+  // Call it once every PE of this host has initialised MPI.
+  void unlink_shared_files() const;
+
  private:
   bool initialised_here_ = false;
   bool pause_ = false;
