@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::size_t min_chunk = 512;
 constexpr std::size_t max_shared_chunk = std::size_t{64} << 10;
-constexpr std::size_t max_kept_chunk = std::size_t{2} << 20;
 
 }  // namespace
 
@@ -16,19 +15,34 @@ void ByteQueue::grow(std::size_t count) {
     spare_.clear();
     spare_.push_back({Block(std::max(count, std::clamp(size_, min_chunk, max_shared_chunk)))});
   }
-  if (empty()) chunks_.clear();
+  std::byte* const fresh = spare_.front().block.data();
+  if (empty()) {
+    chunks_.clear();
+    front_ = fresh;
+  } else {
+    chunks_.back().end = back_;
+    front_end_ = chunks_.front().end;
+  }
+  back_ = fresh;
+  limit_ = fresh + spare_.front().block.capacity();
   chunks_.splice(chunks_.end(), spare_);
 }
 
 void ByteQueue::retire_front() {
-  begin_ = 0;
-  chunks_.front().end = 0;
   if (chunks_.front().block.capacity() > max_kept_chunk) {
     chunks_.pop_front();
-  } else if (!empty()) {
+  } else {
+    chunks_.front().end = nullptr;
     spare_.clear();
     spare_.splice(spare_.end(), chunks_, chunks_.begin());
   }
+  front_ = chunks_.front().block.data();
+  front_end_ = chunks_.front().end;
+}
+
+void ByteQueue::release() {
+  chunks_.clear();
+  front_ = back_ = limit_ = nullptr;
 }
 
 }  // namespace mpsystem

@@ -15,34 +15,46 @@ class ByteQueue {
 
   // Appends `count` bytes, at least one, for the caller to fill.
   std::byte* push(std::size_t count) {
-    if (chunks_.empty() || chunks_.back().block.capacity() - chunks_.back().end < count)
-      grow(count);
-    Chunk& last = chunks_.back();
+    if (static_cast<std::size_t>(limit_ - back_) < count) grow(count);
     size_ += count;
-    return last.block.data() + std::exchange(last.end, last.end + count);
+    return std::exchange(back_, back_ + count);
   }
 
-  [[nodiscard]] const std::byte* front() const { return chunks_.front().block.data() + begin_; }
+  [[nodiscard]] const std::byte* front() const { return front_; }
 
   // Removes `count` bytes, all of one run.
   void pop(std::size_t count) {
     size_ -= count;
-    begin_ += count;
-    if (begin_ == chunks_.front().end) retire_front();
+    front_ += count;
+    if (front_ == front_end_) {
+      retire_front();
+    } else if (size_ == 0) {
+      rewind();
+    }
   }
 
  private:
   struct Chunk {
     Block block;
-    std::size_t end = 0;
+    std::byte* end = nullptr;  // of its contents, once a later chunk is being filled
   };
 
+  static constexpr std::size_t max_kept_chunk = std::size_t{2} << 20;
+
+  void rewind() {
+    if (chunks_.front().block.capacity() > max_kept_chunk) return release();
+    front_ = back_ = chunks_.front().block.data();
+  }
   void grow(std::size_t count);
   void retire_front();
+  void release();
 
-  std::list<Chunk> chunks_;  // a chunk is empty only if it is the only one
-  std::list<Chunk> spare_;   // at most one
-  std::size_t begin_ = 0;    // in the first chunk
+  std::list<Chunk> chunks_;         // a chunk is empty only if it is the only one
+  std::list<Chunk> spare_;          // at most one
+  std::byte* front_ = nullptr;      // these two in the first chunk
+  std::byte* front_end_ = nullptr;  // its Chunk::end
+  std::byte* back_ = nullptr;       // these two in the last
+  std::byte* limit_ = nullptr;
   std::size_t size_ = 0;
 };
 

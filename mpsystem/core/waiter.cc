@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration spin_before_sleep = 100us;
 constexpr Duration spin_before_nap = 250us;
 constexpr Duration crowded_spin = 2us;
+constexpr unsigned turns_for_a_reply = 64;
 constexpr unsigned turns_per_clock_reading = 16;
 
 // A nap in proportion to the wait so far adds little to it. Doubling would drive every PE of a
@@ -24,7 +25,10 @@ constexpr Duration longest_nap = 1ms;
 
 Pacing Pacing::on(Bell& bell, bool crowded, bool must_poll) {
   const Duration roomy_spin = must_poll ? spin_before_nap : spin_before_sleep;
-  return {.bell = &bell, .spin = crowded ? crowded_spin : roomy_spin, .must_poll = must_poll};
+  return {.bell = &bell,
+          .spin = crowded ? crowded_spin : roomy_spin,
+          .must_poll = must_poll,
+          .eager_turns = crowded || must_poll ? 0 : turns_for_a_reply};
 }
 
 bool Waiter::pause_by_clock() {

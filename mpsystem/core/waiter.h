@@ -24,6 +24,8 @@ struct Pacing {
   Duration spin{};
   // Something is awaited that cannot ring the bell, so every sleep is a short nap.
   bool must_poll = false;
+  // How often a wait without a limit looks before it first pauses or reads the clock.
+  unsigned eager_turns = 0;
   // Stands in for Bell::sleep on a simulated network.
   std::function<void(Duration)> sleep{};
 
@@ -38,7 +40,8 @@ struct Pacing {
 // One wait: `while (!ready()) waiter.pause();`. It spins, then sleeps.
 class Waiter {
  public:
-  explicit Waiter(Pacing& pacing, Duration limit = forever) : pacing_(pacing), limit_(limit) {}
+  explicit Waiter(Pacing& pacing, Duration limit = forever)
+      : pacing_(pacing), limit_(limit), eager_turns_(limit == forever ? pacing.eager_turns : 0) {}
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter() {
@@ -47,6 +50,10 @@ class Waiter {
 
   // Returns false once the limit has passed.
   bool pause() {
+    if (eager_turns_ > 0) {
+      --eager_turns_;
+      return true;
+    }
     if (free_turns_ == 0) return pause_by_clock();
     --free_turns_;
     relax_cpu();
@@ -61,6 +68,7 @@ class Waiter {
   Duration limit_;
   Duration began_{};
   Duration idle_since_{};
+  unsigned eager_turns_;
   unsigned free_turns_ = 0;  // until the clock is next read
   bool armed_ = false;
 };

@@ -15,7 +15,7 @@ namespace mpsystem::net {
 inline constexpr std::size_t frame_capacity = 8192 - 64;
 
 // How many frames of one lane may be on their way to a peer. It is below the 64 that MPICH queues
-// between processes of a host, which leaves a system message room to pass.
+// for a process from the others of its host, so one sender leaves its system messages room to pass.
 inline constexpr std::uint8_t credit_window = 48;
 
 // Sparse values, so that stray bytes are unlikely to pass for a frame.

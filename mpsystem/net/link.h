@@ -52,14 +52,18 @@ class Links {
   explicit Links(Pe pe_count) : by_pe_(pe_count + 1) {}
 
   Link& to(Pe peer, Lane lane) {
-    std::unique_ptr<Link>& link = by_pe_[peer][lane];
-    if (!link) link = std::make_unique<Link>(Link{.peer = peer, .lane = lane});
-    return *link;
+    Link* const link = by_pe_[peer][lane].get();
+    return link != nullptr ? *link : make(peer, lane);
   }
 
   [[nodiscard]] const Link* find(Pe peer, Lane lane) const { return by_pe_[peer][lane].get(); }
 
  private:
+  [[gnu::cold]] Link& make(Pe peer, Lane lane) {
+    by_pe_[peer][lane] = std::make_unique<Link>(Link{.peer = peer, .lane = lane});
+    return *by_pe_[peer][lane];
+  }
+
   std::vector<PerLane<std::unique_ptr<Link>>> by_pe_;
 };
 

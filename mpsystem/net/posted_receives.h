@@ -23,7 +23,7 @@ class PostedReceives {
   const Landed* front() {
     if (landed_.sender != 0) return &landed_;
     // Reposting waits until now, to stay out of the way of a reply to the last frame.
-    repost();
+    if (posted_ < oldest_ + depth) repost();
     Slot& slot = slots_[oldest_ % depth];
     const std::optional<Completion> completion = slot.request.test();
     if (!completion) return nullptr;
@@ -44,7 +44,7 @@ class PostedReceives {
     Request request;
   };
 
-  void repost() {
+  [[gnu::noinline]] void repost() {
     for (; posted_ < oldest_ + depth; ++posted_) {
       Slot& slot = slots_[posted_ % depth];
       slot.request = {wire_, wire_.receive(any_pe, channel_, {slot.block.data(), frame_capacity})};

@@ -6,16 +6,6 @@
 
 namespace mpsystem::net {
 
-void Receiver::Line::push(Link& link) {
-  (length++ == 0 ? first : last->next_in_line) = &link;
-  last = &link;
-}
-
-Link& Receiver::Line::pop() {
-  --length;
-  return *std::exchange(first, first->next_in_line);
-}
-
 Receiver::Receiver(Wire& wire, Context& context, const JobInfo& info, Links& links, BlockPool& pool,
                    Sender& sender)
     : wire_(wire),
@@ -31,18 +21,16 @@ Receiver::Receiver(Wire& wire, Context& context, const JobInfo& info, Links& lin
   }
 }
 
-bool Receiver::harvest(Lane lane) {
-  const PostedReceives::Landed* const landed = posted_[lane].front();
-  if (landed == nullptr) return false;
-  const auto decoded = decode_frame(lane, landed->bytes);
+bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
+  const auto decoded = decode_frame(lane, landed.bytes);
   const Frame* const frame = std::get_if<Frame>(&decoded);
   // A damaged frame stays where it is, so every later call fails in the same way.
-  if (frame == nullptr) reject(landed->sender, std::get<const char*>(decoded));
+  if (frame == nullptr) reject(landed.sender, std::get<const char*>(decoded));
 
-  while (lane == Lane::data && overtook_system_frame(landed->sender, frame->header)) {
+  while (lane == Lane::data && overtook_system_frame(landed.sender, frame->header)) {
     if (!harvest(Lane::system)) return false;
   }
-  accept(landed->sender, *frame);
+  accept(landed.sender, *frame);
   posted_[lane].pop();
   ++context_.frames_arrived;
   context_.pacing.progressed = true;
@@ -56,7 +44,7 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
   return static_cast<std::int32_t>(header.value - seen) > 0;
 }
 
-void Receiver::accept(Pe sender, const Frame& frame) {
+inline void Receiver::accept(Pe sender, const Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.kind == FrameKind::signal) {
     context_.signals.push_back({header.signal, sender, static_cast<std::int32_t>(header.value)});
@@ -74,38 +62,6 @@ void Receiver::accept(Pe sender, const Frame& frame) {
     sender_.return_credits(link);
   }
   link.credits += header.credits;
-}
-
-bool Receiver::describe_next(Offer& offer, std::size_t direct_capacity) {
-  Line& line = lines_[offer.lane];
-  for (std::size_t untried = line.length; untried > 0; --untried) {
-    Link& link = *line.first;
-    const Record record = Record::at(link.arrived.front());
-    if (!Record::oversized(record.size) || body_available(link, record.size, direct_capacity)) {
-      offer.envelope = {link.peer, record.opcode, record.size};
-      return true;
-    }
-    line.push(line.pop());
-  }
-  return false;
-}
-
-void Receiver::take(Lane lane, std::byte* into) {
-  Line& line = lines_[lane];
-  Link& link = *line.first;
-  const Record record = Record::at(link.arrived.front());
-  if (Record::oversized(record.size)) {
-    take_body(link, record.size, into);
-  } else if (into != nullptr) {
-    copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
-  }
-  link.arrived.pop(Record::footprint(record.size));
-  if (link.arrived.empty()) {
-    line.pop();
-  } else if (line.length > 1) {
-    line.push(line.pop());
-  }
-  sender_.return_credits(link);
 }
 
 bool Receiver::body_available(Link& link, std::size_t size, std::size_t direct_capacity) {

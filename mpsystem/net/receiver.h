@@ -15,7 +15,10 @@ class Receiver {
            Sender& sender);
 
   // Takes one frame off a lane's channel, if there is one.
-  bool harvest(Lane lane);
+  bool harvest(Lane lane) {
+    const PostedReceives::Landed* const landed = posted_[lane].front();
+    return landed != nullptr && unpack(lane, *landed);
+  }
 
   // Describes the lane's next message in `offer`, if one is ready.
   bool describe_next(Offer& offer, std::size_t direct_capacity);
@@ -31,10 +34,17 @@ class Receiver {
     Link* last = nullptr;
     std::size_t length = 0;
 
-    void push(Link& link);
-    Link& pop();
+    void push(Link& link) {
+      (length++ == 0 ? first : last->next_in_line) = &link;
+      last = &link;
+    }
+    Link& pop() {
+      --length;
+      return *std::exchange(first, first->next_in_line);
+    }
   };
 
+  bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
   bool body_available(Link& link, std::size_t size, std::size_t direct_capacity);
@@ -53,5 +63,37 @@ class Receiver {
   PerLane<Line> lines_;
   std::size_t fetches_ = 0;
 };
+
+inline bool Receiver::describe_next(Offer& offer, std::size_t direct_capacity) {
+  Line& line = lines_[offer.lane];
+  for (std::size_t untried = line.length; untried > 0; --untried) {
+    Link& link = *line.first;
+    const Record record = Record::at(link.arrived.front());
+    if (!Record::oversized(record.size) || body_available(link, record.size, direct_capacity)) {
+      offer.envelope = {link.peer, record.opcode, record.size};
+      return true;
+    }
+    line.push(line.pop());
+  }
+  return false;
+}
+
+inline void Receiver::take(Lane lane, std::byte* into) {
+  Line& line = lines_[lane];
+  Link& link = *line.first;
+  const Record record = Record::at(link.arrived.front());
+  if (Record::oversized(record.size)) {
+    take_body(link, record.size, into);
+  } else if (into != nullptr) {
+    copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
+  }
+  link.arrived.pop(Record::footprint(record.size));
+  if (link.arrived.empty()) {
+    line.pop();
+  } else if (line.length > 1) {
+    line.push(line.pop());
+  }
+  sender_.return_credits(link);
+}
 
 }  // namespace mpsystem::net

@@ -43,10 +43,13 @@ bool Sender::has_room(Link& link, std::size_t size) {
 }
 
 inline bool Sender::make_room(Link& link, std::size_t size) {
-  if (!Record::oversized(size)) return link.filling.fits(size) || post_frame(link);
+  if (Record::oversized(size)) return make_room_for_body(link, size);
+  return link.filling.fits(size) || post_frame(link);
+}
 
-  // A body and the frame that announces it are posted together, so that shutdown, which counts
-  // frames, accounts for every body too.
+// A body and the frame that announces it are posted together, so that shutdown, which counts
+// frames, accounts for every body too.
+bool Sender::make_room_for_body(Link& link, std::size_t size) {
   if (!link.filling.fits(size)) post_frame(link);
   if (!link.filling.fits(size) || !can_post(link)) return false;
   const auto within_budget = [&] {

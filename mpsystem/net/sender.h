@@ -43,6 +43,7 @@ class Sender {
   };
 
   bool make_room(Link& link, std::size_t size);
+  bool make_room_for_body(Link& link, std::size_t size);
   void send_body(Link& link, Opcode opcode, Bytes payload);
   bool post_frame(Link& link);
   void post_credits(Link& link);

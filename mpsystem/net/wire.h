@@ -40,6 +40,7 @@ class Wire {
   // For a receive that nothing will match.
   virtual void cancel(Handle handle) noexcept = 0;
 
+  // Read for every message, so it must be cheap. It may be twice too fast or too slow.
   virtual Duration now() = 0;
 };
 

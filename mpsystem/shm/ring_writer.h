@@ -23,6 +23,7 @@ class RingWriter : public RingView {
     header_at(position_).store(0, std::memory_order_relaxed);
     copy_in(start + header_size, payload);
     publish(start, opcode, payload.size());
+    claim_ahead();
   }
 
   // Begins a larger one. Its payload must follow, through stream, before anything else.
@@ -57,6 +58,19 @@ class RingWriter : public RingView {
     // The reader may have made room just before it could see the flag.
     limit_ = control_->consumed.load() + capacity_;
     return position_ + count <= limit_;
+  }
+
+  // Publishing is a fence, which waits until this core owns the record's cache lines. They were
+  // last the reader's, so ask for them early.
+  void claim_ahead() {
+    constexpr std::size_t distance = 1024;
+    if (position_ + distance >= limit_) return;
+    const std::byte* const line = bytes_ + offset(position_ + distance);
+#if defined(__x86_64__)
+    asm volatile("prefetchw %0" : : "m"(*line));  // the built-in needs a compiler flag for this
+#else
+    __builtin_prefetch(line, 1);
+#endif
   }
 
   void copy_in(std::uint64_t position, Bytes from) {
