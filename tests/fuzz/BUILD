@@ -1,0 +1,7 @@
+load("//bazel:cc.bzl", "mp_fuzzer")
+
+mp_fuzzer(
+    name = "frame_fuzzer",
+    srcs = ["frame_fuzzer.cc"],
+    deps = ["//mpsystem/net"],
+)

@@ -1,0 +1,30 @@
+// Whatever decode_frame accepts must be safe to walk as the receiver does, with no further check.
+#include <cstdlib>
+
+#include "mpsystem/net/frame.h"
+
+namespace mpsystem::net {
+namespace {
+
+void walk(Lane channel, Bytes bytes) {
+  const auto decoded = decode_frame(channel, bytes);
+  const Frame* const frame = std::get_if<Frame>(&decoded);
+  if (frame == nullptr) return;
+  std::size_t at = 0;
+  while (at < frame->records.size()) {
+    const Record record = Record::at(frame->records.data() + at);
+    if (!well_formed(channel, record.opcode, record.size)) std::abort();
+    at += Record::footprint(record.size);
+  }
+  if (at != frame->records.size() || frame->header.credits > credit_window) std::abort();
+}
+
+}  // namespace
+}  // namespace mpsystem::net
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  for (const mpsystem::Lane channel : mpsystem::all_lanes) {
+    mpsystem::net::walk(channel, std::as_bytes(std::span(data, size)));
+  }
+  return 0;
+}

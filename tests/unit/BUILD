@@ -1,0 +1,17 @@
+load("//bazel:cc.bzl", "mp_test")
+
+mp_test(
+    name = "unit_test",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    linkopts = ["-lrapidcheck"],
+    tags = ["sanitize"],
+    deps = [
+        "//mpsystem/core",
+        "//mpsystem/core:settings",
+        "//mpsystem/net",
+        "//mpsystem/shm",
+    ],
+)
