@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Runs contenders in turn and prints their figures as JSON lines, for scripts/bench.
+
+programs=$(dirname "${BASH_SOURCE[0]}")/../../bazel-bin/bench/core
+mprun=$(dirname "${BASH_SOURCE[0]}")/../../scripts/mprun
+pairs=9
+
+# measure WHO PLACE PES WORKLOAD SIZE COUNT: prints one figure. WHO is plain, bsend or a backend.
+# PLACE is host, tcp, or unbound for one host with no binding to cores.
+measure() {
+  local who=$1 place=$2 pes=$3 program=ours binding=(-bind-to core)
+  local variables=(UCX_NET_DEVICES=lo HYDRA_IFACE=lo)
+  shift 3
+  case $who in
+    plain) program=yardstick ;;
+    bsend) program=bsend ;;
+    *) variables+=("MPSYSTEM_BACKEND=$who") ;;
+  esac
+  case $place in
+    tcp) variables+=(MPIR_CVAR_NOLOCAL=1 'UCX_TLS=tcp,self') ;;
+    unbound) binding=() ;;
+  esac
+  env "${variables[@]}" timeout 120 "$mprun" -n "$pes" --mpirun "${binding[*]}" \
+    "$programs/$program" "$@" </dev/null
+}
+
+# compare WORK UNIT 'PLACE PES WORKLOAD SIZE' 'WHO COUNT' 'WHO COUNT [GOAL]'...
+# The first WHO is the yardstick, and each of the others gets a line. `against` may describe it.
+compare() {
+  local work=$1 unit=$2 job who count goal index pair figures=()
+  read -ra job <<<"$3"
+  shift 3
+  echo "$work" >&2
+  for ((pair = 0; pair < pairs; pair++)); do
+    for ((index = 1; index <= $#; index++)); do
+      read -r who count goal <<<"${!index}"
+      figures[index]+=${figures[index]:+,}$(measure "$who" "${job[@]}" "$count")
+    done
+  done
+  for ((index = 2; index <= $#; index++)); do
+    read -r who count goal <<<"${!index}"
+    jq -cn --arg work "$work" --arg backend "$who" --arg unit "$unit" --arg goal "$goal" \
+      --arg against "${against-}" --argjson size "${job[3]}" \
+      --argjson ours "[${figures[index]}]" --argjson yardstick "[${figures[1]}]" \
+      '$ARGS.named | with_entries(select(.value != ""))'
+  done
+}
