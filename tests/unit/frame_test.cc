@@ -1,5 +1,6 @@
 #include "mpsystem/net/frame.h"
 
+#include <algorithm>
 #include <string>
 
 #include "tests/unit/property.h"
