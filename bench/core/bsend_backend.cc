@@ -68,7 +68,7 @@ bool MP_quit(int /*error*/) {
   }
   void* buffer = nullptr;
   int size = 0;
-  const bool detached = MPI_Buffer_detach(&buffer, &size) == MPI_SUCCESS;
+  const bool detached = MPI_Buffer_detach(static_cast<void*>(&buffer), &size) == MPI_SUCCESS;
   bench::finish_mpi();
   return detached;
 }

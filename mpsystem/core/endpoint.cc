@@ -199,7 +199,7 @@ bool Endpoint::forked() const { return getpid() != process_; }
 
 void Endpoint::reject_call(const char* name) const {
   const char* when = "";
-  switch (state_) {
+  switch (state_.load()) {
     case State::in_call:
       // The interrupted call may be halfway through a frame, so not even quit is safe.
       abort_job(Line(info_.this_pe) << "aborting the job: " << name << " interrupted another call");

@@ -142,7 +142,7 @@ void Traffic::take_in_arrivals() {
 }
 
 void Traffic::handle_signals() {
-  // By index: taking messages in may add more.
+  // NOLINTNEXTLINE(modernize-loop-convert): taking messages in may add more
   for (std::size_t index = 0; index < context_.signals.size(); ++index) {
     const Signal signal = context_.signals[index];
     context_.pacing.progressed = true;

@@ -20,8 +20,9 @@ class Traffic {
   void sync();
 
   bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
-    if (refusals_.empty() && !dropping_ && routes_[to]->try_send(to, lane, opcode, payload))
+    if (refusals_.empty() && !dropping_ && routes_[to]->try_send(to, lane, opcode, payload)) {
       return true;
+    }
     return try_send_again(to, lane, opcode, payload);
   }
   void send(Pe to, Lane lane, Opcode opcode, Bytes payload);

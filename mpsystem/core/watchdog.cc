@@ -50,7 +50,7 @@ void Watchdog::bite() const {
     line << milliseconds << " ms";
   }
   line << ") passed ";
-  switch (stage_) {
+  switch (stage_.load()) {
     case Stage::awaiting_main:
       line << "with no answer from PE 1, the main PE";
       break;

@@ -1,5 +1,9 @@
 #include "mpsystem/mpi/communicator.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string_view>
 #include <utility>
 
 #include "mpsystem/core/waiter.h"
@@ -18,6 +22,20 @@ void await_request(Pe pe, const char* call, int code, MPI_Request& request) {
     check(pe, call, MPI_Test(&request, &done, MPI_STATUS_IGNORE));
     if (done != 0) return;
   }
+}
+
+// MPICH's launcher says how many processes share this host. MPICH can be told to pretend otherwise.
+bool launched_on_one_host() {
+  for (const char* const* variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    for (const std::string_view pretence : {"CLIQUES", "NOLOCAL", "NO_LOCAL"}) {
+      if (text.starts_with("MPI") && text.find(pretence) != std::string_view::npos) return false;
+    }
+  }
+  int everyone = 0;
+  check(0, "MPI_Comm_size", MPI_Comm_size(MPI_COMM_WORLD, &everyone));
+  const char* const here = std::getenv("MPI_LOCALNRANKS");
+  return here != nullptr && here == std::to_string(everyone);
 }
 
 class Group {
@@ -71,6 +89,9 @@ Communicator Communicator::led_by(int rank) const {
 }
 
 int Communicator::host_leader() const {
+  // The split spins, which doubles the time to start where PEs outnumber cores.
+  if (minimum(launched_on_one_host() ? 1 : 0) == 1) return 0;
+
   MPI_Comm split = MPI_COMM_NULL;
   check(pe(), "MPI_Comm_split_type",
         MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &split));
@@ -91,6 +112,18 @@ void Communicator::barrier() const {
   await("MPI_Ibarrier", MPI_Ibarrier(handle_, &request), request);
 }
 
+void Communicator::greet_everyone(int tag) const {
+  std::vector<MPI_Request> receives(static_cast<std::size_t>(size_));
+  std::vector<MPI_Request> sends(receives.size());
+  for (std::size_t index = 0; index < receives.size(); ++index) {
+    const int peer = static_cast<int>(index);
+    check(pe(), "MPI_Irecv", MPI_Irecv(nullptr, 0, MPI_BYTE, peer, tag, handle_, &receives[index]));
+    check(pe(), "MPI_Isend", MPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, handle_, &sends[index]));
+  }
+  for (MPI_Request& request : receives) await("MPI_Irecv", MPI_SUCCESS, request);
+  for (MPI_Request& request : sends) await("MPI_Isend", MPI_SUCCESS, request);
+}
+
 std::string Communicator::broadcast(std::string text, int root) const {
   MPI_Request request = MPI_REQUEST_NULL;
   auto length = static_cast<int>(text.size());
@@ -108,12 +141,16 @@ void Communicator::all_gather(Bytes own, void* all) const {
         request);
 }
 
-Communicator::Complaint Communicator::first_complaint(const std::string& own) const {
+int Communicator::minimum(int own) const {
   MPI_Request request = MPI_REQUEST_NULL;
-  const int candidate = own.empty() ? size_ : rank_;
-  int first = 0;
-  await("MPI_Iallreduce",
-        MPI_Iallreduce(&candidate, &first, 1, MPI_INT, MPI_MIN, handle_, &request), request);
+  int least = 0;
+  await("MPI_Iallreduce", MPI_Iallreduce(&own, &least, 1, MPI_INT, MPI_MIN, handle_, &request),
+        request);
+  return least;
+}
+
+Communicator::Complaint Communicator::first_complaint(const std::string& own) const {
+  const int first = minimum(own.empty() ? size_ : rank_);
   if (first == size_) return {};
   return {first, broadcast(own, first)};
 }

@@ -32,6 +32,8 @@ class Communicator {
   [[nodiscard]] int host_leader() const;
 
   void barrier() const;
+  // Sends each rank an empty message directly, which MPI's own collectives need not do.
+  void greet_everyone(int tag) const;
   [[nodiscard]] std::string broadcast(std::string text, int root) const;
 
   template <typename T>
@@ -54,6 +56,7 @@ class Communicator {
  private:
   explicit Communicator(MPI_Comm owned);
   void all_gather(Bytes own, void* all) const;
+  [[nodiscard]] int minimum(int own) const;
 
   MPI_Comm handle_ = MPI_COMM_NULL;
   int rank_ = 0;

@@ -152,6 +152,7 @@ void MpiJob::gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) {
 
 void MpiJob::leave() {
   if (careful_finalize_) {
+    all_->greet_everyone(MpiWire::greeting_tag);
     all_->barrier();
     library_->pause_before_finalize();
   }

@@ -16,10 +16,10 @@
 namespace mpsystem::mpi {
 namespace {
 
-// In MPI_Finalize, MPICH 4 over TCP asks each peer to confirm that their connection is flushed,
-// then waits in a barrier that answers nobody. A PE that was still in its last collective has
-// confirmed early, and its own request comes too late. A pause free of MPI calls keeps the two
-// apart.
+// In MPI_Finalize, MPICH 4 over TCP asks each peer that it has sent to for a confirmation, then
+// waits in a barrier that answers nobody, so a request that comes late hangs. None is late if every
+// PE has sent to every other, and confirms only from inside MPI_Finalize, after making its own
+// requests. MpiJob::leave sees to the first, and this pause, free of MPI calls, to the second.
 constexpr auto finalize_pause = std::chrono::milliseconds(100);
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
 constexpr bool finalize_hangs_over_tcp = true;

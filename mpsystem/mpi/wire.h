@@ -18,8 +18,9 @@ class MpiWire final : public net::Wire {
   void cancel(Handle handle) noexcept override;
   Duration now() override;
 
-  // On the data communicator, this tag is free for the gather at quit.
+  // On the data communicator, these tags are free for the last steps of quit.
   static constexpr int gather_tag = 3;
+  static constexpr int greeting_tag = 4;
 
  private:
   [[nodiscard]] MPI_Comm communicator(net::Channel channel) const {

@@ -26,12 +26,10 @@ bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
   }
 
   link.filling.append(opcode, payload);
-  if (link.lane == Lane::system) {
-    post_frame(link);
-  } else if (!link.burst.may_be_long(epoch_)) {
+  if (link.lane == Lane::data && !link.burst.may_be_long(epoch_)) {
     post_frame(link);
     link.burst.add(wire_.now(), epoch_);
-  } else if (!link.burst.add(wire_.now(), epoch_)) {
+  } else if (link.lane == Lane::system || !link.burst.add(wire_.now(), epoch_)) {
     post_frame(link);
   }
   return true;
