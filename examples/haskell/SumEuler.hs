@@ -9,8 +9,14 @@ import MPSystem
 main :: IO ()
 main = runJob $ do
   n <- numberUpTo 10000000
-  totients <- parMap (static totient) [1 .. n]
-  print (sum totients)
+  pes <- peCount
+  -- Several ranges for each PE, the dearest first, so that all finish together.
+  let size = n `div` (8 * pes) + 1
+      ranges = [(max 1 (top - size + 1), top) | top <- [n, n - size .. 1]]
+  print =<< mapReduce (static sumTotients) (static (+)) 0 ranges
+
+sumTotients :: (Int, Int) -> Int
+sumTotients (low, high) = sum (map totient [low .. high])
 
 totient :: Int -> Int
 totient n = length [k | k <- [1 .. n], gcd n k == 1]
