@@ -6,6 +6,7 @@
 #include "mpsystem/core/cores.h"
 #include "mpsystem/error.h"
 #include "mpsystem/mpi/check.h"
+#include "mpsystem/mpi/probing_wire.h"
 #include "mpsystem/net/transport.h"
 
 namespace mpsystem::mpi {
@@ -86,7 +87,8 @@ Membership MpiJob::join(Context& context) {
   if (shortcut.transport) membership.transports.push_back(std::move(shortcut.transport));
   const bool needs_network = several_hosts || (!info.shared_memory && info.pe_count > 1);
   if (needs_network) {
-    wire_ = std::make_unique<MpiWire>(*all_);
+    wire_ = ProbingWire::needed ? std::make_unique<ProbingWire>(*all_)
+                                : std::make_unique<MpiWire>(*all_);
     membership.transports.push_back(net::make_transport(*wire_, context, info));
   }
   context.pacing = Pacing::on(info.shared_memory ? *shortcut.bell : private_bell_,

@@ -21,18 +21,10 @@ namespace {
 // PE has sent to every other, and confirms only from inside MPI_Finalize, after making its own
 // requests. MpiJob::leave sees to the first, and this pause, free of MPI calls, to the second.
 constexpr auto finalize_pause = std::chrono::milliseconds(100);
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
-constexpr bool finalize_hangs_over_tcp = true;
-#else
-constexpr bool finalize_hangs_over_tcp = false;
-#endif
+constexpr bool finalize_hangs_over_tcp = mpich_major_version > 0 && mpich_major_version < 5;
 
 // MPICH 5 removes its files from /dev/shm only in MPI_Finalize, so a killed job would leave them.
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
-constexpr bool keeps_shared_files = true;
-#else
-constexpr bool keeps_shared_files = false;
-#endif
+constexpr bool keeps_shared_files = mpich_major_version >= 5;
 
 // Keeps a runtime's timer from failing MPI's system calls, or landing on the threads that it
 // starts.

@@ -1,8 +1,17 @@
 #pragma once
 
+#include <mpi.h>
+
 #include <string>
 
 namespace mpsystem::mpi {
+
+// 0 for another MPI.
+#if defined(MPICH_NUMVERSION)
+inline constexpr int mpich_major_version = MPICH_NUMVERSION / 10'000'000;
+#else
+inline constexpr int mpich_major_version = 0;
+#endif
 
 // The MPI library's lifetime. It finalises MPI only if it initialised it.
 class Library {

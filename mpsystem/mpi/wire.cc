@@ -57,6 +57,14 @@ std::optional<net::Completion> MpiWire::test(Handle handle) {
   return net::Completion{static_cast<Pe>(status.MPI_SOURCE + 1), static_cast<std::size_t>(size)};
 }
 
+std::optional<Pe> MpiWire::probe(net::Channel channel) const {
+  MPI_Status status{};
+  int found = 0;
+  check(data_.pe(), "MPI_Iprobe",
+        MPI_Iprobe(MPI_ANY_SOURCE, tag_of(channel), communicator(channel), &found, &status));
+  return found != 0 ? std::optional(static_cast<Pe>(status.MPI_SOURCE + 1)) : std::nullopt;
+}
+
 void MpiWire::cancel(Handle handle) noexcept {
   MPI_Request request = to_request(handle);
   check_or_abort(data_.pe(), "MPI_Cancel", MPI_Cancel(&request));

@@ -6,7 +6,7 @@
 namespace mpsystem::mpi {
 
 // The network protocol's transfers as non-blocking MPI calls. PE n is rank n - 1.
-class MpiWire final : public net::Wire {
+class MpiWire : public net::Wire {
  public:
   // Collective. `data` must outlive it.
   explicit MpiWire(const Communicator& data)
@@ -21,6 +21,10 @@ class MpiWire final : public net::Wire {
   // On the data communicator, these tags are free for the last steps of quit.
   static constexpr int gather_tag = 3;
   static constexpr int greeting_tag = 4;
+
+ protected:
+  // The sender of a transfer that no receive has matched.
+  [[nodiscard]] std::optional<Pe> probe(net::Channel channel) const;
 
  private:
   [[nodiscard]] MPI_Comm communicator(net::Channel channel) const {
