@@ -14,7 +14,8 @@
 
 namespace mpsystem {
 
-// Carries one blob of bytes from each PE to the main PE as the last act of quit.
+// Carries one blob of bytes from each PE to the main PE as the last act of quit. A callback that
+// throws turns a status of 0 into 1, on its own PE only.
 struct Gather {
   std::function<std::vector<std::byte>()> produce;  // runs on every PE, after the last drain
   std::function<void(Pe, Bytes)> consume;           // runs on the main PE, for PE 1, 2, ...

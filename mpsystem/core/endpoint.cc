@@ -67,11 +67,16 @@ void Endpoint::start() {
   membership.info.notice_opcode = info_.notice_opcode;
   membership.info.system_opcodes = std::move(info_.system_opcodes);
   info_ = std::move(membership.info);
-  Traffic& traffic =
-      parts_->traffic.emplace(parts_->context, info_, std::move(membership.transports));
-  parts_->watchdog.emplace(info_, traffic.handshake(), quit_timeout_);
-  if (parts_->job->is_process()) {
-    exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
+  try {
+    Traffic& traffic =
+        parts_->traffic.emplace(parts_->context, info_, std::move(membership.transports));
+    parts_->watchdog.emplace(info_, traffic.handshake(), quit_timeout_);
+    if (parts_->job->is_process()) {
+      exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
+    }
+  } catch (const std::exception& failure) {
+    // The others have gone on to sync, and this PE has no way to tell them.
+    abort_job(Line(info_.this_pe) << "aborting the job: start failed: " << failure.what());
   }
   bell_ = parts_->context.pacing.bell;
   call.leads_to(State::started);

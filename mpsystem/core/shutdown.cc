@@ -96,6 +96,9 @@ bool Shutdown::gather(const Gather& gather) {
     } catch (const std::exception& failure) {
       (Line(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
       succeeded = false;
+    } catch (...) {
+      (Line(info.this_pe) << "gathering at quit failed").print();
+      succeeded = false;
     }
   };
   std::vector<std::byte> blob;

@@ -175,5 +175,15 @@ TEST_CASE("promise 10: quit gathers a blob from each PE, in order, even after an
   });
 }
 
+TEST_CASE("promise 10: a gather that throws, whatever it throws, fails its own PE and no other") {
+  on_every_unstarted_pe({}, [](MPSystem& pe) {
+    pe.start();
+    pe.sync();
+    pe.gather_at_quit({.produce = [&] { return is_last(pe) ? throw 7 : std::vector<std::byte>(); },
+                       .consume = [](Pe, Bytes blob) { CHECK(blob.empty()); }});
+    CHECK(pe.quit(0) == (is_last(pe) ? 1 : 0));
+  });
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

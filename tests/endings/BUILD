@@ -5,7 +5,7 @@ mp_binary(
     testonly = True,
     srcs = ["actor.cc"],
     visibility = ["//tests/hosts:__pkg__"],
-    deps = ["//mpsystem"],
+    deps = ["//mpsystem:embed"],
 )
 
 mp_test(

@@ -1,6 +1,7 @@
 // A PE that ends as it is told to. Each argument is a part: "PE STAGE DEED [NUMBER]", as in
 // "2 synced quit 7"; PE 0 is every PE. A PE that is still there after its parts receives until the
 // job ends, and then quits.
+#include <mpi.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -120,6 +121,18 @@ void cut_link_in_quit(int cutter) {
                        .consume = [](Pe, Bytes) {}});
 }
 
+// No thread can be given such a stack. MPI starts its own first, so start fails after joining.
+void refuse_threads(int /*unused*/) {
+  int level = 0;
+  pthread_attr_t huge;
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS ||
+      pthread_attr_init(&huge) != 0 ||
+      pthread_attr_setstacksize(&huge, std::size_t{1} << 60) != 0 ||
+      pthread_setattr_default_np(&huge) != 0) {
+    std::abort();
+  }
+}
+
 void perform(const std::string& deed, int number) {
   const std::map<std::string, std::function<void(int)>> deeds = {
       {"quit", [](int error) { std::exit(job->quit(error)); }},
@@ -134,6 +147,7 @@ void perform(const std::string& deed, int number) {
       {"raise", suffer},
       {"ignore", [](int signal) { handle(signal, SIG_IGN); }},
       {"sleep", [](int) { std::this_thread::sleep_for(std::chrono::hours(1)); }},
+      {"refuse_threads", refuse_threads},
       {"say_ready", [](int) { say("ready"); }},
       {"say_hosts", say_hosts},
       {"exchange", exchange},

@@ -140,6 +140,10 @@ TEST_CASE("a PE exits before start") {
                   {{raises(3, SIGKILL, "created")}, 137, "PE 3"}});
 }
 
+TEST_CASE("a PE runs out of resources in start") {
+  expect_endings({{{"2 created refuse_threads"}, 1, "PE 2: aborting the job: start failed"}});
+}
+
 TEST_CASE("every PE exits before start") { expect_endings({{{"0 created exit 0"}}}); }
 
 TEST_CASE("a PE throws") {
