@@ -18,20 +18,24 @@ inline void copy_bytes(std::byte* into, Bytes from) {
 class Block {
  public:
   Block() = default;
-  explicit Block(std::size_t capacity) : bytes_(new std::byte[capacity]), capacity_(capacity) {}
+  explicit Block(std::size_t capacity)
+      : bytes_(new std::byte[capacity]), data_(bytes_.get()), capacity_(capacity) {}
+  static Block on_huge_pages(std::size_t capacity);
   Block(Block&& other) noexcept { *this = std::move(other); }
   Block& operator=(Block&& other) noexcept {
     bytes_ = std::move(other.bytes_);
+    data_ = std::exchange(other.data_, nullptr);
     capacity_ = std::exchange(other.capacity_, 0);
     return *this;
   }
 
-  [[nodiscard]] std::byte* data() const { return bytes_.get(); }
+  [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   explicit operator bool() const { return bytes_ != nullptr; }
 
  private:
   std::unique_ptr<std::byte[]> bytes_;  // a vector would zero it
+  std::byte* data_ = nullptr;
   std::size_t capacity_ = 0;
 };
 

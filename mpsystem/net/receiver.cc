@@ -6,20 +6,15 @@
 
 namespace mpsystem::net {
 
-Receiver::Receiver(Wire& wire, Context& context, const JobInfo& info, Links& links, BlockPool& pool,
+Receiver::Receiver(Wire& wire, Context& context, Pe self, Links& links, BlockPool& pool,
                    Sender& sender)
     : wire_(wire),
       context_(context),
-      self_(info.this_pe),
-      on_this_host_(info.pe_count + 1),
+      self_(self),
       links_(links),
       pool_(pool),
       sender_(sender),
-      posted_{{wire, Channel::data}, {wire, Channel::system}} {
-  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
-    on_this_host_[pe] = info.hosts[pe - 1] == info.hosts[self_ - 1];
-  }
-}
+      posted_{{wire, Channel::data}, {wire, Channel::system}} {}
 
 bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
   const auto decoded = decode_frame(lane, landed.bytes);
@@ -64,36 +59,27 @@ inline void Receiver::accept(Pe sender, const Frame& frame) {
   link.credits += header.credits;
 }
 
-bool Receiver::body_available(Link& link, std::size_t size, std::size_t direct_capacity) {
+// Never straight into the caller's buffer: that receive could not be abandoned if the sender
+// stalled, and would hold up every other message.
+bool Receiver::fetch_body(Link& link, std::size_t size) {
   Body& fetch = link.fetch;
   if (!fetch.block) {
-    // A receive into the caller's buffer cannot be abandoned for a system message. That is worth
-    // it only on this host, where MPI reads the sender's memory without waiting for the sender.
-    if (size <= direct_capacity && on_this_host_[link.peer]) return true;
     fetch.block = pool_.acquire(size);
     fetch.request = {wire_, wire_.receive(link.peer, Channel::body, {fetch.block.data(), size})};
     ++fetches_;
   }
-  if (fetch.request.active() && test_fetch(link, fetch.request, size)) --fetches_;
-  return !fetch.request.active();
+  if (!fetch.request.active()) return true;
+  const std::optional<Completion> completion = fetch.request.test();
+  if (!completion) return false;
+  if (completion->size != size) reject(link.peer, "a body differs from its announced size");
+  --fetches_;
+  context_.pacing.progressed = true;
+  return true;
 }
 
 void Receiver::take_body(Link& link, std::size_t size, std::byte* into) {
-  if (link.fetch.block) {
-    if (into != nullptr) copy_bytes(into, {link.fetch.block.data(), size});
-    pool_.release(std::move(link.fetch.block));
-    return;
-  }
-  Request request(wire_, wire_.receive(link.peer, Channel::body, {into, size}));
-  for (Waiter waiter(context_.pacing); !test_fetch(link, request, size);) waiter.pause();
-}
-
-bool Receiver::test_fetch(Link& link, Request& request, std::size_t size) {
-  const std::optional<Completion> completion = request.test();
-  if (!completion) return false;
-  if (completion->size != size) reject(link.peer, "a body differs from its announced size");
-  context_.pacing.progressed = true;
-  return true;
+  if (into != nullptr) copy_bytes(into, {link.fetch.block.data(), size});
+  pool_.release(std::move(link.fetch.block));
 }
 
 void Receiver::reject(Pe sender, std::string_view damage) const {

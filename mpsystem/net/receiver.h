@@ -11,8 +11,7 @@ namespace mpsystem::net {
 // Moves frames off the wire into their links, and offers the links' messages in turn.
 class Receiver {
  public:
-  Receiver(Wire& wire, Context& context, const JobInfo& info, Links& links, BlockPool& pool,
-           Sender& sender);
+  Receiver(Wire& wire, Context& context, Pe self, Links& links, BlockPool& pool, Sender& sender);
 
   // Takes one frame off a lane's channel, if there is one.
   bool harvest(Lane lane) {
@@ -21,7 +20,7 @@ class Receiver {
   }
 
   // Describes the lane's next message in `offer`, if one is ready.
-  bool describe_next(Offer& offer, std::size_t direct_capacity);
+  bool describe_next(Offer& offer);
   void take(Lane lane, std::byte* into);
 
   [[nodiscard]] bool has_messages(Lane lane) const { return lines_[lane].length > 0; }
@@ -47,15 +46,13 @@ class Receiver {
   bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
-  bool body_available(Link& link, std::size_t size, std::size_t direct_capacity);
+  bool fetch_body(Link& link, std::size_t size);
   void take_body(Link& link, std::size_t size, std::byte* into);
-  bool test_fetch(Link& link, Request& request, std::size_t size);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
 
   Wire& wire_;
   Context& context_;
   Pe self_;
-  std::vector<bool> on_this_host_;  // by PE number
   Links& links_;
   BlockPool& pool_;
   Sender& sender_;
@@ -64,12 +61,12 @@ class Receiver {
   std::size_t fetches_ = 0;
 };
 
-inline bool Receiver::describe_next(Offer& offer, std::size_t direct_capacity) {
+inline bool Receiver::describe_next(Offer& offer) {
   Line& line = lines_[offer.lane];
   for (std::size_t untried = line.length; untried > 0; --untried) {
     Link& link = *line.first;
     const Record record = Record::at(link.arrived.front());
-    if (!Record::oversized(record.size) || body_available(link, record.size, direct_capacity)) {
+    if (!Record::oversized(record.size) || fetch_body(link, record.size)) {
       offer.envelope = {link.peer, record.opcode, record.size};
       return true;
     }

@@ -27,7 +27,7 @@ class NetTransport final : public Transport {
         context_(context),
         links_(info.pe_count),
         sender_(wire, context, links_, pool_),
-        receiver_(wire, context, info, links_, pool_, sender_) {}
+        receiver_(wire, context, info.this_pe, links_, pool_, sender_) {}
 
   [[nodiscard]] bool reaches(Pe /*pe*/) const override { return true; }
 
@@ -53,7 +53,7 @@ class NetTransport final : public Transport {
     }
 
     Offer& offer = offers_[receiver_.has_messages(Lane::system) ? Lane::system : Lane::data];
-    if (receiver_.describe_next(offer, look.direct_capacity)) return &offer;
+    if (receiver_.describe_next(offer)) return &offer;
     if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
     return nullptr;
   }

@@ -132,5 +132,25 @@ TEST_CASE("promise 3: a full data path does not hold up a system message") {
   }
 }
 
+TEST_CASE("promise 3: a sender that stalls in a large message holds nobody else up") {
+  if (job_size() < 3) return;
+  on_every_pe(courier_options(), [](MPSystem& pe) {
+    std::vector<std::byte> large(oversized);
+    // PE 2 makes no call from its send until the main PE has heard from PE 3.
+    if (pe.this_pe() == 2) CHECK(pe.try_send(main_pe, data_opcode, large));
+    meet();
+    if (pe.this_pe() == 3) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // for recv to begin on PE 2's
+      pe.send(main_pe, system_opcode, {});
+    }
+    // An MPI that reads the sender's memory by itself may finish the large one first.
+    const bool large_came_first = is_main(pe) && pe.recv(large).sender == 2;
+    if (large_came_first) CHECK(pe.recv(large).sender == 3);
+    meet();
+    if (pe.this_pe() == 2) pe.flush();
+    if (is_main(pe) && !large_came_first) CHECK(pe.recv(large).size == oversized);
+  });
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

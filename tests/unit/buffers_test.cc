@@ -54,5 +54,12 @@ TEST_CASE("a pool hands a released block to a message of about the same size") {
   CHECK(pool.acquire(100'000).data() == bytes);
 }
 
+TEST_CASE("a large block starts on a huge page and is whole") {
+  const Block block = BlockPool().acquire(600'000);
+  CHECK(block.capacity() == 2 << 20);
+  CHECK(reinterpret_cast<std::uintptr_t>(block.data()) % (2 << 20) == 0);
+  std::memset(block.data(), 1, block.capacity());  // for AddressSanitizer
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -41,8 +41,9 @@ TEST_CASE("a frame decodes to the messages that were put in it") {
     for (const Message& message : messages) {
       const Record record = Record::at(rest.data());
       RC_ASSERT(record.opcode == message.opcode && record.size == message.payload.size());
-      RC_ASSERT(Record::oversized(record.size) ||
-                std::ranges::equal(rest.subspan(sizeof record, record.size), message.payload));
+      if (!Record::oversized(record.size)) {
+        RC_ASSERT(std::ranges::equal(rest.subspan(sizeof record, record.size), message.payload));
+      }
       rest = rest.subspan(Record::footprint(record.size));
     }
     RC_ASSERT(rest.empty());
