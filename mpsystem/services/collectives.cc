@@ -84,7 +84,10 @@ Pe parent_of(Pe pe, PeRange range, Pe root) {
 void broadcast_bytes(Dispatcher& job, Buffer data, Pe root) {
   Collective collective(Exchange::of(job), opcodes::broadcast);
   check_root(collective, root);
-  for_each_piece(data, 1, [&](Buffer piece) { spread_from_root(collective, piece, root); });
+  for_each_piece(data, 1, [&](Buffer piece) {
+    collective.pace(piece.size());
+    spread_from_root(collective, piece, root);
+  });
   collective.finish();
 }
 
@@ -93,6 +96,7 @@ void reduce_bytes(Dispatcher& job, Buffer data, const Reduction& reduction, Pe r
   Collective collective(exchange, opcodes::reduce);
   check_root(collective, root);
   for_each_piece(data, reduction.element_size, [&](Buffer piece) {
+    collective.pace(piece.size());
     const Buffer partial =
         collective.this_pe() == root ? piece : exchange.collectives().partial.get(piece.size());
     combine_at_leader(collective, collective.everyone(), root, piece, partial, reduction);
@@ -119,6 +123,7 @@ void gather_bytes(Dispatcher& job, Bytes mine, Buffer all, Pe root) {
     collective.fail("the root has room for " + std::to_string(all.size()) + " bytes, and " +
                     std::to_string(size) + " are coming");
   }
+  collective.pace(exchange.pe_count() * mine.size());
 
   Bytes collected = mine;
   if (me == root || led.count > 1) {
@@ -139,7 +144,6 @@ void gather_bytes(Dispatcher& job, Bytes mine, Buffer all, Pe root) {
 
 void mpsystem::barrier(Dispatcher& job) {
   detail::Collective collective(detail::Exchange::of(job), detail::opcodes::barrier);
-  const std::span<unsigned char> nothing;
-  collective.combine_within(collective.everyone(), {}, detail::reduction_of(nothing, op::bit_or));
+  collective.meet();
   collective.finish();
 }

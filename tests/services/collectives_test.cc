@@ -33,15 +33,40 @@ Stretch join_stretches(Stretch a, Stretch b) {
   return {a.first, b.last, a.unbroken & b.unbroken & (a.last + 1 == b.first ? 1U : 0U)};
 }
 
+// The late PE takes in all that comes while it waits, so the backend holds nobody back.
+void check_waits_for_late_pe(Dispatcher& job, Pe late, int calls,
+                             const std::function<void()>& call) {
+  const auto now = [] {
+    return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
+  };
+  if (job.this_pe() == late) job.wait(std::chrono::milliseconds(30));
+  const std::uint64_t entered = now();
+  for (; calls > 0; --calls) call();
+  const std::uint64_t left = now();
+  CHECK(left >= sum_over_pes(job.this_pe() == late ? entered : 0));
+}
+
 TEST_CASE("nobody leaves a barrier before the last PE enters it") {
   with_services([](Dispatcher& job) {
     for (Pe late = 1; late <= job.pe_count(); ++late) {
-      using Clock = std::chrono::steady_clock;
-      if (job.this_pe() == late) job.wait(std::chrono::milliseconds(1));
-      const auto entered = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
-      barrier(job);
-      const auto left = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
-      CHECK(left >= sum_over_pes(job.this_pe() == late ? entered : 0));
+      check_waits_for_late_pe(job, late, 1, [&] { barrier(job); });
+    }
+  });
+}
+
+TEST_CASE("nobody runs far ahead in collectives that have a root") {
+  with_services([](Dispatcher& job) {
+    const Pe last = job.pe_count();
+    // By bytes, by calls, and within one call. Each is a little over the 8 MiB allowed.
+    for (const auto& [calls, length] : {std::pair(140, 8192U), {8300, 0U}, {1, 1'100'000U}}) {
+      INFO(calls, " calls of length ", length);
+      std::vector<std::uint64_t> data(length);
+      check_waits_for_late_pe(job, last, calls, [&] { broadcast(job, data, main_pe); });
+      check_waits_for_late_pe(job, last, calls, [&] { reduce(job, data, op::max, last); });
+      if (calls == 1) continue;
+      const auto share = std::span(data).first(length / last);
+      const auto all = std::span(data).first(share.size() * last);
+      check_waits_for_late_pe(job, last, calls, [&] { gather(job, share, all, last); });
     }
   });
 }

@@ -9,6 +9,9 @@
 namespace mpsystem::detail {
 namespace {
 
+constexpr std::size_t most_unpaced = std::size_t{8} << 20U;
+constexpr std::size_t cost_of_a_step = 1024;  // so that empty steps count too
+
 std::string_view collective_name(Opcode kind) {
   static constexpr std::array<std::string_view, 7> names{
       "barrier", "broadcast", "reduce", "all_reduce", "gather", "quiesce", "measure_links"};
@@ -76,6 +79,20 @@ void Collective::combine_with(Pe from, const Halves& halves, Bytes ours, Buffer 
   const std::byte* right = theirs.data();
   if (!halves.own_is_left()) std::swap(left, right);
   reduction.combine(reduction.operation, left, right, result);
+}
+
+void Collective::meet() {
+  combine_within(everyone(), {}, reduction_of(std::span<unsigned char>(), op::bit_or));
+}
+
+// Only earlier steps count, so PEs that differ about this one's size still find that out.
+void Collective::pace(std::size_t size) {
+  std::size_t& unpaced = exchange_.collectives().unpaced;
+  if (unpaced >= most_unpaced) {
+    meet();
+    unpaced = 0;
+  }
+  unpaced += size + cost_of_a_step;
 }
 
 void Collective::finish() {

@@ -33,6 +33,13 @@ class Collective {
   // Leaves the combination of the `data` of all PEs in `range` with each of them.
   void combine_within(PeRange range, Buffer data, const Reduction& reduction);
 
+  // Returns once every PE has called it.
+  void meet();
+  // Comes before each step in which data flows one way. Nothing else keeps the senders from running
+  // ahead, and a PE that waits for one of them keeps all that the others send. Every PE gives the
+  // same `size`, so all meet at the same steps.
+  void pace(std::size_t size);
+
   // Sees this PE's messages off, so that nobody waits on its next call to the library.
   void finish();
 

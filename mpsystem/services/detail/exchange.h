@@ -26,7 +26,8 @@ struct Mailbox {
 
 struct CollectiveState {
   std::uint64_t finished = 0;
-  bool forbidden = false;  // inside a collective or a handler
+  std::size_t unpaced = 0;  // bytes since Collective::pace last held the PEs together
+  bool forbidden = false;   // inside a collective or a handler
   Scratch incoming;
   Scratch partial;
 };
