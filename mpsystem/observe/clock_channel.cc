@@ -33,7 +33,10 @@ Envelope ClockChannel::recv(Buffer into) {
 }
 
 Event ClockChannel::wait(Duration limit) {
-  if (overtaker_) return Event::message;
+  if (overtaker_) {
+    const Event event = backend_.wait(Duration::zero());  // a wake or room comes first
+    return event == Event::timeout ? Event::message : event;
+  }
   const auto begin = std::chrono::steady_clock::now();
   for (Duration left = limit;;) {
     const Event event = backend_.wait(left);

@@ -280,6 +280,50 @@ TEST_CASE("a wake from before sync survives the clock exchange") {
   });
 }
 
+// Lets an empty system message overtake whatever was probed.
+class Overtaking final : public MPSystem {
+ public:
+  static constexpr Opcode urgent = 1;
+
+  Envelope recv(Buffer into) override {
+    real_->send(main_pe, urgent, {});
+    return real_->recv(into);
+  }
+
+  void start() override { real_->start(); }
+  void sync() override { real_->sync(); }
+  bool try_send(Pe to, Opcode opcode, Bytes data) override {
+    return real_->try_send(to, opcode, data);
+  }
+  void send(Pe to, Opcode opcode, Bytes data) override { real_->send(to, opcode, data); }
+  std::optional<Envelope> probe() override { return real_->probe(); }
+  Event wait(Duration limit) override { return real_->wait(limit); }
+  void wake() noexcept override { real_->wake(); }
+  void flush() override { real_->flush(); }
+  int quit(int error) override { return real_->quit(error); }
+  int quit_together() override { return real_->quit_together(); }
+  void gather_at_quit(Gather gather) override { real_->gather_at_quit(std::move(gather)); }
+  [[nodiscard]] const JobInfo& info() const override { return real_->info(); }
+  [[nodiscard]] Counters counters() const override { return real_->counters(); }
+
+ private:
+  std::unique_ptr<MPSystem> real_ = std::move(create_threads(1, {.system_opcodes = {urgent}})[0]);
+};
+
+TEST_CASE("a message that overtakes a ping is kept, and hides no wake") {
+  Overtaking pe;
+  pe.start();
+  pe.sync();
+  observe::ClockChannel channel(pe);
+  pe.send(main_pe, observe::clock_ping, {});
+  CHECK(!channel.await_ping());
+  pe.wake();
+  CHECK(channel.wait(forever) == Event::woken);
+  CHECK(channel.wait(forever) == Event::message);
+  CHECK(channel.recv({}).opcode == Overtaking::urgent);
+  CHECK(pe.quit(0) == 0);
+}
+
 TEST_CASE("destroying a PE without quit still reports") {
   const std::string path = scratch_path();
   run_unstarted(1, {{"MPSYSTEM_TRACE", path}}, {}, [](auto pe) {

@@ -117,6 +117,28 @@ TEST_CASE("the runtime sees its own events and none of the services' messages") 
   });
 }
 
+TEST_CASE("a waiting message hides neither a wake nor room") {
+  with_services([](Dispatcher& job) {
+    for (const bool set_aside : {false, true}) {
+      send_number(job, job.this_pe(), data_opcode, 5);
+      if (set_aside) set_aside_from_previous(job);
+      job.wake();
+      CHECK(job.wait(forever) == Event::woken);
+      CHECK(job.wait(forever) == Event::message);
+      CHECK(receive_number(job, data_opcode) == 5);
+    }
+    meet();
+  });
+  with_services({.refusal_odds = 1}, [](Dispatcher& job, Spy& /*spy*/) {
+    send_number(job, job.this_pe(), data_opcode, 6);
+    CHECK(!job.try_send(next_pe(job), data_opcode, {}));
+    CHECK(job.wait(forever) == Event::room);
+    CHECK(job.wait(forever) == Event::message);
+    meet();
+    job.quit(1);  // a farewell would be refused for ever
+  });
+}
+
 TEST_CASE("the services' opcodes are not the runtime's to use") {
   with_services([](Dispatcher& job) {
     CHECK_FAILS(job.send(1, max_opcode + 1, {}), Error, "opcode 240 is over the runtime's limit");

@@ -132,10 +132,13 @@ Envelope Exchange::recv(Buffer into) {
 Event Exchange::wait(Duration limit) {
   using Clock = std::chrono::steady_clock;
   const auto begun = Clock::now();
-  for (bool expired = false;;) {
-    if (probe()) return Event::message;
+  wait_on_backend(Duration::zero());  // collects a wake or room even if a message is waiting
+  for (bool expired = limit <= Duration::zero();;) {
+    const bool arrived = probe().has_value();
+    // The events that are reported once come first, or a flood would hide them.
     if (std::exchange(woken_, false)) return Event::woken;
     if (std::exchange(room_, false)) return Event::room;
+    if (arrived) return Event::message;
     if (expired) return Event::timeout;
     const Duration waited = Clock::now() - begun;
     const Duration left = limit == forever ? forever : std::max(limit, waited) - waited;
