@@ -8,6 +8,7 @@
 #include <vector>
 
 namespace mpsystem {
+namespace detail {
 
 template <typename T, std::size_t Alignment>
   requires(std::has_single_bit(Alignment))
@@ -34,7 +35,9 @@ class AlignedAllocator {
   static constexpr std::align_val_t alignment{std::max(Alignment, alignof(T))};
 };
 
+}  // namespace detail
+
 template <typename T, std::size_t Alignment = 64>
-using AlignedVector = std::vector<T, AlignedAllocator<T, Alignment>>;
+using AlignedVector = std::vector<T, detail::AlignedAllocator<T, Alignment>>;
 
 }  // namespace mpsystem

@@ -14,10 +14,9 @@ namespace detail {
 class ChannelEnd;
 }
 
-inline constexpr std::size_t max_channel_name_size = 255;
-
 // One end of a channel. Two ends meet when they have the same name and name each other's PE; the
-// nth start of one matches the nth start of the other. Declaring an end sends nothing.
+// nth start of one matches the nth start of the other. Declaring an end sends nothing. A name has
+// at most 255 bytes.
 //
 // A channel is active from start until test says yes, wait returns, or either throws. Leave its
 // region alone meanwhile.

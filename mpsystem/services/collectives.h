@@ -1,6 +1,7 @@
 // Operations in which every PE takes part. All PEs must make the same calls in the same order, with
 // the same root and size. Each works in place, on one value or an array, and takes a number of
-// steps logarithmic in the number of PEs. Each may throw Interrupted.
+// steps logarithmic in the number of PEs. Each may throw Interrupted, and may wait for every other
+// PE, even where it only sends.
 #pragma once
 
 #include "mpsystem/services/dispatcher.h"

@@ -3,19 +3,23 @@
 #include <algorithm>
 #include <utility>
 
-#include "mpsystem/services/channel.h"
 #include "mpsystem/services/detail/opcodes.h"
 
 namespace mpsystem::detail {
+namespace {
+
+constexpr std::size_t max_name_size = 255;
+
+}  // namespace
 
 ChannelEnd::ChannelEnd(Exchange& exchange, std::string name, Pe peer, Region region)
     : exchange_(exchange),
       name_(std::move(name)),
-      label_("channel \"" + name_.substr(0, max_channel_name_size) + "\""),
+      label_("channel \"" + name_.substr(0, max_name_size) + "\""),
       peer_(peer),
       region_(std::move(region)) {
-  if (name_.size() > max_channel_name_size) {
-    fail("the name is over the limit of " + std::to_string(max_channel_name_size) + " bytes");
+  if (name_.size() > max_name_size) {
+    fail("the name is over the limit of " + std::to_string(max_name_size) + " bytes");
   }
   if (peer < 1 || peer > exchange.pe_count()) fail("there is no PE " + std::to_string(peer));
 }
