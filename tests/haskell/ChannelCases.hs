@@ -3,8 +3,8 @@
 module ChannelCases (cases) where
 
 import Check
-import Control.Exception (mask_)
-import Control.Monad (forM, forM_, (>=>))
+import Control.Concurrent (threadDelay)
+import Control.Monad (forM, forM_, replicateM_, (>=>))
 import Data.List (sort)
 import MPSystem
 import System.Timeout (timeout)
@@ -16,7 +16,9 @@ cases =
     ("many senders and receivers lose and repeat nothing", manyToMany),
     ("a full channel holds its sender back", onPe 2 (static fullChannel)),
     ("a closed channel gives what it holds and takes no more", closed),
-    ("an interrupted receive loses nothing", interrupted)
+    ("a receive that times out loses nothing", interrupted),
+    ("receives that time out leave nothing behind", idleChannel),
+    ("a waiting thread takes over from one that times out", takeOver)
   ]
 
 drain :: Receiver Int -> IO [Int]
@@ -72,8 +74,25 @@ interrupted = do
   (sender, receiver) <- onPe 2 (static (newChannel 100))
   fill [1 .. 100] sender
   let go [] = pure []
-      go (limit : limits) = mask_ (timeout limit (receive receiver)) >>= next
+      go (limit : limits) = receiveWithin limit receiver >>= next
         where
           next Nothing = go limits
           next (Just value) = maybe (pure []) (\v -> (v :) <$> go limits) value
   go (cycle [1, 3, 10, 30, 100, 1000]) `yields` [1 .. 100]
+
+idleChannel :: IO ()
+idleChannel = do
+  (sender, receiver) <- onPe 2 (static (newChannel 1))
+  before <- liveBytesOfBoth
+  replicateM_ 150 (receiveWithin 1000 receiver `yields` Nothing)
+  after <- liveBytesOfBoth
+  filter (> 100000) [after - before] === []
+  fill [1] sender
+  drain receiver `yields` [1]
+
+takeOver :: IO ()
+takeOver = do
+  (sender, receiver) <- onPe 2 (static (newChannel 1))
+  let brief = maybe [] (maybe [] pure) <$> receiveWithin 2000 receiver
+  concat <$> concurrently [brief, drain receiver, [] <$ (threadDelay 10000 >> fill [1] sender)]
+    `yields` [1]

@@ -1,5 +1,7 @@
+{-# LANGUAGE StaticPointers #-}
+
 -- | The little that these tests need from a framework.
-module Check (Case, runCases, (===), yields, failsWith, onPe, wrapPe, liveBytes, concurrently) where
+module Check (Case, runCases, (===), yields, failsWith, onPe, wrapPe, liveBytesOfBoth, concurrently) where
 
 import Control.Concurrent (forkFinally, newEmptyMVar, putMVar, takeMVar)
 import Control.Exception (SomeException, throwIO, try)
@@ -42,6 +44,10 @@ wrapPe n = (\count -> (n - 1) `mod` count + 1) <$> peCount
 
 onPe :: Sendable a => Int -> Closure (IO a) -> IO a
 onPe n action = wrapPe n >>= \pe -> await =<< spawnIOAt pe action
+
+-- | The heaps of this PE and PE 2 together.
+liveBytesOfBoth :: IO Int
+liveBytesOfBoth = (+) <$> liveBytes <*> onPe 2 (static liveBytes)
 
 liveBytes :: IO Int
 liveBytes = performMajorGC >> fromIntegral . gcdetails_live_bytes . gc <$> getRTSStats

@@ -1,6 +1,7 @@
 {-# LANGUAGE StaticPointers #-}
 
--- | With no argument, runs every case. With one, ends the job in that way while every PE streams.
+-- | With no argument, runs every case; with @only TEXT@, those with TEXT in their names. With one
+-- argument, ends the job in that way while every PE streams.
 module Main (main) where
 
 import qualified ChannelCases
@@ -8,6 +9,7 @@ import Check
 import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay)
 import Control.Exception (evaluate, finally)
 import Control.Monad (forever, void)
+import Data.List (isInfixOf)
 import MPSystem
 import qualified ProcessCases
 import qualified SkeletonCases
@@ -22,9 +24,9 @@ main = getArgs >>= dispatch
     dispatch ["outside"] = void thisPe
     dispatch ["deadlock"] = runJob (newEmptyMVar >>= takeMVar)
     dispatch [how] = runJob ((streamForever >> end how) `finally` putStrLn "cleaned up")
-    dispatch _ =
-      runJob . runCases $
-        ProcessCases.cases ++ ChannelCases.cases ++ StreamCases.cases ++ SkeletonCases.cases
+    dispatch ["only", text] = runJob (runCases (filter (isInfixOf text . fst) cases))
+    dispatch _ = runJob (runCases cases)
+    cases = ProcessCases.cases ++ ChannelCases.cases ++ StreamCases.cases ++ SkeletonCases.cases
 
 streamForever :: IO ()
 streamForever = do

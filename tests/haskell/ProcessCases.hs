@@ -1,4 +1,6 @@
+{-# LANGUAGE MagicHash #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE UnboxedTuples #-}
 -- Optimised, so that `spin` does not allocate.
 {-# OPTIONS_GHC -O #-}
 
@@ -6,15 +8,19 @@ module ProcessCases (cases) where
 
 import Check
 import Control.Concurrent (forkIO, killThread, threadDelay)
-import Control.Exception (evaluate, try)
+import Control.Exception (AllocationLimitExceeded (..), evaluate, handle, try)
 import Control.Monad (forM, forM_, replicateM, void)
 import Data.Binary (encode)
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
 import qualified Data.ByteString.Lazy as Lazy
 import qualified Data.Map as Map
+import GHC.Exts (Int (..), newMutVar#, (-#))
+import GHC.IO (IO (..))
 import MPSystem
 import System.CPUTime (getCPUTime)
+import System.Mem
+import System.Timeout (timeout)
 
 cases :: [Case]
 cases =
@@ -27,6 +33,7 @@ cases =
     ("misuse is an exception at the caller", misuse),
     ("large values pass both ways at once", largeValues),
     ("many threads send and wait at once", manyThreads),
+    ("a thread that is interrupted as it sends stops no later message", interruptedSender),
     ("a PE answers while it computes without allocating", onPe 2 (static answersWhileBusy)),
     ("an idle PE sleeps", idle),
     ("remote data moves once, straight to the PE that fetches it", remoteData)
@@ -78,6 +85,29 @@ manyThreads = concurrently (map calls [1 .. 200]) `yields` [[negate (t * i) | i 
   where
     calls thread = forM [1 .. 10 :: Int] $ \i -> await =<< spawn (static negate <@> (thread * i))
 
+-- | An allocation limit strikes where a 4 KiB block of the heap runs out. The padding moves that
+-- point through the call, 16 bytes at a time. It reaches only the places that allocate, of which
+-- there are most when the library is built with -O0.
+interruptedSender :: IO ()
+interruptedSender = do
+  pe <- wrapPe 2
+  forM_ [0 .. 255] $ \padding -> do
+    threadDelay 100 -- for the postman to fall asleep
+    performMinorGC
+    allocateCells padding
+    handle (\AllocationLimitExceeded -> disableAllocationLimit) $ do
+      setAllocationCounter 0 >> enableAllocationLimit
+      forkAt pe (static (pure ()))
+      disableAllocationLimit
+  timeout 10000000 (onPe 2 (static thisPe)) `yields` Just pe
+
+-- | 16 bytes each, and nothing else.
+allocateCells :: Int -> IO ()
+allocateCells (I# count) = IO (go count)
+  where
+    go 0# state = (# state, () #)
+    go left state = case newMutVar# () state of (# next, _ #) -> go (left -# 1#) next
+
 spin :: Int -> Int
 spin n = if n < 0 then n else spin ((n + 1) `rem` 1000)
 {-# NOINLINE spin #-}
@@ -101,10 +131,10 @@ idle = do
 
 remoteData :: IO ()
 remoteData = do
-  handle <- onPe 2 (static (\n -> release [1 .. n :: Int]) <@> 100000)
-  Lazy.length (encode handle) === 16
-  onPe 3 (static (fmap sum . fetch) <@> handle) `yields` 5000050000
-  fetch handle `failsWith` "already been fetched"
+  remote <- onPe 2 (static (\n -> release [1 .. n :: Int]) <@> 100000)
+  Lazy.length (encode remote) === 16
+  onPe 3 (static (fmap sum . fetch) <@> remote) `yields` 5000050000
+  fetch remote `failsWith` "already been fetched"
   owner <- wrapPe 2
   poisoned <- onPe 2 (static (release (errorWithoutStackTrace "touched" :: Int)))
   passed <- onPe 3 (static pure <@> poisoned)

@@ -3,9 +3,9 @@
 module StreamCases (cases) where
 
 import Check
-import Control.Concurrent (threadDelay)
-import Control.Exception (evaluate, finally, try)
-import Control.Monad (forM_, forever, (>=>))
+import Control.Concurrent (forkIO, killThread, threadDelay)
+import Control.Exception (evaluate, finally, mask_, try, uninterruptibleMask_)
+import Control.Monad (forM_, forever, void, (>=>))
 import qualified Data.ByteString as Bytes
 import MPSystem
 import System.IO.Unsafe (unsafeInterleaveIO)
@@ -19,7 +19,9 @@ cases =
     ("an element leaves although its producer then blocks", blockedProducer),
     ("a producer's exception arrives after the elements before it", failingProducer),
     ("an infinite stream takes constant memory and holds up nothing", infinite),
-    ("a producer stops when its list is dropped", dropped)
+    ("a producer stops when its list is dropped", dropped),
+    ("a producer stops when its consume is interrupted", interruptedConsume),
+    ("dropping a list while its producer fails is no failure", droppedWhileFailing)
   ]
 
 roundTrip :: Sendable a => [a] -> IO [a]
@@ -63,13 +65,12 @@ failingProducer = do
 
 infinite :: IO ()
 infinite = do
-  let memory = (+) <$> liveBytes <*> onPe 2 (static liveBytes)
-  before <- memory
+  before <- liveBytesOfBoth
   blocks <- consume =<< onPe 2 (static (\size -> offer (map (Bytes.replicate size) (cycle [0 .. 9]))) <@> 1000)
   -- 30 MB go by, then the reader stalls while other traffic passes.
   rest <- evaluate (drop 30000 blocks)
   forM_ [1 .. 3] $ \n -> threadDelay 20000 >> (roundTrip [1 .. n :: Int] `yields` [1 .. n])
-  after <- memory
+  after <- liveBytesOfBoth
   filter (> 4000000) [after - before] === []
   take 1 rest === [Bytes.replicate 1000 0]
 
@@ -78,10 +79,38 @@ dropped = do
   (stopped, hearStop) <- newChannel 1
   stream <- onPe 2 (static endless <@> stopped)
   consume stream >>= (=== [1]) . take 1
-  let wait = performMajorGC >> timeout 20000 (receive hearStop) >>= maybe wait pure
-  wait `yields` Just ()
+  collectUntil hearStop
+
+-- | The kill comes as the consumer waits for the answer to its first letter.
+interruptedConsume :: IO ()
+interruptedConsume = do
+  (stopped, hearStop) <- newChannel 1
+  stream <- onPe 2 (static endless <@> stopped)
+  killThread =<< mask_ (forkIO (void (consume stream)))
+  collectUntil hearStop
+
+collectUntil :: Receiver () -> IO ()
+collectUntil signal =
+  performMajorGC >> receiveWithin 20000 signal >>= maybe (collectUntil signal) (=== Just ())
 
 endless :: Sender () -> IO (Stream Int)
 endless stopped = do
   rest <- unsafeInterleaveIO (forever (threadDelay 100000) `finally` send stopped ())
   offer (1 : rest)
+
+-- | The order to stop comes while the producer words its failure, and takes effect just after.
+droppedWhileFailing :: IO ()
+droppedWhileFailing = do
+  (wording, hearWording) <- newChannel 1
+  elements <- consume =<< onPe 2 (static failSlowly <@> wording)
+  receive hearWording `yields` Just ()
+  take 1 elements === [1]
+  performMajorGC
+  receive hearWording `yields` Nothing
+  threadDelay 20000
+
+failSlowly :: Sender () -> IO (Stream Int)
+failSlowly wording = do
+  message <- unsafeInterleaveIO . uninterruptibleMask_ $
+    "slow" <$ (send wording () >> threadDelay 50000 >> close wording)
+  offer (1 : errorWithoutStackTrace message)

@@ -46,6 +46,7 @@ module MPSystem
     newChannel,
     send,
     receive,
+    receiveWithin,
     close,
     ChannelClosed (..),
 

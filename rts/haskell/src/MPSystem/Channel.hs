@@ -7,17 +7,16 @@
 -- | Bounded queues that any PE can use. A queue stays on the PE that made it, which runs every
 -- operation, so both ends can be copied and moved at any time.
 module MPSystem.Channel
-  (Sender, Receiver, ChannelClosed (..), newChannel, send, receive, close)
+  (Sender, Receiver, ChannelClosed (..), newChannel, send, receive, receiveWithin, close)
 where
 
 import Control.Applicative (optional, (<|>))
 import Control.Concurrent.STM
 import Control.DeepSeq (force)
 import Control.Exception (Exception, evaluate, mask_, onException, throwIO)
-import Control.Monad (unless, void, when)
+import Control.Monad (forM, unless, void, when)
 import Data.Binary (Binary, decode, encode)
 import Data.ByteString.Lazy (ByteString)
-import Data.IORef (IORef, atomicModifyIORef', newIORef)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
 import MPSystem.Backend (JobError (..))
@@ -27,6 +26,7 @@ import MPSystem.Process
 import MPSystem.Ref
 import MPSystem.Sendable
 import System.IO.Unsafe (unsafePerformIO)
+import System.Timeout (timeout)
 
 -- | The end of a channel that takes values in.
 newtype Sender a = Sender Ref
@@ -64,6 +64,7 @@ newChannel capacity = do
   pure (Sender ref, Receiver ref)
 
 -- | Evaluates the value fully, waits for room, and returns once the value is in the channel.
+-- If it is interrupted on a channel of another PE, the value may still go in, even after later ones.
 send :: Sendable a => Sender a -> a -> IO ()
 send (Sender ref) value = do
   bytes <- evaluate (force (encode value))
@@ -71,17 +72,19 @@ send (Sender ref) value = do
   unless accepted (throwIO ChannelClosed)
 
 -- | Waits for the oldest value; each goes to one caller. Gives 'Nothing' once the channel is
--- closed and empty. If it is interrupted, by 'System.Timeout.timeout' say, a value already on its
--- way is kept for this PE's next call.
+-- closed and empty.
+--
+-- As with 'Control.Concurrent.takeMVar', an asynchronous exception that comes just as it returns
+-- loses the value, unless the caller masks. So use 'receiveWithin' rather than 'timeout'.
 receive :: Sendable a => Receiver a -> IO (Maybe a)
-receive receiver@(Receiver ref) = do
-  answer <- mask_ $ do
-    request <- reclaim ref >>= maybe (askAt (home ref) (static tryPop <@> ref)) pure
-    await request `onException` abandon ref request
-  case answer of
-    Just next -> pure (decode <$> next)
-    -- The long wait takes nothing, so giving it up deprives no other receiver.
-    Nothing -> atHome ref (static waitForAnswer <@> ref) >> receive receiver
+receive (Receiver ref) = mask_ $ do
+  here <- thisPe
+  fmap decode <$> if home ref == here then popHere ref else popThere ref
+
+-- | As 'receive', but gives 'Nothing' after the given number of microseconds, which count as for
+-- 'timeout'. It loses nothing: a value already on its way goes to this PE's next call.
+receiveWithin :: Sendable a => Int -> Receiver a -> IO (Maybe (Maybe a))
+receiveWithin limit = mask_ . timeout limit . receive
 
 -- | Ends the channel for every sender. Values already in it can still be received.
 close :: Sender a -> IO ()
@@ -95,18 +98,44 @@ atHome ref action = do
 -- | What 'receive' should return, or 'Nothing' if it must wait.
 type Answer = Maybe (Maybe ByteString)
 
-abandoned :: IORef (Map Ref [Future Answer])
-abandoned = unsafePerformIO (newIORef mempty)
-{-# NOINLINE abandoned #-}
+popHere :: Ref -> IO (Maybe ByteString)
+popHere ref = tryPop ref >>= maybe (waitForAnswer ref >> popHere ref) pure
 
-abandon :: Ref -> Future Answer -> IO ()
-abandon ref request = atomicModifyIORef' abandoned (\m -> (Map.insertWith (++) ref [request] m, ()))
+-- | The long wait takes nothing, so a PE that gives it up deprives no other.
+data Request = Pop (Future Answer) | Wait (Future ())
 
-reclaim :: Ref -> IO (Maybe (Future Answer))
-reclaim ref = atomicModifyIORef' abandoned $ \m -> case Map.findWithDefault [] ref m of
-  [] -> (m, Nothing)
-  [request] -> (Map.delete ref m, Just request)
-  request : rest -> (Map.insert ref rest m, Just request)
+-- | A PE has at most one request out to a channel, and its threads take turns with it. One that is
+-- interrupted leaves the request to the next. Call it masked.
+popThere :: Ref -> IO (Maybe ByteString)
+popThere ref = takeTurn ref >>= maybe pop resume
+  where
+    pop = resume . Pop =<< askAt (home ref) (static tryPop <@> ref)
+    wait = resume . Wait =<< spawnIOAt (home ref) (static waitForAnswer <@> ref)
+    resume request = case request of
+      Pop future -> finish future >>= maybe wait (<$ endTurn ref Nothing)
+      Wait future -> finish future >> pop
+      where
+        finish :: Future a -> IO a
+        finish future = do
+          result <- outcomeOf future `onException` endTurn ref (Just request)
+          either (\failure -> endTurn ref Nothing >> throwIO failure) pure result
+
+data Turn = Taken | Abandoned Request
+
+turns :: TVar (Map Ref Turn)
+turns = unsafePerformIO (newTVarIO mempty)
+{-# NOINLINE turns #-}
+
+takeTurn :: Ref -> IO (Maybe Request)
+takeTurn ref = atomically $ do
+  before <- stateTVar turns (\m -> (Map.lookup ref m, Map.insert ref Taken m))
+  forM before unfinished
+  where
+    unfinished Taken = retry
+    unfinished (Abandoned request) = pure request
+
+endTurn :: Ref -> Maybe Request -> IO ()
+endTurn ref request = atomically (modifyTVar' turns (Map.alter (const (Abandoned <$> request)) ref))
 
 -- The rest runs on the channel's own PE.
 

@@ -6,8 +6,8 @@ module MPSystem.Pipe (offerBytes, drawBytes) where
 
 import Control.Concurrent
 import Control.Concurrent.STM
-import Control.Exception (bracket, finally, onException, throwIO)
-import Control.Monad (forever, unless, void, when)
+import Control.Exception (bracket, finally, mask_, throwIO)
+import Control.Monad (forM_, forever, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
@@ -53,14 +53,18 @@ offerBytes = newRef
 
 -- | The bytes, lazily.
 drawBytes :: Ref -> IO [ByteString]
-drawBytes source = do
+drawBytes source = mask_ $ do
   inbox <- newTQueueIO
   reader@(Port readerRef) <- openPort (atomically . writeTQueue inbox)
-  let started = await =<< spawnIOAt (home source) (static startWriter <@> source <@> readerRef)
-  writer <- Port <$> started `onException` closePort reader
-  -- Only the unread rest of the list holds this, so it dies when the reader loses interest.
+  started <- spawnIOAt (home source) (static startWriter <@> source <@> readerRef)
+  -- Only the unread rest of the list holds this, so it dies when the reader loses interest, even
+  -- if that is during the wait below.
   owed <- newIORef 0
-  void . mkWeakIORef owed $ closePort reader >> post writer (Nothing :: Credit)
+  void . mkWeakIORef owed . void . forkIO $ do
+    closePort reader
+    outcome <- outcomeOf started
+    forM_ outcome $ \control -> post (Port control) (Nothing :: Credit)
+  writer <- Port <$> await started
   let rest = unsafeInterleaveIO (atomically (readTQueue inbox) >>= unpack)
       unpack (Piece bytes) = repay (Bytes.length bytes) >> (bytes :) <$> rest
       unpack End = pure []
@@ -81,7 +85,7 @@ startWriter source readerRef = do
     post reader End
   control <- freshRef
   let obey (Just size) = atomically (modifyTVar' credit (+ size))
-      obey Nothing = freeRef control >> void (forkIO (killThread thread))
+      obey Nothing = freeRef control >> stopProcess thread
   control <$ listen (Port control) obey
 
 -- | Runs the builder into buffers. A full buffer leaves at once. Part of one leaves when a second

@@ -1,7 +1,7 @@
 -- | One-way typed messages: all that travels between PEs is a value posted to a port.
 module MPSystem.Port (Port (..), openPort, openPortOnce, listen, closePort, post, deliver) where
 
-import Control.Exception (evaluate, throwIO)
+import Control.Exception (evaluate, mask_, throwIO)
 import Control.Monad (unless)
 import Data.Binary (Binary (..), decode)
 import Data.Binary.Get (getRemainingLazyByteString, runGet)
@@ -46,7 +46,9 @@ post (Port ref) value = do
   unless (Lazy.null (Lazy.drop maxMessageSize bytes)) $
     throwIO (JobError ("a value for PE " ++ show (home ref) ++ " is over the limit of 1 GiB"))
   letter <- evaluate (Lazy.toStrict bytes)
-  if home ref == nodePe node then deliver letter else enqueue (nodeOutbox node) (home ref) letter
+  if home ref == nodePe node
+    then mask_ (deliver letter) -- so that no handler stops halfway
+    else enqueue (nodeOutbox node) (home ref) letter
   where
     -- Most letters are far smaller than the usual first chunk of 4 KiB.
     serialise = toLazyByteStringWith (untrimmedStrategy 256 defaultChunkSize) mempty . execPut

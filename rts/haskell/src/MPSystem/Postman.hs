@@ -2,6 +2,7 @@
 module MPSystem.Postman (Outbox, newOutbox, enqueue, dismiss, runPostman) where
 
 import Control.Concurrent (yield)
+import Control.Exception (mask_)
 import Control.Monad (join, unless, when)
 import Data.ByteString (ByteString)
 import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef, writeIORef)
@@ -22,9 +23,10 @@ data Outbox = Outbox Backend (IORef State)
 newOutbox :: Backend -> IO Outbox
 newOutbox backend = Outbox backend <$> newIORef (Awake mempty)
 
--- | Never waits. Channels and streams bound what they have in here.
+-- | Never waits. Channels and streams bound what they have in here. Masked, because only the
+-- caller that finds the postman asleep wakes it.
 enqueue :: Outbox -> Pe -> ByteString -> IO ()
-enqueue (Outbox backend state) to letter = join (atomicModifyIORef' state add)
+enqueue (Outbox backend state) to letter = mask_ (join (atomicModifyIORef' state add))
   where
     add (Awake letters) = (Awake (letters `followedBy` new), pure ())
     add Asleep = (Awake new, wake backend)
@@ -33,7 +35,8 @@ enqueue (Outbox backend state) to letter = join (atomicModifyIORef' state add)
 
 -- | Makes 'runPostman' return soon.
 dismiss :: Outbox -> IO ()
-dismiss (Outbox backend state) = atomicModifyIORef' state (const (Dismissed, ())) >> wake backend
+dismiss (Outbox backend state) =
+  mask_ (atomicModifyIORef' state (const (Dismissed, ())) >> wake backend)
 
 -- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait.
 runPostman :: Outbox -> (ByteString -> IO ()) -> IO ()

@@ -12,9 +12,11 @@ module MPSystem.Process
     spawnIOAt,
     forkAt,
     await,
+    outcomeOf,
     askAt,
     serveProcesses,
     forkProcess,
+    stopProcess,
     reportingTo,
     describe,
   )
@@ -87,7 +89,10 @@ answer Codec reply action = reportingTo (post port . Left) (action >>= post port
 -- | Waits for the result, or throws the process's 'RemoteException'. Any number of threads may
 -- wait, any number of times.
 await :: Future a -> IO a
-await (Future result) = readMVar result >>= either throwIO pure
+await future = outcomeOf future >>= either throwIO pure
+
+outcomeOf :: Future a -> IO (Either RemoteException a)
+outcomeOf (Future result) = readMVar result
 
 -- | Starts an action that nobody will wait for. An exception that escapes from it ends the job.
 forkAt :: Pe -> Closure (IO ()) -> IO ()
@@ -104,16 +109,34 @@ actionPort = Port . wellKnownRef
 serveProcesses :: IO ()
 serveProcesses = thisPe >>= \pe -> listen (actionPort pe) unclosure
 
--- | Starts a thread whose uncaught exception ends the job.
+-- | Starts a thread whose uncaught exception ends the job, unless 'stopProcess' threw it.
 forkProcess :: IO () -> IO ThreadId
 forkProcess action = mask_ (forkIOWithUnmask (\unmask -> unmask action `catch` end))
   where
     end exception = do
+      self <- myThreadId
+      unless (fromException exception == Just (Stopped self)) (endWith exception)
+    endWith exception = do
       pe <- thisPe
       -- A worker that quits with 0 only leaves the job; ending it well is up to the main PE.
       if pe /= mainPe && fromException exception == Just ExitSuccess
         then forkAt mainPe (static exitSuccess)
         else endJob (Just exception)
+
+-- | Never waits.
+stopProcess :: ThreadId -> IO ()
+stopProcess thread = void (forkIO (throwTo thread (Stopped thread)))
+
+-- | Names its target, because a lazy value that it cut short may throw it again in another thread.
+newtype Stopped = Stopped ThreadId
+  deriving (Eq)
+
+instance Show Stopped where
+  show _ = "a stream's producer was stopped"
+
+instance Exception Stopped where
+  toException = asyncExceptionToException
+  fromException = asyncExceptionFromException
 
 -- | Hands the action's failure to @report@. An exit is not a failure, and goes on to end the job.
 reportingTo :: (RemoteException -> IO ()) -> IO () -> IO ()
