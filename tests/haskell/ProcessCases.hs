@@ -75,7 +75,7 @@ misuse = do
 
 largeValues :: IO ()
 largeValues = do
-  let block n = fst (Bytes.unfoldrN n (\i -> Just (fromIntegral (i `mod` 251 :: Int), i + 1)) 0)
+  let block n = Lazy.toStrict (Lazy.take n (Lazy.cycle (Lazy.pack [0 .. 250])))
       blocks = map block [0, 5000000, 1, 70000, 3000000, 100]
   futures <- forM blocks $ \bytes -> spawn (static (Bytes.reverse :: ByteString -> ByteString) <@> bytes)
   mapM await futures `yields` map Bytes.reverse blocks
