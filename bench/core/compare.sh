@@ -8,7 +8,7 @@ pairs=9
 # measure WHO PLACE PES WORKLOAD SIZE COUNT: prints one figure. WHO is plain, bsend or a backend.
 # PLACE is host, tcp, or unbound for one host with no binding to cores.
 measure() {
-  local who=$1 place=$2 pes=$3 program=ours binding=(-bind-to core)
+  local who=$1 place=$2 pes=$3 program=ours binding=core
   local variables=(UCX_NET_DEVICES=lo HYDRA_IFACE=lo)
   shift 3
   case $who in
@@ -18,9 +18,9 @@ measure() {
   esac
   case $place in
     tcp) variables+=(MPIR_CVAR_NOLOCAL=1 'UCX_TLS=tcp,self') ;;
-    unbound) binding=() ;;
+    unbound) binding=none ;;
   esac
-  env "${variables[@]}" timeout 120 "$mprun" -n "$pes" --mpirun "${binding[*]}" \
+  env "${variables[@]}" timeout 120 "$mprun" -n "$pes" --mpirun "-bind-to $binding" \
     "$programs/$program" "$@" </dev/null
 }
 
