@@ -1,6 +1,6 @@
 # Draws `points.tsv`, as report.jq writes it, to standard output.
 set terminal svg size 900,380 font "sans-serif,13" background "white"
-set multiplot layout 1,2 margins 0.07,0.975,0.24,0.9 spacing 0.08
+set multiplot layout 1,2 margins 0.07,0.975,0.24,0.88 spacing 0.08
 set border 3 linecolor "#808080"
 set tics nomirror textcolor "black"
 set grid linetype 1 linecolor "#e4e4e4"
@@ -22,7 +22,7 @@ unset key
 plot for [line = 1:4] "points.tsv" using 2:(figure("latency", line)) linetype line
 
 set title "Stream bandwidth in GB/s (higher is better)"
-set key horizontal center at screen 0.5,0.05 maxrows 1 Left reverse
+set key vertical maxrows 1 center at screen 0.5,0.05 Left reverse
 plot for [line = 1:4] "points.tsv" using 2:(figure("bandwidth", line)) linetype line \
   title word(names, line)
 unset multiplot

@@ -16,10 +16,11 @@ constexpr unsigned turns_for_a_reply = 64;
 constexpr unsigned turns_per_clock_reading = 16;
 
 // A nap in proportion to the wait so far adds little to it. Doubling would drive every PE of a
-// token ring to the longest nap.
-constexpr int nap_divisor = 16;
-constexpr Duration shortest_nap = 1us;
-constexpr Duration longest_nap = 1ms;
+// token ring to the longest nap. Waking every millisecond costs 2% of a virtual core, so the naps
+// of a PE that has long been idle grow further.
+Duration nap_after(Duration idle) {
+  return std::max(std::clamp<Duration>(idle / 16, 1us, 1ms), std::min<Duration>(idle / 256, 4ms));
+}
 
 }  // namespace
 
@@ -50,9 +51,7 @@ bool Waiter::pause_by_clock() {
     armed_ = true;
   } else {
     Duration length = limit_ == forever ? forever : limit_ - (now - began_);
-    if (pacing_.must_poll) {
-      length = std::min(length, std::clamp(idle / nap_divisor, shortest_nap, longest_nap));
-    }
+    if (pacing_.must_poll) length = std::min(length, nap_after(idle));
     sleep(length);
   }
   return true;

@@ -39,7 +39,7 @@ class Burst {
   }
 
  private:
-  // Well above the longest nap.
+  // Well above the naps of a PE that is waiting for a working reader.
   static constexpr Duration longest_wait_step = std::chrono::milliseconds(5);
 
   Duration last_{};
