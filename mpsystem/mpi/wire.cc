@@ -23,6 +23,17 @@ MPI_Request to_request(net::Wire::Handle handle) {
   return request;
 }
 
+std::size_t bytes_in(const MPI_Status& status, [[maybe_unused]] Pe self) {
+#if defined(MPICH)
+  // MPICH's ABI fixes this field, and the call would add 5% to a small message's latency.
+  const int size = status.count_lo;
+#else
+  int size = 0;
+  check(self, "MPI_Get_count", MPI_Get_count(&status, MPI_BYTE, &size));
+#endif
+  return static_cast<std::size_t>(size);
+}
+
 int tag_of(net::Channel channel) { return static_cast<int>(channel); }
 int rank_of(Pe pe) { return pe == net::any_pe ? MPI_ANY_SOURCE : static_cast<int>(pe - 1); }
 
@@ -52,9 +63,7 @@ std::optional<net::Completion> MpiWire::test(Handle handle) {
   int done = 0;
   check(data_.pe(), "MPI_Test", MPI_Test(&request, &done, &status));
   if (done == 0) return std::nullopt;
-  int size = 0;
-  check(data_.pe(), "MPI_Get_count", MPI_Get_count(&status, MPI_BYTE, &size));
-  return net::Completion{static_cast<Pe>(status.MPI_SOURCE + 1), static_cast<std::size_t>(size)};
+  return net::Completion{static_cast<Pe>(status.MPI_SOURCE + 1), bytes_in(status, data_.pe())};
 }
 
 std::optional<Pe> MpiWire::probe(net::Channel channel) const {
