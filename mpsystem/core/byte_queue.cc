@@ -13,7 +13,11 @@ constexpr std::size_t max_shared_chunk = std::size_t{64} << 10;
 void ByteQueue::grow(std::size_t count) {
   if (spare_.empty() || spare_.front().block.capacity() < count) {
     spare_.clear();
-    spare_.push_back({Block(std::max(count, std::clamp(size_, min_chunk, max_shared_chunk)))});
+    // A deep backlog would otherwise pay a page fault for every 4 KiB that it grows.
+    const bool deep = size_ >= max_kept_chunk && count <= max_kept_chunk;
+    spare_.push_back(
+        {deep ? Block::on_huge_pages(max_kept_chunk)
+              : Block(std::max(count, std::clamp(size_, min_chunk, max_shared_chunk)))});
   }
   std::byte* const fresh = spare_.front().block.data();
   if (empty()) {
