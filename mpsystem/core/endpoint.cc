@@ -42,7 +42,7 @@ Endpoint::Endpoint(std::unique_ptr<Job> job, const Options& options, Duration qu
       throw Error(0, "bad system opcode " + std::to_string(opcode) + ": the highest is " +
                          std::to_string(max_opcode));
     }
-    system_opcodes_.set(opcode);
+    lanes_[opcode] = Lane::system;
   }
 }
 
@@ -90,7 +90,7 @@ void Endpoint::sync() {
 
 inline Lane Endpoint::lane_for(Pe to, Opcode opcode, std::size_t size) const {
   if (to - 1 >= info_.pe_count || opcode >= opcode_count) reject_send(to, opcode, size);
-  const Lane lane = system_opcodes_[opcode] ? Lane::system : Lane::data;
+  const Lane lane = lanes_[opcode];
   if (!well_formed(lane, opcode, size)) reject_send(to, opcode, size);
   return lane;
 }
@@ -231,7 +231,7 @@ void Endpoint::reject_send(Pe to, Opcode opcode, std::size_t size) const {
     cause += "no such PE; the job has PEs 1 to " + to_string(info_.pe_count);
   } else if (opcode >= opcode_count) {
     cause += "bad opcode " + to_string(opcode) + "; the highest is " + to_string(max_opcode);
-  } else if (system_opcodes_[opcode]) {
+  } else if (lanes_[opcode] == Lane::system) {
     cause += "a system message of " + to_string(size) + " bytes is over the limit of 1 KiB";
   } else {
     cause += "a message of " + to_string(size) + " bytes is over the limit of 1 GiB";

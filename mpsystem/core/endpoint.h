@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <atomic>
-#include <bitset>
 #include <memory>
 #include <optional>
 
@@ -61,7 +61,7 @@ class Endpoint final : public MPSystem {
   std::atomic<State> state_ = State::created;  // atomic for signal handlers; threads take turns
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
-  std::bitset<opcode_count> system_opcodes_;
+  std::array<Lane, opcode_count> lanes_{};  // by opcode
   Duration quit_timeout_;
   std::vector<Gather> gathers_;
   std::optional<ExitHook> exit_hook_;

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <cstring>
-#include <variant>
 
 #include "mpsystem/core/block.h"
 #include "mpsystem/core/transport.h"
@@ -80,13 +79,5 @@ class FrameWriter {
   Block block_;
   std::size_t size_ = sizeof(FrameHeader);
 };
-
-struct Frame {
-  FrameHeader header;
-  Bytes records;  // each whole and well formed
-};
-
-// Checks bytes that arrived on a lane's channel. Returns the frame, or what is wrong with it.
-std::variant<Frame, const char*> decode_frame(Lane channel, Bytes bytes);
 
 }  // namespace mpsystem::net

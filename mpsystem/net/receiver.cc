@@ -39,7 +39,7 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
   return static_cast<std::int32_t>(header.value - seen) > 0;
 }
 
-inline void Receiver::accept(Pe sender, const Frame& frame) {
+[[gnu::always_inline]] inline void Receiver::accept(Pe sender, const Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.kind == FrameKind::signal) {
     context_.signals.push_back({header.signal, sender, static_cast<std::int32_t>(header.value)});
@@ -49,14 +49,43 @@ inline void Receiver::accept(Pe sender, const Frame& frame) {
   if (link.credits + header.credits > credit_window) reject(sender, "credits that were not owed");
   if (header.kind == FrameKind::messages) {
     if (link.credits_owed == credit_window) reject(sender, "sent without a credit");
-    const bool was_empty = link.arrived.empty();
-    copy_bytes(link.arrived.push(frame.records.size()), frame.records);
-    if (was_empty) lines_[link.lane].push(link);
+    const bool alone =
+        frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
+    if (alone && link.lane == Lane::data && lines_.data.length == 0) {
+      lone_from_ = &link;
+      lone_ = frame.records;
+    } else {
+      enqueue(link, frame.records);
+    }
     ++link.frames_seen;
     ++link.credits_owed;
     sender_.return_credits(link);
   }
   link.credits += header.credits;
+}
+
+void Receiver::enqueue(Link& link, Bytes records) {
+  const bool was_empty = link.arrived.empty();
+  copy_bytes(link.arrived.push(records.size()), records);
+  if (was_empty) lines_[link.lane].push(link);
+}
+
+void Receiver::take_queued(Lane lane, std::byte* into) {
+  Line& line = lines_[lane];
+  Link& link = *line.first;
+  const Record record = Record::at(link.arrived.front());
+  if (Record::oversized(record.size)) {
+    take_body(link, record.size, into);
+  } else if (into != nullptr) {
+    copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
+  }
+  link.arrived.pop(Record::footprint(record.size));
+  if (link.arrived.empty()) {
+    line.pop();
+  } else if (line.length > 1) {
+    line.push(line.pop());
+  }
+  sender_.return_credits(link);
 }
 
 // Never straight into the caller's buffer: that receive could not be abandoned if the sender

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "mpsystem/net/decode.h"
 #include "mpsystem/net/link.h"
 #include "mpsystem/net/posted_receives.h"
 #include "mpsystem/net/sender.h"
@@ -15,6 +16,7 @@ class Receiver {
 
   // Takes one frame off a lane's channel, if there is one.
   bool harvest(Lane lane) {
+    if (is_lone(lane)) enqueue(*std::exchange(lone_from_, nullptr), lone_);
     const PostedReceives::Landed* const landed = posted_[lane].front();
     return landed != nullptr && unpack(lane, *landed);
   }
@@ -23,7 +25,9 @@ class Receiver {
   bool describe_next(Offer& offer);
   void take(Lane lane, std::byte* into);
 
-  [[nodiscard]] bool has_messages(Lane lane) const { return lines_[lane].length > 0; }
+  [[nodiscard]] bool has_messages(Lane lane) const {
+    return lines_[lane].length > 0 || is_lone(lane);
+  }
   [[nodiscard]] bool fetching() const { return fetches_ > 0; }
 
  private:
@@ -43,9 +47,14 @@ class Receiver {
     }
   };
 
+  [[nodiscard]] bool is_lone(Lane lane) const {
+    return lane == Lane::data && lone_from_ != nullptr;
+  }
   bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
+  void enqueue(Link& link, Bytes records);
+  void take_queued(Lane lane, std::byte* into);
   bool fetch_body(Link& link, std::size_t size);
   void take_body(Link& link, std::size_t size, std::byte* into);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
@@ -59,9 +68,19 @@ class Receiver {
   PerLane<PostedReceives> posted_;
   PerLane<Line> lines_;
   std::size_t fetches_ = 0;
+
+  // A data message that came alone, with none waiting, is read where it landed. It joins its link's
+  // queue only if it is still there at the next harvest, which reuses that place.
+  Link* lone_from_ = nullptr;
+  Bytes lone_;
 };
 
 inline bool Receiver::describe_next(Offer& offer) {
+  if (is_lone(offer.lane)) {
+    const Record record = Record::at(lone_.data());
+    offer.envelope = {lone_from_->peer, record.opcode, record.size};
+    return true;
+  }
   Line& line = lines_[offer.lane];
   for (std::size_t untried = line.length; untried > 0; --untried) {
     Link& link = *line.first;
@@ -76,21 +95,9 @@ inline bool Receiver::describe_next(Offer& offer) {
 }
 
 inline void Receiver::take(Lane lane, std::byte* into) {
-  Line& line = lines_[lane];
-  Link& link = *line.first;
-  const Record record = Record::at(link.arrived.front());
-  if (Record::oversized(record.size)) {
-    take_body(link, record.size, into);
-  } else if (into != nullptr) {
-    copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
-  }
-  link.arrived.pop(Record::footprint(record.size));
-  if (link.arrived.empty()) {
-    line.pop();
-  } else if (line.length > 1) {
-    line.push(line.pop());
-  }
-  sender_.return_credits(link);
+  if (!is_lone(lane)) return take_queued(lane, into);
+  lone_from_ = nullptr;
+  if (into != nullptr) copy_bytes(into, lone_.subspan(sizeof(Record)));
 }
 
 }  // namespace mpsystem::net

@@ -1,7 +1,7 @@
 // Whatever decode_frame accepts must be safe to walk as the receiver does, with no further check.
 #include <cstdlib>
 
-#include "mpsystem/net/frame.h"
+#include "mpsystem/net/decode.h"
 
 namespace mpsystem::net {
 namespace {

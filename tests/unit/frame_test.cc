@@ -1,4 +1,4 @@
-#include "mpsystem/net/frame.h"
+#include "mpsystem/net/decode.h"
 
 #include <algorithm>
 #include <string>

@@ -1,9 +1,19 @@
+// Checks a frame that has arrived, so that nothing after this has to.
+#pragma once
+
+#include <variant>
+
 #include "mpsystem/net/frame.h"
 
 namespace mpsystem::net {
-namespace {
 
-const char* check_records(Lane lane, Bytes records) {
+struct Frame {
+  FrameHeader header;
+  Bytes records;  // each whole and well formed
+};
+
+// These two return what is wrong, or null.
+inline const char* check_records(Lane lane, Bytes records) {
   if (records.empty()) return "no messages";
   while (!records.empty()) {
     if (records.size() < sizeof(Record)) return "a message header is cut short";
@@ -15,7 +25,7 @@ const char* check_records(Lane lane, Bytes records) {
   return nullptr;
 }
 
-const char* check_frame(Lane channel, const Frame& frame) {
+inline const char* check_frame(Lane channel, const Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.lane != Lane::data && header.lane != Lane::system) return "unknown lane";
   if (header.credits > credit_window) return "too many credits";
@@ -31,9 +41,8 @@ const char* check_frame(Lane channel, const Frame& frame) {
   return "unknown kind";
 }
 
-}  // namespace
-
-std::variant<Frame, const char*> decode_frame(Lane channel, Bytes bytes) {
+// Takes the bytes from a lane's channel. Returns the frame, or what is wrong with it.
+inline std::variant<Frame, const char*> decode_frame(Lane channel, Bytes bytes) {
   if (bytes.size() < sizeof(FrameHeader) || bytes.size() > frame_capacity) return "bad length";
   Frame frame{{}, bytes.subspan(sizeof(FrameHeader))};
   std::memcpy(&frame.header, bytes.data(), sizeof frame.header);
