@@ -149,7 +149,7 @@ class CollectiveBench {
                   .sample = [&](double seconds) { return seconds / repeats_ * 1e6; }};
     };
     compare(job_, {.work = size_name_ + name,
-                   .unit = "us",
+                   .unit = "µs",
                    .goal = goal,
                    .ours = side(ours),
                    .yardstick = side(theirs)});
