@@ -1,10 +1,13 @@
 load("//bazel:cc.bzl", "mp_library")
 
-#The network protocol over any Wire.It needs no MPI.
-    mp_library(name = "net", srcs = glob(["*.cc"]), hdrs = glob(["*.h"]),
-               visibility =
-                   [
-                     "//mpsystem/mpi:__pkg__",
-                     "//tests:__subpackages__",
-                   ],
-               deps = ["//mpsystem/core"], )
+# The network protocol over any Wire. It needs no MPI.
+mp_library(
+    name = "net",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//mpsystem/mpi:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//mpsystem/core"],
+)
