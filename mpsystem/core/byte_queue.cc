@@ -13,8 +13,9 @@ constexpr std::size_t max_shared_chunk = std::size_t{64} << 10;
 void ByteQueue::grow(std::size_t count) {
   if (spare_.empty() || spare_.front().block.capacity() < count) {
     spare_.clear();
-    // A deep backlog would otherwise pay a page fault for every 4 KiB that it grows.
-    const bool deep = size_ >= max_kept_chunk && count <= max_kept_chunk;
+    // A deep backlog would otherwise pay a page fault for every 4 KiB that it grows. Long runs
+    // would leave much of a huge page unused.
+    const bool deep = size_ >= max_kept_chunk && count <= max_shared_chunk;
     spare_.push_back(
         {deep ? Block::on_huge_pages(max_kept_chunk)
               : Block(std::max(count, std::clamp(size_, min_chunk, max_shared_chunk)))});
@@ -46,6 +47,7 @@ void ByteQueue::retire_front() {
 
 void ByteQueue::release() {
   chunks_.clear();
+  spare_.clear();
   front_ = back_ = limit_ = nullptr;
 }
 

@@ -42,7 +42,7 @@ class ByteQueue {
   static constexpr std::size_t max_kept_chunk = std::size_t{2} << 20;
 
   void rewind() {
-    if (chunks_.front().block.capacity() > max_kept_chunk) return release();
+    if (chunks_.front().block.capacity() >= max_kept_chunk) return release();
     front_ = back_ = chunks_.front().block.data();
   }
   void grow(std::size_t count);

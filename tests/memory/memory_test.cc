@@ -63,6 +63,24 @@ TEST_CASE("under a 10 s flood, a slow reader and its sender each grow by less th
   });
 }
 
+TEST_CASE("a backlog costs little more memory than it holds, whatever the size of its messages") {
+  on_every_pe([](MPSystem& pe) {
+    constexpr std::size_t total = 128 * mebibyte;
+    for (const std::size_t size : {mebibyte, 512 * kibibyte, 64 * kibibyte, kibibyte}) {
+      CAPTURE(size);
+      std::vector<std::byte> message(size);
+      const std::size_t growth = peak_growth_during([&] {
+        for (std::size_t sent = 0; sent < total; sent += size) {
+          pe.send(pe.this_pe(), data_opcode, message);
+        }
+      });
+      CHECK(growth < total + total / 8);
+      for (std::size_t received = 0; received < total;) received += pe.recv(message).size;
+    }
+    meet();
+  });
+}
+
 // Every page of the large message differs from every other.
 void write_page(Buffer page, std::size_t number) {
   std::memset(page.data(), static_cast<int>(number % 251), page.size());
