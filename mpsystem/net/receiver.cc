@@ -93,16 +93,18 @@ void Receiver::take_queued(Lane lane, std::byte* into) {
 bool Receiver::fetch_body(Link& link, std::size_t size) {
   Body& fetch = link.fetch;
   if (!fetch.block) {
-    fetch.block = pool_.acquire(size);
+    fetch = {pool_.acquire(size), {}, 0};
     fetch.request = {wire_, wire_.receive(link.peer, Channel::body, {fetch.block.data(), size})};
     ++fetches_;
   }
-  if (!fetch.request.active()) return true;
-  const std::optional<Completion> completion = fetch.request.test();
-  if (!completion) return false;
-  if (completion->size != size) reject(link.peer, "a body differs from its announced size");
-  --fetches_;
-  context_.pacing.progressed = true;
+  if (fetch.request.active()) {
+    const std::optional<Completion> completion = fetch.request.test();
+    if (!completion) return false;
+    fetch.size = completion->size;
+    --fetches_;
+    context_.pacing.progressed = true;
+  }
+  if (fetch.size != size) reject(link.peer, "a body differs from its announced size");
   return true;
 }
 

@@ -16,7 +16,10 @@ class Receiver {
 
   // Takes one frame off a lane's channel, if there is one.
   bool harvest(Lane lane) {
-    if (is_lone(lane)) enqueue(*std::exchange(lone_from_, nullptr), lone_);
+    if (is_lone(lane)) {
+      enqueue(*lone_from_, lone_);
+      lone_from_ = nullptr;
+    }
     const PostedReceives::Landed* const landed = posted_[lane].front();
     return landed != nullptr && unpack(lane, *landed);
   }

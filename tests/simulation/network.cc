@@ -101,6 +101,10 @@ void Network::match(Transfer& send, Transfer& receive) {
     sabotage_ = Sabotage::none;
     receive.into[0] = ~receive.into[0];
   }
+  if (sabotage_ == Sabotage::shorten_a_body && send.channel == net::Channel::body) {
+    sabotage_ = Sabotage::none;
+    --receive.completion.size;
+  }
   complete_later(receive);
   if (!send.eager) complete_later(send);
   send.copy = std::vector<std::byte>();

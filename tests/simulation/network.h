@@ -12,7 +12,7 @@
 namespace mpsystem::testing {
 
 // A fault of the network that no protocol could hide, to show that a simulation can fail.
-enum class Sabotage : std::uint8_t { none, lose_a_frame, damage_a_frame };
+enum class Sabotage : std::uint8_t { none, lose_a_frame, damage_a_frame, shorten_a_body };
 
 // The wire of every PE: a call acts for the PE that is running. It is as hostile as Wire allows. It
 // delays, reorders across peers and channels, reads a send buffer as late as it may, and reports

@@ -98,6 +98,26 @@ TEST_CASE("promise 11: a damaged frame gives an error that names its sender") {
   CHECK_THROWS_WITH(simulation.run(ring_then_quit), doctest::Contains("damaged frame from PE"));
 }
 
+void receive_again_after_an_error(MPSystem& pe, const std::function<void()>& /*pause*/) {
+  std::vector<std::byte> message(10 * kibibyte);
+  pe.start();
+  pe.sync();
+  if (pe.this_pe() != main_pe) {
+    pe.send(main_pe, data_opcode, message);
+    pe.quit(0);
+    return;
+  }
+  CHECK_THROWS_AS(pe.recv(message), Error);
+  pe.recv(message);
+  throw Error(main_pe, "the message was delivered");
+}
+
+TEST_CASE("promise 11: a body of the wrong size is refused by every call, not just the first") {
+  const Simulation simulation{.sabotage = Sabotage::shorten_a_body};
+  CHECK_THROWS_WITH(simulation.run(receive_again_after_an_error),
+                    doctest::Contains("a body differs from its announced size"));
+}
+
 }  // namespace
 }  // namespace mpsystem::testing
 
