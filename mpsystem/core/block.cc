@@ -8,6 +8,7 @@
 namespace mpsystem {
 namespace {
 
+constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t max_spare_bytes = std::size_t{16} << 20;
 constexpr std::size_t max_spare_blocks = 16;
@@ -20,11 +21,16 @@ std::size_t capacity_for(std::size_t size) {
 
 }  // namespace
 
+Block Block::aligned(std::size_t capacity, std::size_t alignment) {
+  Block block(capacity + alignment);
+  block.data_ += -reinterpret_cast<std::uintptr_t>(block.data_) % alignment;
+  block.capacity_ = capacity;
+  return block;
+}
+
 // Huge pages halve the time that MPI takes to read a block out of another process.
 Block Block::on_huge_pages(std::size_t capacity) {
-  Block block(capacity + huge_page);
-  block.data_ += -reinterpret_cast<std::uintptr_t>(block.data_) % huge_page;
-  block.capacity_ = capacity;
+  Block block = aligned(capacity, huge_page);
   madvise(block.data_, capacity, MADV_HUGEPAGE);  // a kernel may refuse, at no cost but speed
   return block;
 }
@@ -39,7 +45,10 @@ Block BlockPool::acquire(std::size_t size) {
     spare_bytes_ -= capacity;
     return block;
   }
-  return capacity < huge_page ? Block(capacity) : Block::on_huge_pages(capacity);
+  // MPI has the kernel copy from block to block, which on AMD's Zen 3 is several times slower if
+  // they start at different places in a cache line.
+  return capacity < huge_page ? Block::aligned(capacity, cache_line)
+                              : Block::on_huge_pages(capacity);
 }
 
 void BlockPool::release(Block block) {

@@ -20,6 +20,7 @@ class Block {
   Block() = default;
   explicit Block(std::size_t capacity)
       : bytes_(new std::byte[capacity]), data_(bytes_.get()), capacity_(capacity) {}
+  static Block aligned(std::size_t capacity, std::size_t alignment);
   static Block on_huge_pages(std::size_t capacity);
   Block(Block&& other) noexcept { *this = std::move(other); }
   Block& operator=(Block&& other) noexcept {

@@ -54,6 +54,14 @@ TEST_CASE("a pool hands a released block to a message of about the same size") {
   CHECK(pool.acquire(100'000).data() == bytes);
 }
 
+TEST_CASE("a pool's blocks start on a cache line and are whole") {
+  for (std::size_t size = 8'000; size < 600'000; size *= 2) {
+    const Block block = BlockPool().acquire(size);
+    CHECK(reinterpret_cast<std::uintptr_t>(block.data()) % 64 == 0);
+    std::memset(block.data(), 1, block.capacity());  // for AddressSanitizer
+  }
+}
+
 TEST_CASE("a large block starts on a huge page and is whole") {
   const Block block = BlockPool().acquire(600'000);
   CHECK(block.capacity() == 2 << 20);
