@@ -4,6 +4,7 @@ mp_library(
     name = "workloads",
     srcs = ["workloads.cc"],
     hdrs = ["contender.h"],
+    deps = ["//mpsystem/services"],
 )
 
 mp_binary(

@@ -7,12 +7,15 @@
 #include <string>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "bench/core/contender.h"
+#include "mpsystem/services/aligned.h"
 
 namespace bench {
 namespace {
+
+// Aligned, or plain MPI's copy between processes may be several times slower than it need be.
+using Message = mpsystem::AlignedVector<std::uint8_t>;
 
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -22,15 +25,15 @@ struct Workload {
   Place place;
   std::size_t size = 0;
   long count = 0;
-  std::vector<std::uint8_t> outgoing = pattern(place.pe);
-  std::vector<std::uint8_t> incoming = std::vector<std::uint8_t>(size);
+  Message outgoing = pattern(place.pe);
+  Message incoming = Message(size);
 
   [[nodiscard]] bool leads() const { return place.pe == 1; }
   [[nodiscard]] unsigned next() const { return place.pe % place.pe_count + 1; }
   [[nodiscard]] unsigned previous() const { return leads() ? place.pe_count : place.pe - 1; }
 
-  [[nodiscard]] std::vector<std::uint8_t> pattern(unsigned pe) const {
-    std::vector<std::uint8_t> bytes(size);
+  [[nodiscard]] Message pattern(unsigned pe) const {
+    Message bytes(size);
     for (std::size_t at = 0; at < size; ++at) bytes[at] = static_cast<std::uint8_t>(at % 251 + pe);
     return bytes;
   }
@@ -41,7 +44,7 @@ struct Workload {
   double time(unsigned sender, Pass pass) {
     double seconds = 0;
     for (const long steps : {count / 2 + 1, count}) {
-      const std::vector<std::uint8_t> expected = pattern(sender);
+      const Message expected = pattern(sender);
       incoming.assign(size, 0);
       pass_token();
       const double began = seconds_now();

@@ -9,6 +9,7 @@
 
 #include "bench/services/pairs.h"
 #include "mpsystem/services/active_messages.h"
+#include "mpsystem/services/aligned.h"
 #include "mpsystem/services/collectives.h"
 #include "mpsystem/services/run_job.h"
 
@@ -165,8 +166,8 @@ class CollectiveBench {
   int length_;
   int repeats_;
   std::string size_name_;
-  std::vector<std::uint64_t> data_;
-  std::vector<std::uint64_t> all_;
+  AlignedVector<std::uint64_t> data_;
+  AlignedVector<std::uint64_t> all_;
 };
 
 void run_all(Dispatcher& job, bool tcp) {
