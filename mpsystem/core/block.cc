@@ -8,7 +8,6 @@
 namespace mpsystem {
 namespace {
 
-constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t max_spare_bytes = std::size_t{16} << 20;
 constexpr std::size_t max_spare_blocks = 16;

@@ -9,6 +9,8 @@
 
 namespace mpsystem {
 
+inline constexpr std::size_t cache_line = 64;
+
 // memcpy for spans, which may be empty and null.
 inline void copy_bytes(std::byte* into, Bytes from) {
   if (!from.empty()) std::memcpy(into, from.data(), from.size());

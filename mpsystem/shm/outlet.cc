@@ -14,6 +14,7 @@ void Outlet::stream(Opcode opcode, Bytes payload, BlockPool& pool) {
     notify();
   }
   if (rest.empty()) {
+    ring_.claim_for_next(payload.size());
     if (overflow) pool.release(std::move(overflow));
     return;
   }

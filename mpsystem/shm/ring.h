@@ -21,7 +21,7 @@
 namespace mpsystem::shm {
 
 // Two lines, because processors fetch them in pairs.
-inline constexpr std::size_t line_pair = 128;
+inline constexpr std::size_t line_pair = 2 * cache_line;
 
 struct RingControl {
   alignas(line_pair) std::atomic<std::uint64_t> streamed;  // by the writer
@@ -62,6 +62,8 @@ class RingView {
 
  protected:
   static constexpr std::size_t largest_piece = 8192;
+  // Prefetching pays for this much at each end of a streamed message. Between, memcpy is faster.
+  static constexpr std::size_t prefetched_span = 65536;
 
   static constexpr std::uint64_t padded(std::uint64_t size) {
     return (size + 7) & ~std::uint64_t{7};

@@ -38,8 +38,8 @@ class RingReader : public RingView {
   [[nodiscard]] bool read(std::byte* into, std::size_t count) {
     if (into != nullptr) {
       const std::size_t to_end = capacity_ - offset(position_);
-      copy_bytes(into, {bytes_ + offset(position_), std::min(count, to_end)});
-      if (count > to_end) copy_bytes(into + to_end, {bytes_, count - to_end});
+      copy_out(into, {bytes_ + offset(position_), std::min(count, to_end)});
+      if (count > to_end) copy_out(into + to_end, {bytes_, count - to_end});
     }
     unread_ -= count;
     position_ += count;
@@ -55,6 +55,25 @@ class RingReader : public RingView {
   [[nodiscard]] std::size_t batch() const { return std::min<std::size_t>(capacity_ / 8, 65536); }
 
  private:
+  void copy_out(std::byte* into, Bytes from) const {
+    if (from.size() < largest_piece || unread_ > prefetched_span) return copy_bytes(into, from);
+    copy_fetching_ahead(into, from);
+  }
+
+  // The bytes are in another core's cache, and memcpy asks for too few of its lines at a time.
+  [[gnu::noinline]] static void copy_fetching_ahead(std::byte* into, Bytes from) {
+    constexpr std::size_t distance = 2048;
+    static_assert(distance <= largest_piece);
+    const auto fetch = [&](std::size_t at) { __builtin_prefetch(&from[at], 0, 2); };
+    for (std::size_t at = 0; at < distance; at += cache_line) fetch(at);
+    std::size_t done = 0;
+    for (; done + distance < from.size(); done += cache_line) {
+      fetch(done + distance);
+      std::memcpy(into + done, &from[done], cache_line);
+    }
+    copy_bytes(into + done, from.subspan(done));
+  }
+
   std::size_t unread_ = 0;
   std::uint64_t written_ = 0;   // as of the last look at the writer
   std::uint64_t reported_ = 0;  // RingControl::consumed

@@ -45,6 +45,14 @@ class RingWriter : public RingView {
     return rest.subspan(count);
   }
 
+  // After a streamed message, while the reader is still copying it out: takes the cache lines for
+  // another of its size, which can then be written without a miss. The reader keeps the lines of
+  // the header that it is about to poll.
+  void claim_for_next(std::size_t size) {
+    const std::uint64_t end = std::min(position_ + std::min(size, prefetched_span), limit_);
+    for (std::uint64_t at = position_ + line_pair; at < end; at += cache_line) claim(at);
+  }
+
  private:
   // For padding and the next header's place.
   static constexpr std::size_t slack = 2 * header_size;
@@ -64,8 +72,11 @@ class RingWriter : public RingView {
   // last the reader's, so ask for them early.
   void claim_ahead() {
     constexpr std::size_t distance = 1024;
-    if (position_ + distance >= limit_) return;
-    const std::byte* const line = bytes_ + offset(position_ + distance);
+    if (position_ + distance < limit_) claim(position_ + distance);
+  }
+
+  void claim(std::uint64_t position) {
+    const std::byte* const line = bytes_ + offset(position);
 #if defined(__x86_64__)
     asm volatile("prefetchw %0" : : "m"(*line));  // the built-in needs a compiler flag for this
 #else

@@ -7,9 +7,10 @@
 namespace mpsystem::testing {
 namespace {
 
-// Both ends of the smallest ring, each moved one step at a time.
-struct Ring {
-  static constexpr std::size_t capacity = shm::RingView::min_capacity;
+// Both ends of a ring, each moved one step at a time.
+template <std::size_t Capacity>
+struct RingOf {
+  static constexpr std::size_t capacity = Capacity;
 
   // Returns whether it began the message.
   bool begin(const Message& message) {
@@ -54,17 +55,21 @@ struct Ring {
   int rooms_reported = 0;
 };
 
-TEST_CASE("a ring delivers messages of any size in order, however its ends interleave") {
+using Ring = RingOf<shm::RingView::min_capacity>;
+using RingOfFullPieces = RingOf<32768>;
+
+TEST_CASE_TEMPLATE("a ring delivers messages of any size in order, however its ends interleave",
+                   AnyRing, Ring, RingOfFullPieces) {
   CHECK(rc::check([] {
-    Ring ring;
+    AnyRing ring;
     for (std::size_t steps = pick(1, 200); steps > 0; --steps) {
       if (pick(0, 1) == 0) {
-        ring.read_piece(pick(1, Ring::capacity));
+        ring.read_piece(pick(1, AnyRing::capacity));
       } else if (!ring.write_piece()) {
-        ring.begin(pick_message(3 * Ring::capacity));
+        ring.begin(pick_message(3 * AnyRing::capacity));
       }
     }
-    while (ring.write_piece() || ring.read_piece(Ring::capacity)) {
+    while (ring.write_piece() || ring.read_piece(AnyRing::capacity)) {
     }
     RC_ASSERT(ring.received == ring.sent);
   }));
