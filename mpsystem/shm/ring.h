@@ -62,7 +62,7 @@ class RingView {
 
  protected:
   static constexpr std::size_t largest_piece = 8192;
-  // Prefetching pays for this much at each end of a streamed message. Between, memcpy is faster.
+  // Prefetching stays within this distance of a streamed message's ends. Between, memcpy is faster.
   static constexpr std::size_t prefetched_span = 65536;
 
   static constexpr std::uint64_t padded(std::uint64_t size) {

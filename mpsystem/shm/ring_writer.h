@@ -45,9 +45,9 @@ class RingWriter : public RingView {
     return rest.subspan(count);
   }
 
-  // After a streamed message, while the reader is still copying it out: takes the cache lines for
-  // another of its size, which can then be written without a miss. The reader keeps the lines of
-  // the header that it is about to poll.
+  // After a streamed message, while the reader is still copying it out: takes free cache lines
+  // for the start of another like it, to spare that its misses. The reader keeps the lines of the
+  // header that it is about to poll.
   void claim_for_next(std::size_t size) {
     const std::uint64_t end = std::min(position_ + std::min(size, prefetched_span), limit_);
     for (std::uint64_t at = position_ + line_pair; at < end; at += cache_line) claim(at);
