@@ -31,4 +31,10 @@ says_and_fails() {
   return 1
 }
 
+# Shows what a command said on standard error only if it fails.
+hushed() {
+  local said
+  { said=$("$@" 2>&1 >&3); } 3>&1 || ! echo "$said" >&2
+}
+
 finish() { exit $((failures > 0)); }

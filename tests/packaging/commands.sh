@@ -10,9 +10,6 @@ scratch=$(mktemp -d)
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
 
-# Shows what a command said on standard error only if it fails.
-hushed() { "$@" 2>"$scratch/stderr" || ! cat "$scratch/stderr" >&2; }
-
 run() { timeout 600 "$root/scripts/run" "$@"; }
 expect "run sumeuler" 304192 hushed run -n 4 sumeuler 1000
 echo "b a b" >"two words"
