@@ -1,6 +1,6 @@
 load("//bazel:cc.bzl", "mp_library")
 
-# The abstract interface alone: all that services and wrappers may depend on.
+# The abstract interface alone: all that a user's backend or wrapper needs.
 mp_library(
     name = "interface",
     srcs = [
@@ -14,6 +14,17 @@ mp_library(
         "types.h",
     ],
     visibility = ["//visibility:public"],
+)
+
+# What our own layers use besides. It is not installed.
+mp_library(
+    name = "extended",
+    hdrs = [
+        "extended.h",
+        "opcodes.h",
+    ],
+    visibility = ["//:__subpackages__"],
+    deps = [":interface"],
 )
 
 # create and register_backend, with the hybrid and mpi backends.

@@ -2,7 +2,8 @@
 #include <map>
 #include <mutex>
 
-#include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/foreign_endpoint.h"
+#include "mpsystem/core/job_endpoint.h"
 #include "mpsystem/core/settings.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/hybrid/job.h"
@@ -39,8 +40,9 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
   } else {
     job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
   }
-  return observe::wrap(std::make_unique<Endpoint>(std::move(job), options, settings.quit_timeout),
-                       options, settings);
+  return observe::wrap(
+      std::make_unique<JobEndpoint>(std::move(job), options, settings.quit_timeout), options,
+      settings);
 }
 
 }  // namespace
@@ -65,8 +67,8 @@ std::unique_ptr<MPSystem> create(const Options& options) {
     }
   }
   if (!factory) return create_built_in(std::nullopt, options, settings, other_names);
-  if (!settings.problem.empty()) throw Error(0, settings.problem);
-  return observe::wrap(factory(options), options, settings);
+  return observe::wrap(std::make_unique<ForeignEndpoint>(factory(options), settings), options,
+                       settings);
 }
 
 std::unique_ptr<MPSystem> create_embedded(MPI_Comm communicator, const Options& options) {

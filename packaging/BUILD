@@ -26,6 +26,8 @@ installed_library(
 installed_library(
     name = "mpsystem-eden",
     base = "mpsystem",
+    exports = "eden.map",
+    shared_only = ["//rts/eden:main_flag"],
     deps = ["//rts/eden:bytes"],
 )
 

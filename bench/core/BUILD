@@ -43,6 +43,12 @@ mp_binary(
 )
 
 mp_binary(
+    name = "scheduler",
+    srcs = ["scheduler.cc"],
+    deps = ["//rts/eden:bytes"],
+)
+
+mp_binary(
     name = "floor",
     srcs = ["floor.cc"],
     linkopts = ["-pthread"],

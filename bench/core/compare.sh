@@ -4,12 +4,13 @@
 programs=$(dirname "${BASH_SOURCE[0]}")/../../bazel-bin/bench/core
 mprun=$(dirname "${BASH_SOURCE[0]}")/../../scripts/mprun
 pairs=9
+export UCX_NET_DEVICES=lo HYDRA_IFACE=lo
 
 # measure WHO PLACE PES WORKLOAD SIZE COUNT: prints one figure. WHO is plain, bsend or a backend.
 # PLACE is host, tcp, or unbound for one host with no binding to cores.
 measure() {
   local who=$1 place=$2 pes=$3 program=ours binding=core
-  local variables=(UCX_NET_DEVICES=lo HYDRA_IFACE=lo)
+  local variables=()
   shift 3
   case $who in
     plain) program=yardstick ;;

@@ -5,6 +5,7 @@ package(default_visibility = [
     "//mpsystem/hybrid:__pkg__",
     "//mpsystem/mpi:__pkg__",
     "//mpsystem/net:__pkg__",
+    "//mpsystem/services:__pkg__",
     "//mpsystem/shm:__pkg__",
     "//mpsystem/threads:__pkg__",
     "//tests:__subpackages__",
@@ -22,13 +23,19 @@ mp_library(
         "message_queue.h",
     ],
     visibility = ["//:__subpackages__"],
-    deps = ["//mpsystem:interface"],
+    deps = [":report"],
 )
 
 mp_library(
     name = "report",
-    srcs = ["report.cc"],
-    hdrs = ["report.h"],
+    srcs = [
+        "assert.cc",
+        "report.cc",
+    ],
+    hdrs = [
+        "assert.h",
+        "report.h",
+    ],
     visibility = ["//:__subpackages__"],
     deps = ["//mpsystem:interface"],
 )
@@ -39,44 +46,37 @@ mp_library(
     hdrs = ["settings.h"],
     visibility = [
         "//mpsystem:__subpackages__",
+        "//rts/eden:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [":report"],
 )
 
+_SEPARATE = [
+    "assert",
+    "block",
+    "byte_queue",
+    "message_queue",
+    "report",
+    "settings",
+]
+
 # The protocol that every backend shares, and the seams beneath it.
 mp_library(
     name = "core",
-    srcs = [
-        "bell.cc",
-        "endpoint.cc",
-        "exit_hook.cc",
-        "handshake.cc",
-        "inbox.cc",
-        "shutdown.cc",
-        "traffic.cc",
-        "waiter.cc",
-        "watchdog.cc",
-    ],
-    hdrs = [
-        "bell.h",
-        "cores.h",
-        "endpoint.h",
-        "exit_hook.h",
-        "handshake.h",
-        "inbox.h",
-        "job.h",
-        "loopback.h",
-        "shutdown.h",
-        "signal_block.h",
-        "traffic.h",
-        "transport.h",
-        "waiter.h",
-        "watchdog.h",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = [name + ".cc" for name in _SEPARATE],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [name + ".h" for name in _SEPARATE],
+    ),
     linkopts = ["-pthread"],
     deps = [
         ":message_queue",
         ":report",
+        ":settings",
+        "//mpsystem:extended",
     ],
 )

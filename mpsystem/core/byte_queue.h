@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "mpsystem/core/assert.h"
 #include "mpsystem/core/block.h"
 
 namespace mpsystem {
@@ -24,6 +25,7 @@ class ByteQueue {
 
   // Removes `count` bytes, all of one run.
   void pop(std::size_t count) {
+    MPSYSTEM_AUDIT(count > 0 && count <= size_);
     size_ -= count;
     front_ += count;
     if (front_ == front_end_) {

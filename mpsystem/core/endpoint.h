@@ -7,71 +7,85 @@
 #include <memory>
 #include <optional>
 
-#include "mpsystem/core/exit_hook.h"
-#include "mpsystem/core/job.h"
 #include "mpsystem/core/traffic.h"
-#include "mpsystem/core/watchdog.h"
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/extended.h"
 
 namespace mpsystem {
 
-// The MPSystem of every built-in backend. It checks each call's order and arguments and hands the
-// work to Traffic and Shutdown; the backends differ only in their Job.
-class Endpoint final : public MPSystem {
+// Checks each call's order and arguments, and hands the work to Traffic. A subclass says how the PE
+// enters and leaves its job.
+class Endpoint : public Extended {
  public:
-  // A `quit_timeout` of zero means none.
-  Endpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout);
-  ~Endpoint() override;
+  // The calls that a runtime makes millions of times a second skip the layers' forms.
+  bool try_send(Pe to, Opcode opcode, Bytes payload) final;
+  void send(Pe to, Opcode opcode, Bytes payload) final;
+  Envelope recv(Buffer into) final;
+  std::optional<Envelope> probe() final;
 
-  void start() override;
-  void sync() override;
-  bool try_send(Pe to, Opcode opcode, Bytes payload) override;
-  void send(Pe to, Opcode opcode, Bytes payload) override;
-  Envelope recv(Buffer into) override;
-  std::optional<Envelope> probe() override;
-  Event wait(Duration limit) override;
-  void wake() noexcept override;
+  void claim(Layer layer) final;
+  bool send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) final;
+  std::optional<Envelope> probe_as(Layer layer) final;
+  Envelope recv_as(Layer layer, Buffer into) final;
+  Event wait_as(Layer layer, Duration limit) override;
   void flush() override;
-  int quit(int error) override { return leave(error, false); }
-  int quit_together() override { return leave(0, true); }
-  void gather_at_quit(Gather gather) override;
-  [[nodiscard]] const JobInfo& info() const override;
-  [[nodiscard]] Counters counters() const override;
+  [[nodiscard]] QueueCounts queued_for(Pe to) const final;
+  std::optional<Ending> ending() final;
+  [[nodiscard]] bool has_quit(Pe worker) const final;
+  [[nodiscard]] const JobInfo& info() const final;
 
- private:
-  enum class State : std::uint8_t { created, started, running, in_call, finished };
-  class Call;
+ protected:
+  enum class State : std::uint8_t { created, started, running, in_call, gathering, finished };
+
+  // Marks a call in progress, so that one made from a signal handler meanwhile is caught.
+  class Call {
+   public:
+    Call(Endpoint& endpoint, const char* name, State required = State::running)
+        : state_(endpoint.state_), after_(required) {
+      if (state_.load(std::memory_order_relaxed) != required) endpoint.reject_call(name);
+      state_.store(State::in_call, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() { state_.store(after_, std::memory_order_release); }
+
+    void leads_to(State state) { after_ = state; }
+
+   private:
+    std::atomic<State>& state_;
+    State after_;
+  };
 
   // What a forked child must leave alone, since it belongs to the parent.
   struct Parts {
-    std::unique_ptr<Job> job;
-    Context context{};
-    std::optional<Traffic> traffic{};
-    std::optional<Watchdog> watchdog{};
+    Context context;
+    std::optional<Traffic> traffic;
   };
 
-  [[noreturn]] void reject_call(const char* name) const;
-  [[noreturn]] void reject_send(Pe to, Opcode opcode, std::size_t size) const;
-  [[nodiscard]] Lane lane_for(Pe to, Opcode opcode, std::size_t size) const;
-  std::optional<Envelope> probe_in_full();
-  int leave(int error, bool together);
-  void abandon(int error, const char* how);
+  Endpoint();
+
+  // Throws Error if one is not the runtime's.
+  void set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> others);
+  // Checks that it is not too late for `gather`, and returns it with callbacks that may catch the
+  // errors of their own calls.
+  Gather guarded(Gather gather);
   [[nodiscard]] bool forked() const;
+  [[noreturn]] void reject_call(const char* name) const;
 
   std::atomic<State> state_ = State::created;  // atomic for signal handlers; threads take turns
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
-  std::array<Lane, opcode_count> lanes_{};  // by opcode
-  Duration quit_timeout_;
-  std::vector<Gather> gathers_;
-  std::optional<ExitHook> exit_hook_;
-  std::optional<std::uint64_t> frames_before_quit_;
   pid_t process_;
-  int status_ = 0;
 
-  // Shared with whoever calls wake.
-  std::atomic<bool> woken_ = false;
-  std::atomic<Bell*> bell_ = nullptr;
+ private:
+  // Whether what looks like the runtime may be a layer, calling through a wrapper of the user's.
+  [[nodiscard]] virtual bool may_be_wrapped() const = 0;
+
+  bool send_inline(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload);
+  [[nodiscard]] Lane lane_for(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
+  void check_send(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
+
+  std::array<Lane, opcode_count> lanes_{};  // by opcode
 };
 
 }  // namespace mpsystem

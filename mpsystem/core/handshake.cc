@@ -11,7 +11,7 @@ Handshake::Handshake(Pe self, Pe pe_count, std::function<void(const Signal&)> se
     : self_(self),
       pe_count_(pe_count),
       send_(std::move(send)),
-      workers_(is_main() ? pe_count + 1 : 0),
+      quitting_(is_main() ? pe_count + 1 : 0),
       unanswered_(is_main() ? pe_count - 1 : 0) {}
 
 void Handshake::arrive() {
@@ -33,6 +33,7 @@ bool Handshake::on_signal(const Signal& signal) {
   switch (signal.kind) {
     case Signal::Kind::ready:
       ++ready_;
+      MPSYSTEM_ASSERT(ready_ < pe_count_);
       release_if_all_arrived();
       return false;
     case Signal::Kind::go:
@@ -42,16 +43,13 @@ bool Handshake::on_signal(const Signal& signal) {
       ending_ = ended_ = true;
       return true;
     case Signal::Kind::quitting:
-      workers_[signal.peer].quitting = true;
+      MPSYSTEM_ASSERT(unanswered_ > 0 && !quitting_[signal.peer]);
+      quitting_[signal.peer] = true;
       --unanswered_;
       ending_ = true;
       return !announced_;
   }
   return false;
-}
-
-void Handshake::on_farewell(Pe worker) {
-  if (is_main() && !std::exchange(workers_[worker].farewell, true)) ++farewells_;
 }
 
 void Handshake::announce_quit(int error) {
@@ -67,7 +65,7 @@ void Handshake::announce_quit(int error) {
 }
 
 bool Handshake::awaits_answer_from(Pe pe) const {
-  return is_main() && pe != main_pe && !workers_[pe].quitting;
+  return is_main() && pe != main_pe && !quitting_[pe];
 }
 
 void Handshake::note_error(int error) {

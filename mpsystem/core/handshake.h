@@ -25,7 +25,6 @@ class Handshake {
 
   // Returns whether the runtime is owed a notice for it.
   bool on_signal(const Signal& signal);
-  void on_farewell(Pe worker);
 
   // On the main PE, tells every worker to quit. On a worker, answers that or reports `error`.
   // Only the first call sends.
@@ -38,19 +37,11 @@ class Handshake {
   // This PE has sent and received its last signal of shutdown, and may join the counting barrier.
   [[nodiscard]] bool agreed() const { return announced_ && ended_ && unanswered_ == 0; }
 
-  [[nodiscard]] bool said_farewell(Pe pe) const { return is_main() && workers_[pe].farewell; }
-  [[nodiscard]] bool all_said_farewell() const { return farewells_ + 1 == pe_count_; }
-
   // The watchdog's thread may call these two.
   [[nodiscard]] int first_error() const { return first_error_.load(); }
   [[nodiscard]] bool awaits_answer_from(Pe pe) const;
 
  private:
-  struct Worker {
-    bool farewell = false;
-    std::atomic<bool> quitting = false;
-  };
-
   [[nodiscard]] bool is_main() const { return self_ == main_pe; }
   void note_error(int error);
   void release_if_all_arrived();
@@ -59,9 +50,8 @@ class Handshake {
   Pe self_;
   Pe pe_count_;
   std::function<void(const Signal&)> send_;
-  std::vector<Worker> workers_;  // by PE number, on the main PE only
+  std::vector<std::atomic<bool>> quitting_;  // by PE number, on the main PE only
   Pe ready_ = 0;
-  Pe farewells_ = 0;
   Pe unanswered_;
   bool arrived_ = false;
   bool go_ = false;

@@ -6,44 +6,91 @@ namespace {
 constinit const std::atomic<std::uint32_t> never_news = 0;
 constinit const std::atomic<std::uint32_t> always_news = 1;
 
+// Either may be null. Of two from one sender, `older` comes first.
+const Offer* sooner(const Offer* older, const Offer* newer, PerLane<Pe> turn) {
+  if (older == nullptr || newer == nullptr) return older == nullptr ? newer : older;
+  if (older->lane != newer->lane) return older->lane == Lane::system ? older : newer;
+  const auto place = [&](const Offer* offer) {
+    return place_in_turn(offer->envelope.sender, turn[offer->lane]);
+  };
+  return place(older) <= place(newer) ? older : newer;
+}
+
 }  // namespace
 
-Inbox::Inbox(Pe self, const std::vector<std::unique_ptr<Transport>>& transports)
-    : own_(self), aside_(self), news_(transports.empty() ? &never_news : &always_news) {
-  for (const auto& transport : transports) sources_.push_back(transport.get());
-  sources_.push_back(&own_);
+Inbox::Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports)
+    : context_(context),
+      transports_(transports),
+      news_(transports.empty() ? &never_news : &always_news) {
   if (transports.size() != 1) return;
-  sole_ = sources_.front();
+  sole_ = transports.front().get();
   if (sole_->news() != nullptr) news_ = sole_->news();
 }
 
-const Offer* Inbox::prefer_aside(const Offer* fresh) {
-  const Offer* const old = aside_.poll({});
-  return fresh != nullptr && fresh->lane == Lane::system && old->lane == Lane::data ? fresh : old;
-}
+void Inbox::route(Layer layer, Layer reader) { routes_[static_cast<std::size_t>(layer)] = reader; }
 
-std::size_t Inbox::place_in_line(std::size_t source, Lane lane) const {
-  const std::size_t count = sources_.size();
-  std::size_t first = 0;
-  while (first + 1 < count && sources_[first] != turn_[lane].source) ++first;
-  if (turn_[lane].over) ++first;
-  const std::size_t place = source >= first ? source - first : source + count - first;
-  return lane == Lane::system ? place : count + place;
-}
-
-const Offer* Inbox::choose(Look look) {
+const Offer* Inbox::poll_each(Look look) {
+  look.patient = false;
   const Offer* best = nullptr;
-  std::size_t best_source = 0;
-  for (std::size_t source = 0; source < sources_.size(); ++source) {
-    const Offer* const offer = sources_[source]->poll(look);
-    if (offer == nullptr) continue;
-    if (best == nullptr ||
-        place_in_line(source, offer->lane) < place_in_line(best_source, best->lane)) {
-      best = offer;
-      best_source = source;
-    }
-  }
+  for (const auto& transport : transports_) best = sooner(best, transport->poll(look), look.turn);
   return best;
+}
+
+const Offer* Inbox::first_aside(Reader& reader) {
+  if (reader.held == 0) return nullptr;
+  const Lane lane = reader.aside.system.empty() ? Lane::data : Lane::system;
+  const PeerQueues& queues = reader.aside[lane];
+  const Pe sender = queues.peers().first_from(reader.turn[lane]);
+  return &(reader.first_aside = {queues.of(sender).front(), lane, nullptr});
+}
+
+const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity) {
+  Reader& reader = reader_for(layer);
+  for (int count = 0;; ++count) {
+    const Offer* const aside = first_aside(reader);
+    const Offer* const best = sooner(aside, fresh, reader.turn);
+    hurried_ = best != nullptr;
+    if (best == aside || reads(layer, *best)) return best;
+    context_.pacing.progressed = true;
+    if (count == arrivals_per_call) return aside;
+    // Only a whole message can be set aside, so one that was offered for a buffer is polled anew.
+    if (std::exchange(direct_capacity, 0) == 0) {
+      reader.turn[best->lane] = best->envelope.sender + 1;
+      set_aside(*best);
+    }
+    fresh = poll(reader.turn, 0);
+  }
+}
+
+const Offer* Inbox::reserved(Layer layer) {
+  Reader& reader = reader_for(layer);
+  if (!reader.reserved) return nullptr;
+  Offer& offer = *reader.reserved;
+  if (reader.aside.data.peers().contains(offer.envelope.sender)) offer.source = nullptr;
+  return &offer;
+}
+
+void Inbox::set_aside(const Offer& offer) {
+  const bool whole = take_fresh(offer, add(offer.lane, offer.envelope));
+  MPSYSTEM_ASSERT(whole);
+  context_.pacing.progressed = true;
+}
+
+void Inbox::take_in_arrivals(bool data_too) {
+  for (int count = 0; count < arrivals_per_call; ++count) {
+    const Offer* const offer = poll(intake_turn_, 0);
+    if (offer == nullptr || (offer->lane == Lane::data && !data_too)) return;
+    intake_turn_[offer->lane] = offer->envelope.sender + 1;
+    set_aside(*offer);
+  }
+}
+
+void Inbox::take_in_system_messages(Pe sender) {
+  // With the turn held at `sender`, another's message is offered only once it has none left.
+  while (const Offer* const offer = poll({sender, sender}, 0)) {
+    if (offer->lane != Lane::system || offer->envelope.sender != sender) return;
+    set_aside(*offer);
+  }
 }
 
 }  // namespace mpsystem

@@ -1,68 +1,118 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "mpsystem/core/loopback.h"
+#include "mpsystem/core/peer_queues.h"
+#include "mpsystem/core/transport.h"
 
 namespace mpsystem {
 
-// Decides which message is next: system before data, then what was set aside, then each transport
-// in turn.
+// Decides which message a layer gets next: system messages before data, and within a lane each
+// sender in turn, whatever carried its message and whether or not that was set aside. What stands
+// in a layer's way is set aside for its owner. It never waits.
 class Inbox {
  public:
-  Inbox(Pe self, const std::vector<std::unique_ptr<Transport>>& transports);
+  // How many arrivals one call may set aside, however fast they come.
+  static constexpr int arrivals_per_call = 256;
 
-  // Carries this PE's messages to itself.
-  Transport& own() { return own_; }
+  Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports);
 
-  // If this says yes, next would find nothing and do nothing.
-  [[nodiscard]] bool quiet() const { return news_->load() == 0 && own_.empty() && aside_.empty(); }
+  // Hands the opcodes of `layer` to `reader`. At first the runtime reads all.
+  void route(Layer layer, Layer reader);
 
-  // Polls every transport. A blocked receiver gives the size of its buffer.
-  const Offer* next(std::size_t direct_capacity) {
-    const Offer* const fresh = next_fresh(direct_capacity);
-    return aside_.empty() ? fresh : prefer_aside(fresh);
+  // If this says yes, next would find nothing for the runtime and do nothing.
+  [[nodiscard]] bool quiet() const { return news_->load() == 0 && runtime().held == 0; }
+
+  // Polls every transport. A blocked receiver gives the size of its buffer. The result is good
+  // until the next call.
+  const Offer* next(Layer layer, std::size_t direct_capacity) {
+    Reader& reader = reader_for(layer);
+    const Offer* const fresh = poll(reader.turn, direct_capacity);
+    if (reader.held == 0 && (fresh == nullptr || reads(layer, *fresh))) return fresh;
+    return next_in_full(layer, fresh, direct_capacity);
   }
 
-  // As next, passing over what was set aside.
-  const Offer* next_fresh(std::size_t direct_capacity) {
-    const Offer* const best = sole_ != nullptr && own_.empty()
-                                  ? sole_->poll({direct_capacity, hurried_, direct_capacity > 0})
-                                  : choose({direct_capacity, hurried_, false});
-    hurried_ = best != nullptr;
-    if (best != nullptr) turn_[best->lane] = {best->source, false};
-    return best;
+  // The layer has been told of this message, so nothing in its lane may come before it.
+  void reserve(Layer layer, const Offer& offer) {
+    Reader& reader = reader_for(layer);
+    reader.turn[offer.lane] = offer.envelope.sender;
+    if (offer.lane == Lane::data) reader.reserved = offer;
   }
+  // The data message that was reserved and not yet taken, or null.
+  const Offer* reserved(Layer layer);
 
   // As Transport::take.
-  bool take(const Offer& offer, std::byte* into) {
-    if (offer.source != &aside_) turn_[offer.lane].over = true;
-    return offer.source->take(offer.lane, into);
+  bool take(Layer layer, const Offer& offer, std::byte* into) {
+    Reader& reader = reader_for(layer);
+    const Pe sender = offer.envelope.sender;
+    reader.turn[offer.lane] = sender + 1;
+    if (offer.lane == Lane::data) reader.reserved.reset();
+    if (offer.source != nullptr) return take_fresh(offer, into);
+    reader.aside[offer.lane].pop(sender, into);
+    --reader.held;
+    return true;
   }
 
-  // Where messages wait, in order, once they are out of their transport.
-  MessageQueue& aside(Lane lane) { return aside_.queue(lane); }
-  const Offer& first_aside(Lane lane) { return aside_.first(lane); }
+  // Adds a message that no transport carried, and returns the place for its payload.
+  std::byte* add(Lane lane, const Envelope& envelope) {
+    Reader& reader = reader_for(reader_of(envelope.opcode));
+    std::byte* const place = reader.aside[lane].push(envelope);
+    ++reader.held;
+    return place;
+  }
+
+  // Sets some arrivals aside, which makes room for their senders.
+  void take_in_arrivals(bool data_too);
+  // Sets aside every system message from `sender`, which must be sending no more.
+  void take_in_system_messages(Pe sender);
 
  private:
-  // A source keeps its turn from its offer until that is taken.
-  struct Turn {
-    Transport* source = nullptr;
-    bool over = false;
+  struct Reader {
+    PerLane<Pe> turn;
+    std::size_t held = 0;  // messages set aside
+    std::optional<Offer> reserved;
+    PerLane<PeerQueues> aside;
+    Offer first_aside;
   };
 
-  const Offer* prefer_aside(const Offer* fresh);
-  const Offer* choose(Look look);
-  [[nodiscard]] std::size_t place_in_line(std::size_t source, Lane lane) const;
+  Reader& reader_for(Layer layer) { return readers_[static_cast<std::size_t>(layer)]; }
+  [[nodiscard]] const Reader& runtime() const { return readers_.front(); }
+  [[nodiscard]] Layer reader_of(Opcode opcode) const {
+    if (opcode <= max_opcode) return Layer::runtime;
+    return routes_[static_cast<std::size_t>(opcodes::owner_of(opcode))];
+  }
+  [[nodiscard]] bool reads(Layer layer, const Offer& offer) const {
+    return reader_of(offer.envelope.opcode) == layer;
+  }
 
-  Loopback own_;
-  Loopback aside_;
-  std::vector<Transport*> sources_;  // the transports, then own_
-  Transport* sole_ = nullptr;        // the transport, if there is just one
+  const Offer* poll(PerLane<Pe> turn, std::size_t direct_capacity) {
+    Look look{turn, static_cast<std::uint32_t>(std::min(direct_capacity, max_message_size)),
+              hurried_, direct_capacity > 0};
+    const Offer* const best = sole_ != nullptr ? sole_->poll(look) : poll_each(look);
+    hurried_ = best != nullptr;
+    return best;
+  }
+  bool take_fresh(const Offer& offer, std::byte* into) {
+    if (offer.envelope.opcode == opcodes::farewell) context_.note_farewell(offer.envelope.sender);
+    return offer.source->take(offer.lane, offer.envelope.sender, into);
+  }
+
+  const Offer* poll_each(Look look);
+  const Offer* next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity);
+  static const Offer* first_aside(Reader& reader);
+  void set_aside(const Offer& offer);
+
+  Context& context_;
+  const std::vector<std::unique_ptr<Transport>>& transports_;
+  Transport* sole_ = nullptr;  // the transport, if there is just one
   const std::atomic<std::uint32_t>* news_;
-  PerLane<Turn> turn_;
   bool hurried_ = false;
+  std::array<Layer, layer_count> routes_{};
+  std::array<Reader, layer_count> readers_;
+  PerLane<Pe> intake_turn_;  // for take_in_arrivals
 };
 
 }  // namespace mpsystem

@@ -18,9 +18,8 @@ struct Tally {
 };
 
 struct Membership {
-  JobInfo info;  // all but the opcodes
-  // Together they reach every other PE. The first that reaches a PE carries its traffic.
-  std::vector<std::unique_ptr<Transport>> transports;
+  JobInfo info;                                        // all but the opcodes
+  std::vector<std::unique_ptr<Transport>> transports;  // as Traffic takes them
 };
 
 class Job {

@@ -1,48 +1,24 @@
 #pragma once
 
-#include <stdexcept>
-
-#include "mpsystem/core/message_queue.h"
-#include "mpsystem/core/transport.h"
+#include "mpsystem/core/inbox.h"
 
 namespace mpsystem {
 
-// Whole messages held in this PE's own memory, without limit: those it sends to itself, and those
-// it takes in while it waits to send.
-class Loopback final : public Transport {
+// Carries a PE's messages to itself, without limit, by adding them to its inbox.
+class Loopback final : public Route {
  public:
-  explicit Loopback(Pe self) : self_(self) {}
-
-  [[nodiscard]] bool empty() const { return queues_.data.empty() && queues_.system.empty(); }
-  MessageQueue& queue(Lane lane) { return queues_[lane]; }
-  const Offer& first(Lane lane) { return offers_[lane] = {queues_[lane].front(), lane, this}; }
-
-  [[nodiscard]] bool reaches(Pe pe) const override { return pe == self_; }
+  Loopback(Pe self, Inbox& inbox) : self_(self), inbox_(inbox) {}
 
   bool try_send(Pe /*to*/, Lane lane, Opcode opcode, Bytes payload) override {
-    queues_[lane].push(self_, opcode, payload);
+    copy_bytes(inbox_.add(lane, {self_, opcode, payload.size()}), payload);
     return true;
   }
   bool has_room(Pe /*to*/, Lane /*lane*/, std::size_t /*size*/) override { return true; }
-  void send_signal(const Signal& /*signal*/) override {
-    throw std::logic_error("a PE signalled itself");
-  }
-
-  const Offer* poll(Look /*look*/) override {
-    return empty() ? nullptr : &first(queues_.system.empty() ? Lane::data : Lane::system);
-  }
-  bool take(Lane lane, std::byte* into) override {
-    queues_[lane].pop(into);
-    return true;
-  }
-
-  [[nodiscard]] bool flushed() const override { return true; }
-  void stop_sending() override {}
+  void send_signal(const Signal& signal) override { MPSYSTEM_ASSERT(signal.peer != self_); }
 
  private:
   Pe self_;
-  PerLane<MessageQueue> queues_;
-  PerLane<Offer> offers_;
+  Inbox& inbox_;
 };
 
 }  // namespace mpsystem

@@ -23,6 +23,7 @@ class MessageQueue {
   }
 
   [[nodiscard]] Envelope front() const {
+    MPSYSTEM_AUDIT(!empty());
     Envelope envelope;
     std::memcpy(&envelope, bytes_.front(), sizeof envelope);
     return envelope;

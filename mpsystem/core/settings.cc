@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cctype>
 #include <charconv>
@@ -110,6 +111,8 @@ constexpr std::array known_variables = {
              [](Text value, Settings& into) {
                return parse_size(value, 4096, gibibyte, into.trace_memory);
              }},
+    Variable{"MPSYSTEM_EDEN_MALLOC", "1 or 0",
+             [](Text value, Settings& into) { return parse_switch(value, into.eden_malloc); }},
     // For the build and mprun.
     Variable{"MPSYSTEM_MPI", "", [](Text /*value*/, Settings& /*into*/) { return true; }},
 };
@@ -138,6 +141,20 @@ Settings Settings::read(const Options& options, const char* const* variables) {
   return settings;
 }
 
+std::string Settings::problem_in(Pe pe_count, bool launched) const {
+  if (!problem.empty()) return problem;
+  const std::string size = std::to_string(pe_count);
+  if (launched && expected_pes.value_or(pe_count) != pe_count) {
+    return "the job should have " + std::to_string(*expected_pes) + " PEs (MPSYSTEM_PES) but has " +
+           size + ". Was it started by the mpirun of another MPI?";
+  }
+  if (main_rank < 0 || static_cast<Pe>(main_rank) >= pe_count) {
+    return "bad main rank " + std::to_string(main_rank) +
+           " (MPSYSTEM_MAIN_RANK or Options::main_rank): the job has " + size + " ranks, from 0";
+  }
+  return {};
+}
+
 std::string Settings::shared() const {
   return "MPSYSTEM_BACKEND=" + backend + "\nMPSYSTEM_MAIN_RANK=" + std::to_string(main_rank) +
          "\nMPSYSTEM_RING_SIZE=" + (ring_size ? std::to_string(*ring_size) : "(unset)") +
@@ -158,6 +175,8 @@ std::string Settings::difference_from(const std::string& other) const {
 }
 
 void Settings::warn_of_unknown_names(Pe pe) const {
+  static std::atomic<bool> warned = false;
+  if (unknown_names.empty() || warned.exchange(true)) return;
   for (const std::string& name : unknown_names) {
     (Line(pe) << "warning: ignoring the unknown setting " << name).print();
   }

@@ -18,6 +18,7 @@ struct Settings {
   bool stats = false;
   std::string trace;  // a path; empty when off
   std::size_t trace_memory = std::size_t{8} << 20;
+  bool eden_malloc = true;
 
   // The first bad value, if any. It is not thrown at once: a PE that left before joining the job
   // would leave the others waiting for it.
@@ -29,11 +30,16 @@ struct Settings {
   // Reads the environment.
   static Settings read(const Options& options);
 
+  // The first reason why this PE cannot be in a job of `pe_count`, or nothing. `launched`: the job
+  // is all the processes that a launcher started.
+  [[nodiscard]] std::string problem_in(Pe pe_count, bool launched) const;
+
   // What every PE must agree on, as lines of NAME=VALUE.
   [[nodiscard]] std::string shared() const;
   // Names the first setting that differs from another PE's shared(), or returns nothing.
   [[nodiscard]] std::string difference_from(const std::string& other) const;
 
+  // Once in a process, however many backends are stacked in it.
   void warn_of_unknown_names(Pe pe) const;
 };
 

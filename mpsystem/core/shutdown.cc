@@ -6,13 +6,18 @@ namespace mpsystem {
 
 int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) {
   Handshake& handshake = traffic.handshake();
+  // What the layers have not read is discarded with the rest.
+  for (const Layer layer : {Layer::services, Layer::settings, Layer::observer}) {
+    traffic.route(layer, Layer::runtime);
+  }
   if (error == 0 && info.this_pe != main_pe) {
     handshake.arrive();
     say_farewell();
     drain_until([&](bool) { return handshake.ended(); });
   } else if (error == 0 && together) {
     handshake.arrive();
-    drain_until([&](bool) { return handshake.all_said_farewell() || handshake.ending(); });
+    drain_until(
+        [&](bool) { return context.farewells.size() + 1 == info.pe_count || handshake.ending(); });
   }
   agree(error);
   int status = count_and_drain();
@@ -36,8 +41,9 @@ void Shutdown::say_farewell() {
   const Notice notice{info.notice_opcode, 0};
   drain_until([&](bool) { return traffic.flushed() || traffic.handshake().ending(); });
   drain_until([&](bool) {
-    return traffic.handshake().ending() || traffic.try_send(main_pe, Lane::data, farewell_opcode,
-                                                            std::as_bytes(std::span(&notice, 1)));
+    return traffic.handshake().ending() ||
+           traffic.send(Layer::runtime, WhenFull::refuse, main_pe, Lane::data, opcodes::farewell,
+                        std::as_bytes(std::span(&notice, 1)));
   });
 }
 
@@ -73,6 +79,7 @@ int Shutdown::count_and_drain() {
     sent[pe - 1] = {context.frames_sent_to[pe], static_cast<std::uint64_t>(status)};
   }
 
+  MPSYSTEM_ASSERT(traffic.handshake().agreed());
   context.pacing.must_poll = true;  // the barrier rings no bell
   job.begin_tally(sent);
   Tally expected;
@@ -82,8 +89,12 @@ int Shutdown::count_and_drain() {
     return sum.has_value();
   });
   drain_until([&](bool emptied) {
+    MPSYSTEM_ASSERT(context.frames_arrived <= expected.frames);
     return emptied && context.frames_arrived == expected.frames && traffic.settled();
   });
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    MPSYSTEM_ASSERT(context.frames_sent_to[pe] == sent[pe - 1].frames);  // the counts were final
+  }
   return static_cast<int>(expected.status);
 }
 

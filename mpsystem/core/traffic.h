@@ -1,51 +1,64 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "mpsystem/core/handshake.h"
 #include "mpsystem/core/inbox.h"
-#include "mpsystem/core/job.h"
+#include "mpsystem/core/loopback.h"
+#include "mpsystem/core/outbox.h"
 
 namespace mpsystem {
 
-// Sending, receiving and waiting over a PE's transports. The arguments are already checked.
+// What send, probe, recv, wait and flush promise, for every layer and on every backend. The
+// arguments are already checked.
 class Traffic {
  public:
+  // Together the transports reach every other PE. The first that reaches a PE carries its traffic.
   Traffic(Context& context, const JobInfo& info,
           std::vector<std::unique_ptr<Transport>> transports);
 
-  void sync();
+  // As Inbox::route.
+  void route(Layer layer, Layer reader) { inbox_.route(layer, reader); }
 
-  bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
-    if (refusals_.empty() && !dropping_ && routes_[to]->try_send(to, lane, opcode, payload)) {
-      return true;
+  bool send(Layer layer, WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
+    if (outbox_.clear()) {
+      Route& route = outbox_.route(to);
+      if (when_full == WhenFull::wait ? route.send(to, lane, opcode, payload)
+                                      : route.try_send(to, lane, opcode, payload)) {
+        return true;
+      }
     }
-    return try_send_again(to, lane, opcode, payload);
+    return send_in_full(layer, when_full, to, lane, opcode, payload);
   }
-  void send(Pe to, Lane lane, Opcode opcode, Bytes payload);
   void flush();
+  [[nodiscard]] QueueCounts queued_for(Pe to) const { return outbox_.queued_for(to); }
 
-  [[nodiscard]] bool quiet() const { return inbox_.quiet(); }
-  std::optional<Envelope> probe() {
-    const Offer* const offer = look(0);
+  // If this says yes, the runtime's probe would say no and do nothing.
+  [[nodiscard]] bool quiet() const { return inbox_.quiet() && !outbox_.has_queued(); }
+  std::optional<Envelope> probe(Layer layer) {
+    const Offer* const offer = look(layer, 0);
     if (offer == nullptr) return std::nullopt;
-    if (offer->lane == Lane::data) probed_ = offer;
-    return for_runtime(offer->envelope);
+    inbox_.reserve(layer, *offer);
+    return as_delivered(offer->envelope);
   }
-  Envelope recv(Buffer into) {
-    const Offer* offer = look(into.size());
+  Envelope recv(Layer layer, Buffer into) {
+    const Offer* offer = look(layer, into.size());
     for (;; offer = nullptr) {
-      if (offer == nullptr || offer->envelope.size > into.size()) offer = await_fit(offer, into);
-      if (take(*offer, into.data())) return for_runtime(offer->envelope);
+      if (offer == nullptr || offer->envelope.size > into.size()) {
+        offer = await_fit(layer, offer, into);
+      }
+      const Envelope message = as_delivered(offer->envelope);
+      if (inbox_.take(layer, *offer, into.data())) return message;
     }
   }
-  Event wait(Duration limit, std::atomic<bool>& woken);
+  Event wait(Layer layer, Duration limit);
+  std::optional<Ending> ending();
 
-  // What shutdown needs.
+  // What sync and shutdown need.
   Handshake& handshake() { return handshake_; }
+  void advance() { look(Layer::runtime, 0); }
   // Drops a bounded number of arrivals. Returns whether that left none.
   bool discard_arrivals();
   [[nodiscard]] bool flushed() const;
@@ -54,49 +67,35 @@ class Traffic {
   void close() { transports_.clear(); }
 
  private:
-  struct Refusal {
-    Pe to = 0;
-    Lane lane = Lane::data;
-    std::size_t size = 0;
-  };
-
-  const Offer* look(std::size_t direct_capacity) {
-    const Offer* const offer = inbox_.next(direct_capacity);
-    return context_.signals.empty() ? offer : look_after_signals(direct_capacity);
+  const Offer* look(Layer layer, std::size_t direct_capacity) {
+    if (outbox_.has_queued()) outbox_.advance();
+    const Offer* const offer = inbox_.next(layer, direct_capacity);
+    return context_.signals.empty() ? offer : look_after_signals(layer, direct_capacity);
   }
-  [[nodiscard]] Envelope for_runtime(const Envelope& envelope) const {
-    const bool farewell = envelope.opcode == farewell_opcode;
+  [[nodiscard]] Envelope as_delivered(const Envelope& envelope) const {
+    const bool farewell = envelope.opcode == opcodes::farewell;
     return {envelope.sender, farewell ? info_.notice_opcode : envelope.opcode, envelope.size};
   }
-  // The offer stays readable until the next poll.
-  bool take(const Offer& offer, std::byte* into) {
-    if (!inbox_.take(offer, into)) return false;
-    if (offer.lane == Lane::data) probed_ = nullptr;
-    if (offer.envelope.opcode == farewell_opcode) handshake_.on_farewell(offer.envelope.sender);
-    return true;
-  }
 
-  const Offer* look_after_signals(std::size_t direct_capacity);
-  const Offer* await_fit(const Offer* offer, Buffer into);
-  bool try_send_again(Pe to, Lane lane, Opcode opcode, Bytes payload);
-  [[nodiscard]] bool would_drop(Pe to) const;
-  bool drop(std::size_t size);
-  bool found_room();
-  void take_in(const Offer& offer);
-  void take_in_arrivals();
+  std::vector<Route*> find_routes();
+  const Offer* look_after_signals(Layer layer, std::size_t direct_capacity);
+  const Offer* look_or_repeat_notice(Layer layer, std::size_t direct_capacity);
+  const Offer* await_fit(Layer layer, const Offer* offer, Buffer into);
+  bool send_in_full(Layer layer, WhenFull when_full, Pe to, Lane lane, Opcode opcode,
+                    Bytes payload);
+  bool found_departure(Layer layer);
+  void take_in_arrivals(bool data_too = true);
   void handle_signals();
-  void post_notice(const Signal& signal);
+  void post_notice(const Ending& ending);
 
   Context& context_;
   const JobInfo& info_;
   std::vector<std::unique_ptr<Transport>> transports_;
   Inbox inbox_;
-  std::vector<Transport*> routes_;  // by PE number
+  Loopback loopback_;
+  Outbox outbox_;
   Handshake handshake_;
-  std::vector<Refusal> refusals_;  // the latest for each PE and lane, until it has room
-  const Offer* probed_ = nullptr;  // the data message that probe last described, until it is taken
-  Signal last_notice_;
-  bool dropping_ = false;  // a message to a quitting PE has been dropped
+  std::size_t farewells_reported_ = 0;
 };
 
 }  // namespace mpsystem

@@ -1,12 +1,14 @@
-// What carries messages to some of a job's PEs: shared memory, the network, or a PE's own queues.
+// What carries messages to some of a job's PEs: shared memory, the network, or a user's backend.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "mpsystem/core/pe_set.h"
 #include "mpsystem/core/waiter.h"
-#include "mpsystem/types.h"
+#include "mpsystem/extended.h"
 
 namespace mpsystem {
 
@@ -23,12 +25,9 @@ struct PerLane {
   const T& operator[](Lane lane) const { return lane == Lane::data ? data : system; }
 };
 
-// A worker's notice after quit(0). It travels as data, behind what the worker had sent.
-inline constexpr Opcode farewell_opcode = opcode_count;
-
 // Whether a sender could have written this; if not, the frame is damaged.
 constexpr bool well_formed(Lane lane, Opcode opcode, std::size_t size) {
-  return opcode <= farewell_opcode &&
+  return opcode <= opcodes::farewell &&
          size <= (lane == Lane::system ? max_system_message_size : max_message_size);
 }
 
@@ -51,9 +50,16 @@ struct Context {
   std::uint64_t control_frames_sent = 0;
   std::uint64_t messages_discarded = 0;
   std::uint64_t bytes_discarded = 0;
-  std::vector<Signal> signals;  // arrived and not yet handled
+  std::vector<Signal> signals;      // arrived and not yet handled
+  std::optional<Ending> ending;     // once a notice has said so
+  PeSet farewells;                  // the workers whose notices after quit(0) have been taken in
+  std::atomic<bool> woken = false;  // set by whoever calls wake
 
-  void count_discarded(std::size_t size) {
+  void note_farewell(Pe worker) {
+    if (!farewells.contains(worker)) farewells.insert(worker);
+  }
+  void count_discarded(Opcode opcode, std::size_t size) {
+    if (opcode == opcodes::farewell) return;  // the runtime never sent it
     ++messages_discarded;
     bytes_discarded += size;
   }
@@ -65,45 +71,56 @@ class Transport;
 struct Offer {
   Envelope envelope;
   Lane lane = Lane::data;
-  Transport* source = nullptr;
+  Transport* source = nullptr;  // null if it has been set aside
 };
 
 struct Look {
+  // The sender to serve first in each lane; see place_in_turn.
+  PerLane<Pe> turn;
   // A message up to this size may be offered while it is still on its way, to be assembled
   // straight into the caller's buffer.
-  std::size_t direct_capacity = 0;
+  std::uint32_t direct_capacity = 0;
   // The previous look found a message, so an expensive poll may be skipped for a few microseconds.
   bool hurried = false;
   // The caller is blocked with no other transport to watch, so the poll may spin for a moment.
   bool patient = false;
 };
 
-class Transport {
+// The way to one or more PEs.
+class Route {
  public:
-  Transport() = default;
-  Transport(const Transport&) = delete;
-  Transport& operator=(const Transport&) = delete;
-  virtual ~Transport() = default;
-
-  [[nodiscard]] virtual bool reaches(Pe pe) const = 0;
+  Route() = default;
+  Route(const Route&) = delete;
+  Route& operator=(const Route&) = delete;
+  virtual ~Route() = default;
 
   virtual bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) = 0;
+  // The same, for a caller that is prepared to wait.
+  virtual bool send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
+    return try_send(to, lane, opcode, payload);
+  }
   // Whether a refused message would now be accepted. After a no, room ends this PE's sleep.
   virtual bool has_room(Pe to, Lane lane, std::size_t size) = 0;
   virtual void send_signal(const Signal& signal) = 0;
+};
+
+class Transport : public Route {
+ public:
+  [[nodiscard]] virtual bool reaches(Pe pe) const = 0;
 
   // Advances pending sends, adds signals to the Context, and offers the next message: a system
-  // message if there is one, or null. Each lane's offer stands until it is taken.
+  // message if there is one, or null. A whole message that was offered can be taken at any time.
   virtual const Offer* poll(Look look) = 0;
   // A word that is zero only when poll would do nothing, or null if there is no such word.
   [[nodiscard]] virtual const std::atomic<std::uint32_t>* news() const { return nullptr; }
-  // Copies the offered message to `into`, or drops it if that is null. Returns false if it was
-  // still on its way and its sender has stalled; it is offered again once it is whole.
-  virtual bool take(Lane lane, std::byte* into) = 0;
+  // Copies what `sender` has on offer to `into`, or drops it if that is null. Returns false if it
+  // was still on its way and its sender has stalled; it is offered again once it is whole.
+  virtual bool take(Lane lane, Pe sender, std::byte* into) = 0;
 
   // Whether all that was accepted can arrive with no further call.
   [[nodiscard]] virtual bool flushed() const = 0;
-  // Discards what has not left. From here on, only send_signal sends a frame.
+  // Sends the system messages that have not left, and discards the data. From here on, only
+  // send_signal sends a frame.
   virtual void stop_sending() = 0;
   // Whether, with every frame here and no offer standing, it is safe to destroy.
   [[nodiscard]] virtual bool settled() const { return true; }

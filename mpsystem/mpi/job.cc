@@ -99,20 +99,12 @@ Membership MpiJob::join(Context& context) {
 // Collective.
 std::string MpiJob::find_problem() const {
   std::string difference = settings_.difference_from(all_->broadcast(settings_.shared(), 0));
-  if (!settings_.problem.empty()) return settings_.problem;
-
-  const std::string size = std::to_string(all_->size());
-  const Pe expected = embedded_in_ ? 0 : settings_.expected_pes.value_or(0);
-  if (expected != 0 && expected != static_cast<Pe>(all_->size())) {
-    return "the job should have " + std::to_string(expected) + " PEs (MPSYSTEM_PES) but has " +
-           size + ". Was it started by the mpirun of another MPI? This program uses " +
-           library_->version();
+  const auto pe_count = static_cast<Pe>(all_->size());
+  std::string problem = settings_.problem_in(pe_count, !embedded_in_);
+  if (problem != settings_.problem_in(pe_count, false)) {
+    problem += " This program uses " + library_->version();  // the launcher is under suspicion
   }
-  if (settings_.main_rank < 0 || settings_.main_rank >= all_->size()) {
-    return "bad main rank " + std::to_string(settings_.main_rank) +
-           " (MPSYSTEM_MAIN_RANK or Options::main_rank): the job has " + size + " ranks, from 0";
-  }
-  return difference;
+  return problem.empty() ? difference : problem;
 }
 
 void MpiJob::begin_tally(std::span<const Tally> for_each_pe) {

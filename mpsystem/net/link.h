@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -26,23 +27,24 @@ struct Link {
   FrameWriter filling{};
   FrameWriter flying{};
   Request flight{};
+  Request last_flight{};       // of `filling`, when quit cannot wait for a credit
   std::vector<Body> bodies{};  // oldest first
   Burst burst{};
   std::uint32_t credits = credit_window;
   std::uint32_t frames_posted = 0;
-  bool busy = false;  // listed as having work to advance
+  bool overdrawn = false;  // last_flight has been used
+  bool busy = false;       // listed as having work to advance
 
   // Incoming, kept by Receiver.
   ByteQueue arrived{};  // records
   Body fetch{};         // for the first of those, if it is oversized
   std::uint32_t frames_seen = 0;
   std::uint8_t credits_owed = 0;
-  Link* next_in_line = nullptr;
 
   // Flow control: a PE that is behind with its reading keeps the peer's credits.
   static constexpr std::size_t unread_limit = std::size_t{64} << 10;
   [[nodiscard]] std::uint8_t credits_due() const {
-    return arrived.size() < unread_limit ? credits_owed : 0;
+    return arrived.size() < unread_limit ? std::min(credits_owed, credit_window) : 0;
   }
 };
 

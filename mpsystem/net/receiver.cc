@@ -46,12 +46,16 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     return;
   }
   Link& link = links_.to(sender, header.lane);
-  if (link.credits + header.credits > credit_window) reject(sender, "credits that were not owed");
+  const int spent = credit_window - static_cast<int>(link.credits) + (link.overdrawn ? 1 : 0);
+  if (header.credits > spent) reject(sender, "credits that were not owed");
   if (header.kind == FrameKind::messages) {
-    if (link.credits_owed == credit_window) reject(sender, "sent without a credit");
+    // A quitting PE's last system frame needs none.
+    if (link.credits_owed >= credit_window + (link.lane == Lane::system ? 1 : 0)) {
+      reject(sender, "sent without a credit");
+    }
     const bool alone =
         frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
-    if (alone && link.lane == Lane::data && lines_.data.length == 0) {
+    if (alone && link.lane == Lane::data && waiting_.data.empty()) {
       lone_from_ = &link;
       lone_ = frame.records;
     } else {
@@ -67,12 +71,11 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
 void Receiver::enqueue(Link& link, Bytes records) {
   const bool was_empty = link.arrived.empty();
   copy_bytes(link.arrived.push(records.size()), records);
-  if (was_empty) lines_[link.lane].push(link);
+  if (was_empty) waiting_[link.lane].insert(link.peer);
 }
 
-void Receiver::take_queued(Lane lane, std::byte* into) {
-  Line& line = lines_[lane];
-  Link& link = *line.first;
+void Receiver::take_queued(Link& link, std::byte* into) {
+  MPSYSTEM_AUDIT(waiting_[link.lane].contains(link.peer));
   const Record record = Record::at(link.arrived.front());
   if (Record::oversized(record.size)) {
     take_body(link, record.size, into);
@@ -80,11 +83,7 @@ void Receiver::take_queued(Lane lane, std::byte* into) {
     copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
   }
   link.arrived.pop(Record::footprint(record.size));
-  if (link.arrived.empty()) {
-    line.pop();
-  } else if (line.length > 1) {
-    line.push(line.pop());
-  }
+  if (link.arrived.empty()) waiting_[link.lane].erase(link.peer);
   sender_.return_credits(link);
 }
 
@@ -109,6 +108,7 @@ bool Receiver::fetch_body(Link& link, std::size_t size) {
 }
 
 void Receiver::take_body(Link& link, std::size_t size, std::byte* into) {
+  MPSYSTEM_ASSERT(!link.fetch.request.active() && link.fetch.size == size);
   if (into != nullptr) copy_bytes(into, {link.fetch.block.data(), size});
   pool_.release(std::move(link.fetch.block));
 }

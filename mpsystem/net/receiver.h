@@ -25,31 +25,15 @@ class Receiver {
   }
 
   // Describes the lane's next message in `offer`, if one is ready.
-  bool describe_next(Offer& offer);
-  void take(Lane lane, std::byte* into);
+  bool describe_next(Offer& offer, Pe turn);
+  void take(Lane lane, Pe sender, std::byte* into);
 
   [[nodiscard]] bool has_messages(Lane lane) const {
-    return lines_[lane].length > 0 || is_lone(lane);
+    return !waiting_[lane].empty() || is_lone(lane);
   }
   [[nodiscard]] bool fetching() const { return fetches_ > 0; }
 
  private:
-  // The links that have messages, served round-robin.
-  struct Line {
-    Link* first = nullptr;
-    Link* last = nullptr;
-    std::size_t length = 0;
-
-    void push(Link& link) {
-      (length++ == 0 ? first : last->next_in_line) = &link;
-      last = &link;
-    }
-    Link& pop() {
-      --length;
-      return *std::exchange(first, first->next_in_line);
-    }
-  };
-
   [[nodiscard]] bool is_lone(Lane lane) const {
     return lane == Lane::data && lone_from_ != nullptr;
   }
@@ -57,7 +41,7 @@ class Receiver {
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
   void enqueue(Link& link, Bytes records);
-  void take_queued(Lane lane, std::byte* into);
+  void take_queued(Link& link, std::byte* into);
   bool fetch_body(Link& link, std::size_t size);
   void take_body(Link& link, std::size_t size, std::byte* into);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
@@ -69,7 +53,7 @@ class Receiver {
   BlockPool& pool_;
   Sender& sender_;
   PerLane<PostedReceives> posted_;
-  PerLane<Line> lines_;
+  PerLane<PeSet> waiting_;  // the peers whose links have messages
   std::size_t fetches_ = 0;
 
   // A data message that came alone, with none waiting, is read where it landed. It joins its link's
@@ -78,27 +62,28 @@ class Receiver {
   Bytes lone_;
 };
 
-inline bool Receiver::describe_next(Offer& offer) {
+inline bool Receiver::describe_next(Offer& offer, Pe turn) {
   if (is_lone(offer.lane)) {
     const Record record = Record::at(lone_.data());
     offer.envelope = {lone_from_->peer, record.opcode, record.size};
     return true;
   }
-  Line& line = lines_[offer.lane];
-  for (std::size_t untried = line.length; untried > 0; --untried) {
-    Link& link = *line.first;
+  const PeSet& waiting = waiting_[offer.lane];
+  for (std::size_t untried = waiting.size(); untried > 0; --untried) {
+    Link& link = links_.to(waiting.first_from(turn), offer.lane);
     const Record record = Record::at(link.arrived.front());
     if (!Record::oversized(record.size) || fetch_body(link, record.size)) {
       offer.envelope = {link.peer, record.opcode, record.size};
       return true;
     }
-    line.push(line.pop());
+    turn = link.peer + 1;
   }
   return false;
 }
 
-inline void Receiver::take(Lane lane, std::byte* into) {
-  if (!is_lone(lane)) return take_queued(lane, into);
+inline void Receiver::take(Lane lane, Pe sender, std::byte* into) {
+  if (!is_lone(lane)) return take_queued(links_.to(sender, lane), into);
+  MPSYSTEM_AUDIT(lone_from_->peer == sender && waiting_.data.empty());
   lone_from_ = nullptr;
   if (into != nullptr) copy_bytes(into, lone_.subspan(sizeof(Record)));
 }

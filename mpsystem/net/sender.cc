@@ -15,6 +15,7 @@ bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
 }  // namespace
 
 bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
+  MPSYSTEM_AUDIT(!stopped_);
   if (!make_room(link, payload.size())) return false;
   if (!link.busy) {
     busy_.push_back(&link);
@@ -70,6 +71,7 @@ void Sender::send_body(Link& link, Opcode opcode, Bytes payload) {
 
 bool Sender::post_frame(Link& link) {
   if (!can_post(link)) return false;
+  MPSYSTEM_AUDIT(!stopped_ && !link.filling.empty() && link.credits <= credit_window);
   const Link* const system = links_.find(link.peer, Lane::system);
   const FrameHeader header{.lane = link.lane,
                            .credits = link.credits_due(),
@@ -91,9 +93,9 @@ void Sender::send_signal(const Signal& signal) {
 }
 
 void Sender::post_credits(Link& link) {
-  post_control(link.peer, {.kind = FrameKind::credit,
-                           .lane = link.lane,
-                           .credits = std::exchange(link.credits_owed, 0)});
+  const std::uint8_t credits = link.credits_due();
+  link.credits_owed -= credits;
+  post_control(link.peer, {.kind = FrameKind::credit, .lane = link.lane, .credits = credits});
 }
 
 void Sender::post_control(Pe to, const FrameHeader& header) {
@@ -111,6 +113,7 @@ void Sender::post_control(Pe to, const FrameHeader& header) {
 
 void Sender::reap_bodies(Link& link) {
   while (!link.bodies.empty() && link.bodies.front().request.finished()) {
+    MPSYSTEM_ASSERT(body_bytes_ >= link.bodies.front().size);
     body_bytes_ -= link.bodies.front().size;
     pool_.release(std::move(link.bodies.front().block));
     link.bodies.erase(link.bodies.begin());
@@ -123,7 +126,8 @@ void Sender::advance_all() {
     Link& link = *busy_[index];
     if (!link.filling.empty() && post_frame(link)) context_.pacing.progressed = true;
     reap_bodies(link);
-    link.busy = !link.flight.finished() || !link.filling.empty() || !link.bodies.empty();
+    link.busy = !link.flight.finished() || !link.last_flight.finished() || !link.filling.empty() ||
+                !link.bodies.empty();
     if (link.busy) {
       ++index;
     } else {
@@ -143,10 +147,18 @@ void Sender::stop() {
   stopped_ = true;
   for (Link* link : busy_) {
     if (link->filling.empty()) continue;
-    for (Bytes records = link->filling.records(); !records.empty();) {
-      const Record record = Record::at(records.data());
-      if (record.opcode != farewell_opcode) context_.count_discarded(record.size);
-      records = records.subspan(Record::footprint(record.size));
+    if (link->lane == Lane::system) {
+      // Nothing writes to the buffer again, so it may be in flight.
+      link->last_flight = {wire_, wire_.send(link->peer, Channel::system,
+                                             link->filling.seal({.lane = Lane::system}))};
+      link->overdrawn = true;
+      ++context_.frames_sent_to[link->peer];
+    } else {
+      for (Bytes records = link->filling.records(); !records.empty();) {
+        const Record record = Record::at(records.data());
+        context_.count_discarded(record.opcode, record.size);
+        records = records.subspan(Record::footprint(record.size));
+      }
     }
     link->filling.clear();
   }

@@ -25,11 +25,12 @@ class NetTransport final : public Transport {
   NetTransport(Wire& wire, Context& context, const JobInfo& info)
       : wire_(wire),
         context_(context),
+        self_(info.this_pe),
         links_(info.pe_count),
         sender_(wire, context, links_, pool_),
         receiver_(wire, context, info.this_pe, links_, pool_, sender_) {}
 
-  [[nodiscard]] bool reaches(Pe /*pe*/) const override { return true; }
+  [[nodiscard]] bool reaches(Pe pe) const override { return pe != self_; }
 
   bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) override {
     Link& link = links_.to(to, lane);
@@ -53,13 +54,13 @@ class NetTransport final : public Transport {
     }
 
     Offer& offer = offers_[receiver_.has_messages(Lane::system) ? Lane::system : Lane::data];
-    if (receiver_.describe_next(offer)) return &offer;
+    if (receiver_.describe_next(offer, look.turn[offer.lane])) return &offer;
     if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
     return nullptr;
   }
 
-  bool take(Lane lane, std::byte* into) override {
-    receiver_.take(lane, into);
+  bool take(Lane lane, Pe sender, std::byte* into) override {
+    receiver_.take(lane, sender, into);
     return true;
   }
 
@@ -114,6 +115,7 @@ class NetTransport final : public Transport {
 
   Wire& wire_;
   Context& context_;
+  Pe self_;
   BlockPool pool_;
   Links links_;
   Sender sender_;

@@ -7,7 +7,7 @@
 
 namespace mpsystem::net {
 
-// Reaches every PE of the job over `wire`, which must outlive it, as must `context`.
+// Reaches every other PE of the job over `wire`, which must outlive it, as must `context`.
 std::unique_ptr<Transport> make_transport(Wire& wire, Context& context, const JobInfo& info);
 
 }  // namespace mpsystem::net

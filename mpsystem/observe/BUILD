@@ -9,7 +9,7 @@ mp_library(
         "//tests/observe:__pkg__",
     ],
     deps = [
-        "//mpsystem:interface",
+        "//mpsystem:extended",
         "//mpsystem/core:report",
         "//mpsystem/core:settings",
     ],

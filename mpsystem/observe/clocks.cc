@@ -8,22 +8,30 @@
 namespace mpsystem::observe {
 namespace {
 
-void ping_workers(MPSystem& system, ClockChannel& channel,
-                  std::vector<std::vector<RoundTrip>>& round_trips) {
-  for (Pe worker = main_pe + 1; worker <= system.pe_count(); ++worker) {
-    for (std::size_t round = 0; round < clock_rounds; ++round) {
-      const Time sent = read_clock();
-      system.send(worker, clock_ping, {});
-      if (!channel.await_ping()) return;  // some PE has quit
-      round_trips[worker - 1].push_back({sent, read_clock()});
-    }
-  }
+void send_clock_message(Extended& backend, Pe to, Opcode opcode) {
+  backend.send_as(Layer::observer, WhenFull::wait, to, opcode, {});
 }
 
-void answer_pings(MPSystem& system, ClockChannel& channel, ClockReadings& readings) {
-  for (std::size_t round = 0; channel.await_ping(); ++round) {
+bool await_ping(Extended& backend, Pe from) {
+  return backend.await_as(Layer::observer, from) &&
+         backend.recv_as(Layer::observer, {}).opcode == opcodes::clock_ping;
+}
+
+std::vector<RoundTrip> ping(Extended& backend, Pe worker) {
+  std::vector<RoundTrip> round_trips;
+  while (round_trips.size() < clock_rounds) {
+    const Time sent = read_clock();
+    send_clock_message(backend, worker, opcodes::clock_ping);
+    if (!await_ping(backend, worker)) break;
+    round_trips.push_back({sent, read_clock()});
+  }
+  return round_trips;
+}
+
+void answer_pings(Extended& backend, ClockReadings& readings) {
+  for (std::size_t round = 0; await_ping(backend, main_pe); ++round) {
     readings.at(round) = read_clock();
-    system.send(main_pe, clock_ping, {});
+    send_clock_message(backend, main_pe, opcodes::clock_ping);
   }
 }
 
@@ -53,17 +61,20 @@ LeadRange lead_range(const std::vector<RoundTrip>& round_trips, const ClockReadi
 
 }  // namespace
 
-ClockExchange exchange_pings(MPSystem& system, ClockChannel& channel) {
+ClockExchange exchange_pings(Extended& backend) {
   ClockExchange exchange;
-  if (system.this_pe() != main_pe) {
-    answer_pings(system, channel, exchange.readings);
+  if (backend.this_pe() != main_pe) {
+    answer_pings(backend, exchange.readings);
     return exchange;
   }
-  exchange.round_trips.resize(system.pe_count());
-  ping_workers(system, channel, exchange.round_trips);
-  for (Pe worker = main_pe + 1; worker <= system.pe_count(); ++worker) {
-    system.send(worker, clock_done, {});
+  exchange.round_trips.resize(backend.pe_count());
+  for (Pe worker = main_pe + 1; worker <= backend.pe_count() && !backend.ending(); ++worker) {
+    exchange.round_trips[worker - 1] = ping(backend, worker);
   }
+  for (Pe worker = main_pe + 1; worker <= backend.pe_count(); ++worker) {
+    send_clock_message(backend, worker, opcodes::clock_done);
+  }
+  backend.flush();
   return exchange;
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "mpsystem/observe/clock_channel.h"
+#include "mpsystem/extended.h"
 #include "mpsystem/observe/records.h"
 
 namespace mpsystem::observe {
@@ -20,9 +20,8 @@ struct ClockExchange {
   std::vector<std::vector<RoundTrip>> round_trips;  // on the main PE: [pe - 1]
 };
 
-// Every PE calls this after sync, and the main PE pings each worker in turn. A PE stops as soon as
-// any other message is next, and leaves it there, so a clock message may still arrive later.
-ClockExchange exchange_pings(MPSystem& system, ClockChannel& channel);
+// Every PE calls this after sync, and the main PE pings in turn each worker that has not quit.
+ClockExchange exchange_pings(Extended& backend);
 
 struct ClockOffset {
   Time lead = 0;

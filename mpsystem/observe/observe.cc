@@ -9,13 +9,10 @@
 namespace mpsystem::observe {
 namespace {
 
-class Observer final : public MPSystem {
+class Observer final : public Extended {
  public:
-  Observer(std::unique_ptr<MPSystem> backend, const Options& options, const Settings& settings)
-      : settings_(settings),
-        channel_(*backend),
-        report_(options, settings.stats),
-        backend_(std::move(backend)) {}
+  Observer(std::unique_ptr<Extended> backend, const Options& options, const Settings& settings)
+      : settings_(settings), report_(options, settings.stats), backend_(std::move(backend)) {}
 
   void start() override {
     if (!start_backend()) {
@@ -27,6 +24,8 @@ class Observer final : public MPSystem {
         {[this] { return recorder_.summary(backend_->counters(), clocks_.readings); },
          [this](Pe pe, Bytes blob) { report_.take_summary(pe, blob); }});
     if (tracing()) {
+      backend_->claim(Layer::observer);
+      awaited_ = this_pe() == main_pe;
       backend_->gather_at_quit(
           {[this] { return recorder_.take_spans(); },
            [this](Pe pe, Bytes blob) { report_.take_spans(pe, blob, clocks_, info()); }});
@@ -35,6 +34,7 @@ class Observer final : public MPSystem {
       recorder_ = Recorder(info(), tracing() ? settings_.trace_memory : 0);
       if (tracing() && this_pe() == main_pe) report_.open_trace(settings_.trace);
     } catch (const Error&) {
+      awaited_ = false;
       backend_->quit(1);
       throw;
     }
@@ -42,50 +42,51 @@ class Observer final : public MPSystem {
 
   void sync() override {
     backend_->sync();
-    if (tracing()) clocks_ = exchange_pings(*backend_, channel_);
+    awaited_ = false;
+    if (tracing()) clocks_ = exchange_pings(*backend_);
     recorder_.begin(backend_->counters());
   }
 
-  bool try_send(Pe to, Opcode opcode, Bytes payload) override {
+  // A send comes before its wait in the trace, because it may arrive before the wait ends.
+  bool send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) override {
+    const bool waits = when_full == WhenFull::wait;
     const Time begin = recorder_.now_if_tracing();
-    if (!backend_->try_send(to, opcode, payload)) {
+    const bool accepted =
+        backend_->send_as(layer, waits ? WhenFull::refuse : when_full, to, opcode, payload);
+    if (!accepted && !waits) {
       recorder_.refused(to, opcode);
       return false;
     }
     recorder_.sent(begin, to, opcode, payload.size());
-    return true;
-  }
-
-  // The send comes before its wait in the trace, because it may arrive before the wait ends.
-  void send(Pe to, Opcode opcode, Bytes payload) override {
-    const Time begin = recorder_.now_if_tracing();
-    const bool accepted = backend_->try_send(to, opcode, payload);
-    recorder_.sent(begin, to, opcode, payload.size());
-    if (accepted) return;
+    if (accepted) return true;
     const Waiting waiting(recorder_, Span::Kind::blocked_send);
-    backend_->send(to, opcode, payload);
+    return backend_->send_as(layer, when_full, to, opcode, payload);
   }
 
-  Envelope recv(Buffer into) override {
-    if (probe()) {
+  Envelope recv_as(Layer layer, Buffer into) override {
+    if (probe_as(layer)) {
       const Time begin = recorder_.now_if_tracing();
-      return recorder_.received(begin, channel_.recv(into));
+      return recorder_.received(begin, backend_->recv_as(layer, into));
     }
     const Envelope message = [&] {
       const Waiting waiting(recorder_, Span::Kind::blocked_recv);
-      return channel_.recv(into);
+      return backend_->recv_as(layer, into);
     }();
     return recorder_.received(recorder_.now_if_tracing(), message);
   }
 
-  std::optional<Envelope> probe() override { return channel_.probe(); }
+  std::optional<Envelope> probe_as(Layer layer) override { return backend_->probe_as(layer); }
 
-  Event wait(Duration limit) override {
-    if (limit <= Duration::zero()) return channel_.wait(limit);
+  Event wait_as(Layer layer, Duration limit) override {
+    if (limit <= Duration::zero()) return backend_->wait_as(layer, limit);
     const Waiting waiting(recorder_, Span::Kind::wait);
-    return channel_.wait(limit);
+    return backend_->wait_as(layer, limit);
   }
 
+  void claim(Layer layer) override { backend_->claim(layer); }
+  [[nodiscard]] QueueCounts queued_for(Pe to) const override { return backend_->queued_for(to); }
+  std::optional<Ending> ending() override { return backend_->ending(); }
+  [[nodiscard]] bool has_quit(Pe worker) const override { return backend_->has_quit(worker); }
   void wake() noexcept override { backend_->wake(); }
 
   void flush() override {
@@ -94,11 +95,13 @@ class Observer final : public MPSystem {
   }
 
   int quit(int error) override {
+    awaited_ = false;
     recorder_.begin_quit(backend_->counters());
     return backend_->quit(error);
   }
 
   int quit_together() override {
+    if (awaited_) sync();
     recorder_.begin_quit(backend_->counters());
     return backend_->quit_together();
   }
@@ -126,16 +129,16 @@ class Observer final : public MPSystem {
 
   Settings settings_;
   Recorder recorder_;
-  ClockChannel channel_;
   ClockExchange clocks_;
   Report report_;
+  bool awaited_ = false;  // the workers will wait for this PE's pings
   // Last, because its destructor may quit, and the gathers then use the other members.
-  std::unique_ptr<MPSystem> backend_;
+  std::unique_ptr<Extended> backend_;
 };
 
 }  // namespace
 
-std::unique_ptr<MPSystem> wrap(std::unique_ptr<MPSystem> backend, const Options& options,
+std::unique_ptr<Extended> wrap(std::unique_ptr<Extended> backend, const Options& options,
                                const Settings& settings) {
   if (!settings.stats && settings.trace.empty()) return backend;
   return std::make_unique<Observer>(std::move(backend), options, settings);

@@ -4,12 +4,12 @@
 #include <memory>
 
 #include "mpsystem/core/settings.h"
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/extended.h"
 
 namespace mpsystem::observe {
 
 // Returns `backend` itself unless the settings ask for statistics or a trace.
-std::unique_ptr<MPSystem> wrap(std::unique_ptr<MPSystem> backend, const Options& options,
+std::unique_ptr<Extended> wrap(std::unique_ptr<Extended> backend, const Options& options,
                                const Settings& settings);
 
 }  // namespace mpsystem::observe

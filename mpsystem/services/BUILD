@@ -11,7 +11,8 @@ mp_library(
     hdrs = glob(["*.h"]),
     visibility = ["//visibility:public"],
     deps = [
-        "//mpsystem:interface",
+        "//mpsystem:extended",
+        "//mpsystem/core",  # for extend
         "//mpsystem/core:message_queue",
     ],
 )

@@ -5,7 +5,6 @@
 
 #include "mpsystem/services/detail/batch.h"
 #include "mpsystem/services/detail/collective.h"
-#include "mpsystem/services/detail/opcodes.h"
 #include "mpsystem/services/detail/routes.h"
 
 namespace mpsystem {
@@ -110,7 +109,7 @@ class ActiveMessages::Engine {
   // Handlers may add to the batch, or ship it, while this waits for room.
   void ship(Lane& lane) {
     while (!lane.batch.empty()) {
-      if (exchange_.backend().try_send(lane.to, detail::opcodes::batch, lane.batch.contents())) {
+      if (exchange_.send(WhenFull::refuse, lane.to, opcodes::batch, lane.batch.contents())) {
         shipped(lane);
       } else {
         handle_arrivals();
@@ -120,7 +119,7 @@ class ActiveMessages::Engine {
   }
 
   void ship_without_handling(Lane& lane) {
-    exchange_.backend().send(lane.to, detail::opcodes::batch, lane.batch.contents());
+    exchange_.send(WhenFull::wait, lane.to, opcodes::batch, lane.batch.contents());
     shipped(lane);
   }
 
@@ -157,6 +156,7 @@ class ActiveMessages::Engine {
       --shipped_less_handled_;
       exchange_.note_movement();  // a handler that waited may have used up our caller's event
     }
+    exchange_.look_for_notice();
     exchange_.departures().require_job("an active message");
   }
 
@@ -196,7 +196,7 @@ class ActiveMessages::Engine {
 
   // The batches of the whole job that have been shipped and not handled.
   std::int64_t count_unhandled(std::function<void()> meanwhile) {
-    detail::Collective wave(exchange_, detail::opcodes::quiesce, std::move(meanwhile));
+    detail::Collective wave(exchange_, opcodes::quiesce, std::move(meanwhile));
     work();
     std::int64_t count = shipped_less_handled_;
     const std::span counts(&count, 1);

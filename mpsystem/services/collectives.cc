@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "mpsystem/services/detail/collective.h"
-#include "mpsystem/services/detail/opcodes.h"
 
 namespace mpsystem::detail {
 namespace {
@@ -143,7 +142,7 @@ void gather_bytes(Dispatcher& job, Bytes mine, Buffer all, Pe root) {
 }  // namespace mpsystem::detail
 
 void mpsystem::barrier(Dispatcher& job) {
-  detail::Collective collective(detail::Exchange::of(job), detail::opcodes::barrier);
+  detail::Collective collective(detail::Exchange::of(job), opcodes::barrier);
   collective.meet();
   collective.finish();
 }

@@ -10,17 +10,15 @@
 
 namespace mpsystem {
 
-// Before sync and after quit, calls go straight to the backend, which knows what to refuse.
 struct Dispatcher::State {
   enum class Phase : std::uint8_t { made, started, running, quit };
 
   [[nodiscard]] bool running() const { return phase == Phase::running; }
   [[nodiscard]] Pe this_pe() const { return phase == Phase::made ? 0 : backend->this_pe(); }
 
+  // The backend may be letting the layers' opcodes through for another job's sake.
   void check_opcode(Opcode opcode) const {
-    if (opcode <= max_opcode) return;
-    throw Error(this_pe(), "opcode " + std::to_string(opcode) + " is over the runtime's limit of " +
-                               std::to_string(max_opcode));
+    if (opcode > max_opcode) throw Error(this_pe(), opcodes::too_high(opcode));
   }
 
   void sync() {
@@ -34,12 +32,12 @@ struct Dispatcher::State {
     if (phase == Phase::made) return;
     if (job_goes_on && getpid() == process) {
       if (phase == Phase::started) sync();
-      if (running()) exchange->say_farewell();
+      if (running()) exchange->leave();
     }
     phase = Phase::quit;
   }
 
-  std::unique_ptr<MPSystem> backend;
+  std::unique_ptr<Extended> backend;
   std::optional<detail::Exchange> exchange{};  // from sync on; services refer to it even after quit
   Phase phase = Phase::made;
   pid_t process = getpid();  // a forked child is no part of the job
@@ -51,26 +49,21 @@ detail::Exchange& detail::Exchange::of(Dispatcher& job) {
 }
 
 Dispatcher::Dispatcher(std::unique_ptr<MPSystem> backend)
-    : state_(std::make_unique<State>(State{.backend = std::move(backend)})) {
-  if (!state_->backend) throw Error(0, "a Dispatcher needs a backend");
-}
+    : state_(std::make_unique<State>(State{.backend = extend(std::move(backend))})) {}
 
 Dispatcher::~Dispatcher() = default;
 
 void Dispatcher::start() {
   state_->backend->start();
   state_->phase = State::Phase::started;
-  // As system messages, the services' own would overtake each other.
-  state_->check_opcode(info().notice_opcode);
-  for (const Opcode opcode : info().system_opcodes) state_->check_opcode(opcode);
+  state_->backend->claim(Layer::services);
 }
 
 void Dispatcher::sync() { state_->sync(); }
 
 bool Dispatcher::try_send(Pe to, Opcode opcode, Bytes payload) {
   state_->check_opcode(opcode);
-  return state_->running() ? state_->exchange->try_send(to, opcode, payload)
-                           : state_->backend->try_send(to, opcode, payload);
+  return state_->backend->try_send(to, opcode, payload);
 }
 
 void Dispatcher::send(Pe to, Opcode opcode, Bytes payload) {
@@ -78,27 +71,15 @@ void Dispatcher::send(Pe to, Opcode opcode, Bytes payload) {
   state_->backend->send(to, opcode, payload);
 }
 
-Envelope Dispatcher::recv(Buffer into) {
-  return state_->running() ? state_->exchange->recv(into) : state_->backend->recv(into);
-}
+Envelope Dispatcher::recv(Buffer into) { return state_->backend->recv(into); }
 
-std::optional<Envelope> Dispatcher::probe() {
-  return state_->running() ? state_->exchange->probe() : state_->backend->probe();
-}
+std::optional<Envelope> Dispatcher::probe() { return state_->backend->probe(); }
 
-Event Dispatcher::wait(Duration limit) {
-  return state_->running() ? state_->exchange->wait(limit) : state_->backend->wait(limit);
-}
+Event Dispatcher::wait(Duration limit) { return state_->backend->wait(limit); }
 
 void Dispatcher::wake() noexcept { state_->backend->wake(); }
 
-void Dispatcher::flush() {
-  if (state_->running()) {
-    state_->exchange->flush();
-  } else {
-    state_->backend->flush();
-  }
-}
+void Dispatcher::flush() { state_->backend->flush(); }
 
 int Dispatcher::quit(int error) {
   state_->prepare_to_quit(error == 0 && state_->this_pe() != main_pe);

@@ -4,7 +4,6 @@
 
 #include "mpsystem/services/collectives.h"
 #include "mpsystem/services/detail/collective.h"
-#include "mpsystem/services/detail/opcodes.h"
 
 namespace mpsystem {
 namespace {
@@ -64,7 +63,7 @@ Path path_between(const JobInfo& job, Pe from, Pe to) {
 
 // A collective. Returns the links of `from`, on `from`.
 std::vector<Link> measure_links_of(Dispatcher& job, Pe from, Buffer buffer, Duration budget) {
-  Collective collective(detail::Exchange::of(job), detail::opcodes::measure_links);
+  Collective collective(detail::Exchange::of(job), opcodes::measure_links);
   std::vector<Link> links;
   if (job.this_pe() != from) answer_link(collective, from, buffer);
   for (Pe to = 1; job.this_pe() == from && to <= job.pe_count(); ++to) {

@@ -29,6 +29,28 @@ constexpr auto wrapping(T value) {
   }
 }
 
+template <typename T>
+constexpr bool is_nan(const T& value) {
+  if constexpr (std::floating_point<T>) {
+    return value != value;
+  } else {
+    return false;
+  }
+}
+
+// Whether `b` wins over `a` as the least value, or else as the greatest.
+template <bool Least, typename T>
+constexpr bool wins(const T& b, const T& a) {
+  if (is_nan(a) || is_nan(b)) return !is_nan(a);
+  return Least ? b < a : a < b;
+}
+
+template <bool Least, typename T>
+constexpr Located<T> winner(const Located<T>& a, const Located<T>& b) {
+  const bool tied = b.value == a.value || (is_nan(a.value) && is_nan(b.value));
+  return (tied ? b.location < a.location : wins<Least>(b.value, a.value)) ? b : a;
+}
+
 }  // namespace detail
 
 namespace op {
@@ -40,14 +62,15 @@ inline constexpr auto product = []<typename T>(T a, T b) {
   return static_cast<T>(detail::wrapping(a) * detail::wrapping(b));
 };
 
-inline constexpr auto min = []<typename T>(T a, T b) { return b < a ? b : a; };
-inline constexpr auto max = []<typename T>(T a, T b) { return a < b ? b : a; };
+// A NaN wins over any number, so the result shows it whichever PE had it.
+inline constexpr auto min = []<typename T>(T a, T b) { return detail::wins<true>(b, a) ? b : a; };
+inline constexpr auto max = []<typename T>(T a, T b) { return detail::wins<false>(b, a) ? b : a; };
 
 inline constexpr auto min_located = []<typename T>(Located<T> a, Located<T> b) {
-  return b.value < a.value || (b.value == a.value && b.location < a.location) ? b : a;
+  return detail::winner<true>(a, b);
 };
 inline constexpr auto max_located = []<typename T>(Located<T> a, Located<T> b) {
-  return a.value < b.value || (b.value == a.value && b.location < a.location) ? b : a;
+  return detail::winner<false>(a, b);
 };
 
 inline constexpr auto bit_and = []<std::integral T>(T a, T b) { return static_cast<T>(a & b); };

@@ -34,6 +34,7 @@ class Inlet {
 
   // As Transport::take.
   bool take(Intake& intake, std::byte* into) {
+    MPSYSTEM_AUDIT(open_);
     if (message_.envelope.size > ring_.piece()) return take_streamed(intake, into);
     read(into, message_.envelope.size);
     open_ = false;

@@ -9,38 +9,37 @@ constexpr unsigned active_data_polls = 512;
 
 }  // namespace
 
-Inlets::Inlets(const Segment& segment, Lane lane, const std::vector<Pe>& pes, std::size_t own_slot,
-               Intake& intake, Transport& transport)
+Inlets::Inlets(const Segment& segment, Lane lane, const Neighbours& host, Intake& intake,
+               Transport& transport)
     : intake_(intake),
-      mailbox_(segment.mailbox(own_slot)),
+      mailbox_(segment.mailbox(host.own_slot)),
       lane_(lane),
       active_polls_(lane == Lane::data ? active_data_polls : 1),
-      group_count_((pes.size() + 63) / 64),
-      groups_(group_count_),
-      current_(groups_.data()) {
-  for (std::size_t index = 0; index < group_count_; ++index) {
-    groups_[index].active = &mailbox_.active[index][lane];
-    groups_[index].next = &groups_[(index + 1) % group_count_];
+      words_((host.pes.size() + 63) / 64),
+      inlets_(host.pes.size()),
+      slot_from_(host.job_size + 2) {
+  for (std::size_t slot = 0; slot < host.pes.size(); ++slot) {
+    if (slot == host.own_slot) continue;
+    inlets_[slot] = std::make_unique<Inlet>(segment, slot, host.own_slot,
+                                            Offer{{host.pes[slot], 0, 0}, lane, &transport});
   }
-  for (std::size_t slot = 0; slot < pes.size(); ++slot) {
-    if (slot == own_slot) continue;
-    groups_[slot / 64].inlets[slot % 64] = std::make_unique<Inlet>(
-        segment, slot, own_slot, Offer{{pes[slot], 0, 0}, lane, &transport});
+  for (Pe pe = 0; pe < slot_from_.size(); ++pe) {
+    slot_from_[pe] = static_cast<std::uint16_t>(host.slot_of(pe) % host.pes.size());
   }
 }
 
 // Each bit is cleared first and then checked, since a writer that saw it set did not set it again.
 // Returns false if a message has slipped in.
-bool Inlets::deactivate(Group& group, unsigned bit) {
-  const std::uint64_t mask = std::uint64_t{1} << bit;
-  group.active->fetch_and(~mask);
-  if (group.inlets[bit]->stirring()) {
-    group.active->fetch_or(mask);
+bool Inlets::deactivate(std::size_t slot) {
+  const std::uint64_t mask = std::uint64_t{1} << slot % 64;
+  active_in(slot / 64).fetch_and(~mask);
+  if (inlets_[slot]->stirring()) {
+    active_in(slot / 64).fetch_or(mask);
     return false;
   }
   mailbox_.news.fetch_and(~Mailbox::active_in(lane_));
-  if (std::ranges::any_of(groups_, [](const Group& each) { return each.active->load() != 0; })) {
-    mailbox_.news.fetch_or(Mailbox::active_in(lane_));
+  for (std::size_t word = 0; word < words_; ++word) {
+    if (active_in(word).load() != 0) mailbox_.news.fetch_or(Mailbox::active_in(lane_));
   }
   return true;
 }

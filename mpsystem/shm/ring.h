@@ -16,6 +16,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "mpsystem/core/assert.h"
 #include "mpsystem/core/block.h"
 
 namespace mpsystem::shm {

@@ -36,6 +36,7 @@ class RingReader : public RingView {
   // Copies `count` available bytes to `into`, unless that is null. Returns whether the writer wants
   // to hear of the room that this has made.
   [[nodiscard]] bool read(std::byte* into, std::size_t count) {
+    MPSYSTEM_AUDIT(count <= unread_ && position_ + count <= written_);
     if (into != nullptr) {
       const std::size_t to_end = capacity_ - offset(position_);
       copy_out(into, {bytes_ + offset(position_), std::min(count, to_end)});

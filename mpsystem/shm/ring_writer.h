@@ -20,6 +20,7 @@ class RingWriter : public RingView {
   void put(Opcode opcode, Bytes payload) {
     const std::uint64_t start = position_;
     position_ += header_size + padded(payload.size());
+    MPSYSTEM_AUDIT(payload.size() <= piece() && position_ + header_size <= limit_);
     header_at(position_).store(0, std::memory_order_relaxed);
     copy_in(start + header_size, payload);
     publish(start, opcode, payload.size());
@@ -61,6 +62,7 @@ class RingWriter : public RingView {
 
   bool refresh_limit(std::size_t count) {
     limit_ = control_->consumed.load() + capacity_;
+    MPSYSTEM_AUDIT(position_ <= limit_ && limit_ <= position_ + capacity_);
     if (position_ + count <= limit_) return true;
     if (!control_->wants_room.load()) control_->wants_room.store(true);
     // The reader may have made room just before it could see the flag.

@@ -16,8 +16,8 @@ class ShmTransport final : public Transport {
         host_(info),
         mailbox_(segment.mailbox(host_.own_slot)),
         intake_{info.this_pe, context, pool_},
-        inlets_{{segment, Lane::data, host_.pes, host_.own_slot, intake_, *this},
-                {segment, Lane::system, host_.pes, host_.own_slot, intake_, *this}},
+        inlets_{{segment, Lane::data, host_, intake_, *this},
+                {segment, Lane::system, host_, intake_, *this}},
         outlets_(info.pe_count + 1) {
     for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
       if (slot == host_.own_slot) continue;
@@ -44,10 +44,9 @@ class ShmTransport final : public Transport {
   }
 
   void send_signal(const Signal& signal) override {
-    const auto slot = static_cast<std::size_t>(std::ranges::lower_bound(host_.pes, signal.peer) -
-                                               host_.pes.begin());
-    Mailbox& peer = segment_.mailbox(slot);
+    Mailbox& peer = segment_.mailbox(host_.slot_of(signal.peer));
     Mailbox& worker = signal.peer == main_pe ? mailbox_ : peer;
+    MPSYSTEM_ASSERT(worker.signals[static_cast<std::size_t>(signal.kind)] == 0);
     worker.signals[static_cast<std::size_t>(signal.kind)] =
         signal_present | static_cast<std::uint32_t>(signal.error);
     peer.news.fetch_or(Mailbox::signalled);
@@ -57,30 +56,32 @@ class ShmTransport final : public Transport {
   }
 
   const Offer* poll(Look look) override {
-    const Offer* const data = inlets_.data.next(look.direct_capacity);
+    const Offer* const data = inlets_.data.next(look.turn.data, look.direct_capacity);
     // Read after the data, so that it shows whatever was sent before that.
     const std::uint32_t news = mailbox_.news.load();
     if ((news & ~Mailbox::active_in(Lane::data)) == 0) return data;
-    const Offer* const system = attend_to(news);
+    const Offer* const system = attend_to(news, look.turn.system);
     return system != nullptr ? system : data;
   }
 
   [[nodiscard]] const std::atomic<std::uint32_t>* news() const override { return &mailbox_.news; }
 
-  bool take(Lane lane, std::byte* into) override { return inlets_[lane].take(into); }
+  bool take(Lane lane, Pe sender, std::byte* into) override {
+    return inlets_[lane].take(sender, into);
+  }
 
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
 
   void stop_sending() override {
-    for (Outlet* outlet : pending_) context_.count_discarded(outlet->abandon());
+    for (Outlet* outlet : pending_) context_.count_discarded(0, outlet->abandon());
     pending_.clear();
   }
 
  private:
-  [[gnu::noinline]] const Offer* attend_to(std::uint32_t news) {
+  [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn) {
     if ((news & Mailbox::sends_pending) != 0) advance();
     if ((news & Mailbox::signalled) != 0) collect_signals();
-    return inlets_.system.next(0);
+    return inlets_.system.next(turn, 0);
   }
 
   [[gnu::noinline]] void note_pending(Outlet& outlet) {
@@ -129,7 +130,11 @@ class ShmTransport final : public Transport {
 
 }  // namespace
 
-Neighbours::Neighbours(const JobInfo& info) {
+std::size_t Neighbours::slot_of(Pe pe) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(pes, pe) - pes.begin());
+}
+
+Neighbours::Neighbours(const JobInfo& info) : job_size(info.pe_count) {
   for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
     if (pe == info.this_pe) own_slot = pes.size();
     if (info.hosts[pe - 1] == info.hosts[info.this_pe - 1]) pes.push_back(pe);

@@ -11,8 +11,11 @@ namespace mpsystem::shm {
 struct Neighbours {
   std::vector<Pe> pes;
   std::size_t own_slot = 0;
+  Pe job_size;
 
   explicit Neighbours(const JobInfo& info);
+  // For a PE of another host, the slot of the next one here, or else the number of slots.
+  [[nodiscard]] std::size_t slot_of(Pe pe) const;
 };
 
 // Reaches the PEs of this host. The segment's memory and `context` must outlive it.

@@ -9,6 +9,14 @@ mp_library(
 )
 
 mp_library(
+    name = "main_flag",
+    srcs = ["main_flag.c"],
+    linkstatic = True,
+    visibility = ["//packaging:__pkg__"],
+    alwayslink = True,
+)
+
+mp_library(
     name = "words",
     srcs = ["words.cc"],
     hdrs = ["mpsystem_eden_words.h"],
@@ -20,17 +28,22 @@ mp_library(
     name = "adapter",
     srcs = [
         "adapter.cc",
+        "malloc_tuning.cc",
+        "malloc_tuning.h",
         "opcodes.h",
         "pe_count.cc",
         "pe_count.h",
-        "send_queues.cc",
-        "send_queues.h",
+        "starvation.cc",
     ],
-    hdrs = ["adapter.h"],
+    hdrs = [
+        "adapter.h",
+        "starvation.h",
+    ],
     deps = [
         "//mpsystem",
-        "//mpsystem/core:message_queue",
+        "//mpsystem:extended",
         "//mpsystem/core:report",
+        "//mpsystem/core:settings",
     ],
 )
 

@@ -7,9 +7,8 @@
 #include <string>
 
 #include "mpsystem/core/report.h"
-#include "rts/eden/opcodes.h"
+#include "rts/eden/malloc_tuning.h"
 #include "rts/eden/pe_count.h"
-#include "rts/eden/send_queues.h"
 
 namespace mpsystem::eden {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 constexpr int failure_status = 254;  // what GHC's runtime exits with after an internal error
 
 // A refused thread packs its data all over again, which costs more than a short wait.
-constexpr Duration patience = std::chrono::milliseconds(1);
+constexpr Duration longest_wait = std::chrono::milliseconds(1);
 
 }  // namespace
 
@@ -26,10 +25,10 @@ const JobInfo& Adapter::start(std::span<char* const> arguments) noexcept {
   guarded([&] {
     auto system = create({.notice_opcode = pp_finish, .opcode_names = opcode_names()});
     system->start();
-    system_ = system.release();
+    system_ = static_cast<Extended*>(system.release());  // as is all that create makes
     state_ = State::running;
-    queues_ = std::make_unique<SendQueues>(*system_).release();
     check_pe_count(arguments, system_->info());
+    keep_pack_buffers();
     // Registered after the backend's exit handler, so it runs before that one.
     if (std::atexit(let_go) != 0 || pthread_atfork(nullptr, nullptr, let_go) != 0) {
       reject("cannot register the handlers for exit and fork");
@@ -40,67 +39,31 @@ const JobInfo& Adapter::start(std::span<char* const> arguments) noexcept {
 
 void Adapter::sync() noexcept {
   guarded([&] {
-    if (resume("MP_sync")) system_->sync();
+    if (has_job("MP_sync")) system_->sync();
   });
 }
 
 bool Adapter::quit(int error) noexcept {
   if (state_ != State::running) return false;
-  guarded([&] {
-    // Only a worker's normal quit delivers what it had accepted. Any other ends the job.
-    if (error == 0 && system_->this_pe() != main_pe) queues_->deliver_all();
-    system_->quit(error);
-  });
+  guarded([&] { system_->quit(error); });
   let_go();
   return true;
 }
 
-bool Adapter::send_with_patience(Pe to, Opcode opcode, Bytes payload) {
-  if (offer(to, opcode, payload)) return true;
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (Duration left = patience; left > Duration::zero();
+bool Adapter::wait_to_send(Pe to, Opcode opcode, Bytes payload) {
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait;
+  for (Duration left = longest_wait; left > Duration::zero();
        left = deadline - std::chrono::steady_clock::now()) {
     const Event event = system_->wait(left);
-    if (offer(to, opcode, payload)) return true;
+    if (offer(WhenFull::refuse, to, opcode, payload)) return true;
     if (event == Event::message) break;  // the receiver may be waiting for us to read
   }
+  guard_.send_refused();
   return false;
 }
 
-void Adapter::send_without_fail(Pe to, Opcode opcode, Bytes payload) {
-  if (offer(to, opcode, payload)) return;
-  queues_->deliver(to);
-  system_->send(to, opcode, payload);
-}
-
-// Says whether the message was dealt with. It never waits.
-bool Adapter::offer(Pe to, Opcode opcode, Bytes payload) {
-  if (!resume("MP_send")) return true;  // dropped, like any message in a job that has ended
-  if (opcode > max_opcode) {
-    reject("opcode " + std::to_string(opcode) + " is above " + std::to_string(max_opcode));
-  }
-  if (!queues_->holds(to) && system_->try_send(to, opcode, payload)) return true;
-  if (opcode != pp_terminate) return false;
-  // Eden ignores a refusal of this one, and sends it during garbage collection.
-  direct_ = false;
-  queues_->push(to, opcode, payload);
-  return true;
-}
-
-// The backend's recv would sleep through room for the queues, and their receivers may be waiting.
-void Adapter::prepare_recv() {
-  while (resume("MP_recv")) {
-    if (direct_ || system_->wait(forever) == Event::message) return;
-  }
-  reject("MP_recv was called after the job had ended");
-}
-
-// Begins a call that cannot go straight to the backend. Says whether there still is a job.
-bool Adapter::resume(std::string_view call) {
-  if (state_ == State::not_started) reject(std::string(call) + " was called before MP_start");
-  if (state_ == State::over) return false;
-  direct_ = queues_->advance();
-  return true;
+void Adapter::reject_before_start(const char* call) noexcept {
+  reject(std::string(call) + " was called before MP_start");
 }
 
 void Adapter::reject(std::string_view cause) noexcept {
@@ -119,10 +82,7 @@ void Adapter::fail(const std::exception& error) noexcept {
 }
 
 // The job is no longer this code's to touch: it has quit, or the process is a forked child, or it
-// is exiting, and then the backend ends the job in a way that would discard queued messages anyway.
-void Adapter::let_go() noexcept {
-  adapter.direct_ = false;
-  adapter.state_ = State::over;
-}
+// is exiting, and then the backend ends the job.
+void Adapter::let_go() noexcept { adapter.state_ = State::over; }
 
 }  // namespace mpsystem::eden

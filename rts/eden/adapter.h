@@ -7,11 +7,11 @@
 #include <span>
 #include <string_view>
 
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/extended.h"
+#include "rts/eden/opcodes.h"
+#include "rts/eden/starvation.h"
 
 namespace mpsystem::eden {
-
-class SendQueues;
 
 // No method throws: misuse or a failure ends the job. The common paths are inline, so that an MP_
 // function goes straight to the backend.
@@ -27,32 +27,29 @@ class Adapter {
 
   bool try_send(Pe to, Opcode opcode, Bytes payload) noexcept {
     return guarded([&] {
-      return send_directly(to, opcode, payload) || send_with_patience(to, opcode, payload);
+      return offer(WhenFull::refuse, to, opcode, payload) || wait_to_send(to, opcode, payload);
     });
   }
 
   void send(Pe to, Opcode opcode, Bytes payload) noexcept {
-    guarded([&] {
-      if (!send_directly(to, opcode, payload)) send_without_fail(to, opcode, payload);
-    });
+    guarded([&] { offer(WhenFull::wait, to, opcode, payload); });
   }
 
   Envelope recv(Buffer into) noexcept {
     return guarded([&] {
-      if (!direct_) [[unlikely]] {
-        prepare_recv();
-      }
+      if (!has_job("MP_recv")) reject("MP_recv was called after the job had ended");
       const Envelope message = system_->recv(into);
-      ++run_.messages;
-      run_.bytes += message.size;
+      guard_.received(message.size);
       return message;
     });
   }
 
   bool probe() noexcept {
     return guarded([&] {
-      if ((direct_ || resume("MP_probe")) && !run_.too_long() && system_->probe()) return true;
-      run_ = {};
+      if (!has_job("MP_probe")) return false;
+      const std::optional<Envelope> next = system_->probe();
+      if (next && (next->opcode == pp_finish || !guard_.hides_messages())) return true;
+      guard_.said_no();
       return false;
     });
   }
@@ -63,17 +60,6 @@ class Adapter {
  private:
   enum class State : std::uint8_t { not_started, running, over };
 
-  // What was received since probe last said no. Eden's scheduler runs no thread until it hears a
-  // no, so fast senders could keep it receiving until memory runs out.
-  struct Run {
-    std::size_t messages = 0;
-    std::size_t bytes = 0;
-
-    [[nodiscard]] bool too_long() const {
-      return messages >= 256 || bytes >= std::size_t{16} << 20;
-    }
-  };
-
   template <typename Call>
   auto guarded(const Call& call) noexcept -> decltype(call()) {
     try {
@@ -83,25 +69,30 @@ class Adapter {
     }
   }
 
-  bool send_directly(Pe to, Opcode opcode, Bytes payload) {
-    return direct_ && opcode <= max_opcode && system_->try_send(to, opcode, payload);
+  bool has_job(const char* call) {
+    if (state_ == State::running) [[likely]] {
+      return true;
+    }
+    if (state_ == State::not_started) reject_before_start(call);
+    return false;
   }
 
-  bool send_with_patience(Pe to, Opcode opcode, Bytes payload);
-  void send_without_fail(Pe to, Opcode opcode, Bytes payload);
-  bool offer(Pe to, Opcode opcode, Bytes payload);
-  void prepare_recv();
-  bool resume(std::string_view call);
+  bool offer(WhenFull when_full, Pe to, Opcode opcode, Bytes payload) {
+    if (!has_job("MP_send")) return true;  // dropped, like any message in a job that has ended
+    // Eden ignores a refusal of this one, and sends it during garbage collection.
+    if (opcode == pp_terminate) when_full = WhenFull::queue;
+    return system_->send_as(Layer::runtime, when_full, to, opcode, payload);
+  }
+
+  bool wait_to_send(Pe to, Opcode opcode, Bytes payload);
+  [[noreturn]] void reject_before_start(const char* call) noexcept;
   [[noreturn]] void fail(const std::exception& error) noexcept;
   static void let_go() noexcept;
 
-  bool direct_ = false;  // running, with nothing queued
   State state_ = State::not_started;
-  Run run_;
-
-  // Never freed: the backend's exit handler needs the MPSystem, and so may the runtime's own.
-  MPSystem* system_ = nullptr;
-  SendQueues* queues_ = nullptr;
+  StarvationGuard guard_;
+  // Never freed: the backend's exit handler needs it, and so may the runtime's own.
+  Extended* system_ = nullptr;
 };
 
 // The ABIs have one job per process.

@@ -1,48 +1,60 @@
+// The functions of mpsystem_eden.h. Where it says bool, Eden 7.8 to 8.0 have a 4-byte enum, so
+// these are defined with a type that suits both: 0 or 1 in a whole word.
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 #include "rts/eden/adapter.h"
-#include "rts/eden/mpsystem_eden.h"
 
 using mpsystem::eden::adapter;
+using Truth = std::uint32_t;
 
-uint32_t nPEs = 0;
-uint32_t thisPE = 0;
-bool IAmMainThread = false;
+extern "C" {
+#pragma GCC visibility push(default)
 
-bool MP_start(int* argc, char*** argv) {
+std::uint32_t nPEs = 0;
+std::uint32_t thisPE = 0;
+// The shared library has its own, in main_flag.c.
+[[gnu::weak]] Truth IAmMainThread = 0;
+
+Truth MP_start(int* argc, char*** argv) {
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
   const mpsystem::JobInfo& job = adapter.start(arguments);
   nPEs = job.pe_count;
   thisPE = job.this_pe;
-  IAmMainThread = job.this_pe == mpsystem::main_pe;
+  // One byte only: a program that was built for 0.1.0 has a copy with no room for more.
+  *reinterpret_cast<unsigned char*>(&IAmMainThread) = job.this_pe == mpsystem::main_pe ? 1 : 0;
 
   std::shift_left(arguments.begin() + 1, arguments.end(), 1);
   arguments.back() = nullptr;
   --*argc;
-  return true;
+  return 1;
 }
 
-bool MP_sync() {
+Truth MP_sync() {
   adapter.sync();
-  return true;
+  return 1;
 }
 
-bool MP_quit(int error) {
+Truth MP_quit(int error) {
   if (adapter.quit(error)) nPEs = 0;
-  return true;
+  return 1;
 }
 
-bool MP_send(uint32_t pe, uint32_t opcode, uint8_t* data, uint32_t bytes) {
-  return adapter.try_send(pe, opcode, std::as_bytes(std::span(data, bytes)));
+Truth MP_send(std::uint32_t pe, std::uint32_t opcode, std::uint8_t* data, std::uint32_t bytes) {
+  return adapter.try_send(pe, opcode, std::as_bytes(std::span(data, bytes))) ? 1 : 0;
 }
 
-uint32_t MP_recv(uint32_t capacity, uint8_t* into, uint32_t* opcode, uint32_t* sender) {
+std::uint32_t MP_recv(std::uint32_t capacity, std::uint8_t* into, std::uint32_t* opcode,
+                      std::uint32_t* sender) {
   const mpsystem::Envelope message =
       adapter.recv(std::as_writable_bytes(std::span(into, capacity)));
   *opcode = message.opcode;
   *sender = message.sender;
-  return static_cast<uint32_t>(message.size);
+  return static_cast<std::uint32_t>(message.size);
 }
 
-bool MP_probe() { return adapter.probe(); }
+Truth MP_probe() { return adapter.probe() ? 1 : 0; }
+
+#pragma GCC visibility pop
+}

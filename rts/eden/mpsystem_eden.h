@@ -1,4 +1,4 @@
-/* The backend interface of Eden's runtime from 2014 onwards, with sizes in bytes.
+/* The backend interface of Eden's runtime from Eden 7.8 onwards, with sizes in bytes.
  * pkg-config name: mpsystem-eden. docs/linking.md describes it in full.
  *
  * Call MP_start, MP_sync, then anything, then MP_quit; one thread at a time. Misuse or a failure
@@ -36,7 +36,8 @@ bool MP_send(uint32_t pe, uint32_t opcode, uint8_t* data, uint32_t bytes);
 /* Sleeps until there is a message, and returns its size, which must not exceed `capacity`. */
 uint32_t MP_recv(uint32_t capacity, uint8_t* into, uint32_t* opcode, uint32_t* sender);
 
-/* Says whether a message is waiting. After a run of 256 messages or 16 MiB it says no once. */
+/* Says whether a message is waiting. After a run of 256 messages it says no once, and after 16 MiB
+ * for 20 ms of CPU time, so that the caller's threads get to run. */
 bool MP_probe(void);
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* The backend interface of Eden's runtime up to 2011, with sizes in words of type long.
+/* The backend interface of Eden's runtime up to Eden 7.6, with sizes in words of type long.
  * pkg-config name: mpsystem-eden-words. docs/linking.md describes it in full.
  *
  * Call MP_start, MP_sync, then anything, then MP_quit; one thread at a time. Misuse or a failure
@@ -26,14 +26,15 @@ int MP_sync(void);
  * to the main PE. Its payload is two 64-bit words: 0x53 and `error`. */
 int MP_quit(int error);
 
-/* Copies the message, waiting for room if need be. Opcodes run from 0 to 239. PP_TERMINATE (0x5b)
- * never waits. */
-void MP_send(int pe, int opcode, long* data, int words);
+/* Copies the message, waiting for room if need be, and returns 1. Opcodes run from 0 to 239.
+ * PP_TERMINATE (0x5b) never waits. */
+int MP_send(int pe, int opcode, long* data, int words);
 
 /* Sleeps until there is a message, and returns its size, which must not exceed `capacity`. */
 int MP_recv(int capacity, long* into, int* opcode, unsigned* sender);
 
-/* Says whether a message is waiting. After a run of 256 messages or 16 MiB it says no once. */
+/* Says whether a message is waiting. After a run of 256 messages it says no once, and after 16 MiB
+ * for 20 ms of CPU time, so that the caller's threads get to run. */
 int MP_probe(void);
 
 #pragma GCC visibility pop

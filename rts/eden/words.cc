@@ -37,9 +37,10 @@ int MP_quit(int error) {
   return 1;
 }
 
-void MP_send(int pe, int opcode, long* data, int words) {
+int MP_send(int pe, int opcode, long* data, int words) {
   adapter.send(natural(pe, "the PE"), natural(opcode, "the opcode"),
                std::as_bytes(std::span(data, natural(words, "the size"))));
+  return 1;
 }
 
 int MP_recv(int capacity, long* into, int* opcode, unsigned* sender) {

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "mp_library")
+load("//bazel:cc.bzl", "mp_library", "mp_test")
 load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
 
 # Public, so that a backend from elsewhere can run them: see docs/backends.md.
@@ -13,6 +13,17 @@ mp_library(
         "waiting_test.cc",
     ],
     visibility = ["//visibility:public"],
+    deps = [
+        ":suite",
+        ":turns",
+    ],
+    alwayslink = True,
+)
+
+mp_library(
+    name = "turns",
+    testonly = True,
+    srcs = ["turns_test.cc"],
     deps = [":suite"],
     alwayslink = True,
 )
@@ -37,8 +48,32 @@ mp_job_tests(
         on("mpi", [1, 2, 3, 8]),
         on("mpi", [4], "two_hosts"),
         on("mpi", [3], "tcp"),
+    ] + [
+        on(backend, [3], layout, wrappers)
+        for backend, layout in [
+            ("threads", "one_host"),
+            ("hybrid", "two_hosts"),
+            ("mpi", "one_host"),
+        ]
+        for wrappers in [
+            "ours",
+            "users",
+        ]
     ],
     deps = [":promises"],
+)
+
+mp_job_tests(
+    name = "many_senders",
+    runs = [
+        on("threads", [66]),
+        on("threads", [66], "one_host", "users"),
+        on("hybrid", [66]),
+        on("hybrid", [12], "six_hosts"),
+        on("hybrid", [12], "six_hosts", "users"),
+        on("mpi", [12]),
+    ],
+    deps = [":turns"],
 )
 
 mp_job_tests(
@@ -65,5 +100,23 @@ mp_job_tests(
     deps = [
         ":relay_backend",
         "//tests/conformance:promises",
+    ],
+)
+
+mp_job_tests(
+    name = "registered",
+    runs = [on("relay", [3], "one_host", "ours")],
+    deps = [
+        ":promises",
+        ":relay_backend",
+    ],
+)
+
+mp_test(
+    name = "settings_test",
+    srcs = ["settings_test.cc"],
+    deps = [
+        "//mpsystem",
+        "//mpsystem:threads",
     ],
 )

@@ -111,6 +111,19 @@ TEST_CASE("promise 3: a system message that has arrived comes before waiting dat
   });
 }
 
+TEST_CASE("promise 7: a probed message still fits after a probe of a larger system message") {
+  with_couriers([](MPSystem& pe, Courier& courier) {
+    std::array<std::byte, 10> small{};
+    pe.send(next_pe(pe), data_opcode, small);
+    while (!pe.probe()) pe.wait(forever);
+    meet();
+    courier.send(next_pe(pe), max_system_message_size, system_opcode);
+    while (pe.probe()->opcode != system_opcode) std::this_thread::yield();
+    CHECK(pe.recv(small).opcode == data_opcode);
+    CHECK(courier.recv().opcode == system_opcode);
+  });
+}
+
 TEST_CASE("promise 3: a full data path does not hold up a system message") {
   for (const std::size_t size : {kibibyte, oversized}) {
     CAPTURE(size);

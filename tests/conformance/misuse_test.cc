@@ -37,7 +37,9 @@ TEST_CASE("promise 11: a bad PE, opcode or size is refused, and the job goes on"
     const Pe next = next_pe(pe);
     check_sends_refused(pe, "PE 0", 0, data_opcode, {});
     check_sends_refused(pe, "PE " + std::to_string(beyond), beyond, data_opcode, {});
-    check_sends_refused(pe, "opcode", next, opcode_count, {});
+    for (const Opcode opcode : {max_opcode + 1, opcode_count - 1, opcode_count}) {
+      check_sends_refused(pe, "opcode " + std::to_string(opcode), next, opcode, {});
+    }
 
     // Unreadable, so a backend that looked at a byte before refusing would crash.
     constexpr std::size_t size = max_message_size + 1;
@@ -77,10 +79,28 @@ TEST_CASE("promise 11: a call out of order is refused") {
   });
 }
 
+TEST_CASE("promise 11: a Gather callback may catch the error of any call that it makes") {
+  on_every_unstarted_pe({}, [](MPSystem& pe) {
+    pe.start();
+    pe.sync();
+    const auto misbehave = [&] {
+      check_traffic_refused(pe, "quit");
+      check_refused(pe, "quit", [&] { pe.gather_at_quit({}); });
+      check_refused(pe, "quit", [&] { pe.quit(1); });
+      return std::vector<std::byte>();
+    };
+    pe.gather_at_quit({misbehave, [&](Pe, Bytes) { misbehave(); }});
+    CHECK(pe.quit_together() == 0);
+  });
+}
+
 TEST_CASE("promise 11: a bad option is refused before the job starts") {
-  const std::string message = error_from(
-      [] { on_every_unstarted_pe({.system_opcodes = {opcode_count}}, [](MPSystem&) {}); });
-  CHECK(message.find("opcode 256") != std::string::npos);
+  for (const Options& options : {Options{.system_opcodes = {opcode_count - 1}},
+                                 Options{.notice_opcode = opcode_count - 1}}) {
+    const std::string message =
+        error_from([&] { on_every_unstarted_pe(options, [](MPSystem&) {}); });
+    CHECK(message.find("opcode 255") != std::string::npos);
+  }
 }
 
 TEST_CASE("promise 11: a buffer that is too small loses nothing") {

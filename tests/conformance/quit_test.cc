@@ -1,5 +1,6 @@
 // Promise 10: quit, from any state and with any traffic in flight.
 #include <array>
+#include <thread>
 
 #include "tests/conformance/suite.h"
 
@@ -72,6 +73,50 @@ TEST_CASE("promise 10: the notice overtakes full buffers, repeats, and lets send
     while (courier.recv().opcode != notice_opcode) continue;
     pe.flush();
     return pe.quit(0);
+  });
+}
+
+TEST_CASE("promise 2: a notice follows every system message that its sender had sent") {
+  if (job_size() == 1) return;
+  static constexpr int count = 400;
+  for (const Pe from : {main_pe, job_size()}) {
+    check_ending(6, [from](MPSystem& pe, Courier& courier) {
+      const Pe to = from == main_pe ? pe.pe_count() : main_pe;
+      meet();
+      if (pe.this_pe() == from) {
+        for (int sent = 0; sent < count; ++sent) courier.send(to, 0, system_opcode);
+      }
+      meet();
+      if (pe.this_pe() == from) return pe.quit(6);
+      if (pe.this_pe() != to) return quit_when_told(pe, courier);
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // for the notice to catch up
+      int before_notice = 0;
+      while (courier.recv().opcode == system_opcode) ++before_notice;
+      CHECK(before_notice == count);
+      return pe.quit(0);
+    });
+  }
+}
+
+TEST_CASE("promise 10: wait does not sleep once the ending notice has been read") {
+  check_ending(3, [](MPSystem& pe, Courier& courier) {
+    if (is_last(pe)) return pe.quit(3);
+    while (!courier.told_to_quit()) courier.recv();
+    CHECK_FALSE(pe.probe());  // so that a loop which reads all that is waiting ends
+    for (const Duration limit : {forever, Duration::zero()}) {
+      CHECK(pe.wait(limit) == Event::message);
+      CHECK(pe.probe());
+      CHECK(courier.recv().opcode == notice_opcode);
+    }
+    return pe.quit(0);
+  });
+}
+
+TEST_CASE("promise 10: the main PE may call quit_together without sync") {
+  on_every_unstarted_pe({}, [](MPSystem& pe) {
+    pe.start();
+    if (!is_main(pe)) pe.sync();
+    CHECK(pe.quit_together() == 0);
   });
 }
 

@@ -104,7 +104,7 @@ TEST_CASE("opcodes: all arrive in order, and no internal message does") {
 }
 
 TEST_CASE("misuse names the PE and the cause") {
-  CHECK(fails(scenario("reserved_opcode"), {"PE 2: opcode 240"}) == 254);
+  CHECK(fails(scenario("reserved_opcode"), {"PE 2: ", "opcode 240"}) == 254);
   CHECK(fails(scenario("no_such_pe"), {"PE 2: ", "PE 3"}) == 254);
   if (variable("RUNTIME").ends_with("words")) {
     CHECK(fails(scenario("negative_size"), {"PE 1: the size is negative: -3"}) == 254);
@@ -138,7 +138,22 @@ TEST_CASE("probing: an empty probe says no, and a blocked receive sleeps") {
   succeeds(scenario("idle"));
 }
 
-TEST_CASE("starvation: a no after 256 messages or 16 MiB") { succeeds(scenario("starvation", 1)); }
+TEST_CASE("starvation: a no after 256 messages") { succeeds(scenario("starvation", 1)); }
+
+TEST_CASE("starvation: a pause after 16 MiB, which hides no PP_FINISH") {
+  succeeds(scenario("pause_for_threads", 1));
+}
+
+TEST_CASE("packing: malloc keeps the buffer, unless the user has chosen otherwise") {
+  Job job = scenario("packing", 1);
+  CHECK(succeeds(job) == "kept");
+  for (const Environment& choice : {Environment{{"MPSYSTEM_EDEN_MALLOC", "off"}},
+                                    Environment{{"MALLOC_TRIM_THRESHOLD_", "4096"}},
+                                    Environment{{"GLIBC_TUNABLES", "glibc.malloc.mmap_max=100"}}}) {
+    job.environment = choice;
+    CHECK(succeeds(job) == "returned");
+  }
+}
 
 // Every scenario that succeeds is told to finish.
 TEST_CASE("PP_FINISH: a worker may quit first") { succeeds(scenario("worker_quits_first", 3)); }

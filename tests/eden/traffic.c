@@ -1,7 +1,10 @@
 /* Scenarios that pass messages and end normally. */
+#define _GNU_SOURCE
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "tests/eden/runtime.h"
@@ -153,12 +156,57 @@ static void starvation(void) {
   post_to_self(256, 1); /* the honest no above started the count again */
   EXPECT(receive_until_no(1) == 256);
 
-  post_to_self(5, 4 * WORDS_PER_MIB);
-  EXPECT(receive_until_no(4 * WORDS_PER_MIB) == 4);
-  EXPECT(receive_until_no(4 * WORDS_PER_MIB) == 1);
-
   post_to_self(1, 1); /* it is messages that count, not probes */
   for (int i = 0; i < 1000; ++i) EXPECT(rt_probe());
+  rt_quit(0);
+}
+
+static double cpu_seconds(void) {
+  struct timespec now;
+  EXPECT(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+enum { LARGE = 4 * WORDS_PER_MIB };
+
+static void pause_for_threads(void) {
+  rt_sync();
+  post_to_self(13, LARGE);
+  for (int i = 0; i < 4; ++i) expect_numbered(1, PP_DATA, 0, LARGE);
+  const double cpu_before = cpu_seconds();
+  const double wall_before = seconds_now();
+  while (!rt_probe()) continue;
+  EXPECT(cpu_seconds() - cpu_before >= 0.020 || seconds_now() - wall_before >= 1);
+  EXPECT(receive_until_no(LARGE) == 4);
+
+  expect_numbered(1, PP_DATA, 0, LARGE); /* as a scheduler with nothing to run does */
+  EXPECT(receive_until_no(LARGE) == 3);
+
+  send_numbered(1, PP_FINISH, 0, 2);
+  EXPECT(rt_probe());
+  expect_numbered(1, PP_FINISH, 0, 2);
+  rt_quit(0);
+}
+
+static long page_faults(void) {
+  struct rusage usage;
+  EXPECT(getrusage(RUSAGE_THREAD, &usage) == 0);
+  return usage.ru_minflt;
+}
+
+/* As Eden does for every message. The first time must touch new pages. */
+static void packing(void) {
+  rt_sync();
+  long faults = 0;
+  for (int round = 0; round < 10; ++round) {
+    const long before = page_faults();
+    volatile char* const buffer = malloc(40 << 20);
+    EXPECT(buffer != NULL);
+    buffer[20 << 20] = 1;
+    free((void*)buffer);
+    if (round > 0) faults += page_faults() - before;
+  }
+  printf("%s", faults == 0 ? "kept" : "returned");
   rt_quit(0);
 }
 
@@ -198,6 +246,8 @@ const Scenario traffic_scenarios[] = {
     {"own_pe", own_pe},
     {"idle", idle},
     {"starvation", starvation},
+    {"pause_for_threads", pause_for_threads},
+    {"packing", packing},
     {"timer", timer},
     {NULL, NULL},
 };

@@ -23,7 +23,7 @@ int rt_this_pe(void) { return (int)thisPE; }
 bool rt_is_main(void) { return IAmMainThread; }
 
 bool rt_send(int pe, int opcode, int64_t* data, int words) {
-  MP_send(pe, opcode, data, words);
+  EXPECT(MP_send(pe, opcode, data, words) == 1);
   return true;
 }
 

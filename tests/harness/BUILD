@@ -7,10 +7,14 @@ mp_library(
     testonly = True,
     srcs = ["harness.cc"],
     hdrs = [
+        "forwarder.h",
         "harness.h",
         "stage.h",
     ],
-    deps = ["//mpsystem:interface"],
+    deps = [
+        "//mpsystem:interface",
+        "//mpsystem/services",
+    ],
     alwayslink = True,
 )
 

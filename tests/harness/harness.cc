@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "tests/harness/forwarder.h"
 #include "tests/harness/stage.h"
 
 namespace mpsystem::testing {
@@ -39,18 +40,38 @@ class HangGuard {
   }};
 };
 
-}  // namespace
+// Runs `body` through the wrappers that launch.cc has named.
+void run_wrapped(std::unique_ptr<MPSystem> backend, const Body& body) {
+  const char* const named = secure_getenv("TEST_WRAPPERS");
+  const std::string wrappers = named == nullptr ? "none" : named;
+  if (wrappers == "none") return body(*backend);
+  Dispatcher job(wrappers == "ours" ? std::move(backend) : std::make_unique<Forwarder>(*backend));
+  body(job);
+}
 
-void on_every_unstarted_pe(const Options& options, const Body& body) {
+void run_guarded(const Options& options, const OwningBody& body) {
   const HangGuard guard;
-  run_local_pes(options, [&](MPSystem& pe) {
+  run_local_pes(options, [&](std::unique_ptr<MPSystem> pe) {
     try {
-      body(pe);
+      body(std::move(pe));
     } catch (const std::exception& error) {
       abandon_program(error.what());
     } catch (const doctest::detail::TestFailureException&) {
       abandon_program("a PE cannot go on");
     }
+  });
+}
+
+}  // namespace
+
+void on_every_unstarted_pe(const Options& options, const Body& body) {
+  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) { run_wrapped(std::move(pe), body); });
+}
+
+void on_every_dispatcher(const Options& options, const std::function<void(Dispatcher&)>& body) {
+  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) {
+    Dispatcher job(std::move(pe));
+    body(job);
   });
 }
 

@@ -16,7 +16,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/services/dispatcher.h"
 
 namespace mpsystem::testing {
 
@@ -29,6 +29,9 @@ void on_every_pe(const Options& options, const Body& body);
 
 // Leaves start, sync and quit to the body.
 void on_every_unstarted_pe(const Options& options, const Body& body);
+
+// The same, with a Dispatcher straight on the backend.
+void on_every_dispatcher(const Options& options, const std::function<void(Dispatcher&)>& body);
 
 // The number of PEs in each job of this run.
 Pe job_size();

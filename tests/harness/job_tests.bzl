@@ -3,12 +3,19 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//bazel:cc.bzl", "mp_binary", "mp_library")
 
-def on(backend, pes, layout = "one_host"):
-    """One line of `runs`: a backend's name, a list of PE counts, and one_host, two_hosts or tcp."""
-    return struct(backend = backend, pes = pes, layout = layout)
+def on(backend, pes, layout = "one_host", wrappers = "none"):
+    """One line of `runs`.
+
+    Args:
+      backend: a backend's name.
+      pes: a list of PE counts.
+      layout: one_host, two_hosts, six_hosts or tcp.
+      wrappers: none; ours, for a Dispatcher over the observer; or users, with one of a user's between.
+    """
+    return struct(backend = backend, pes = pes, layout = layout, wrappers = wrappers)
 
 def mp_job_tests(name, runs, srcs = [], deps = [], data = []):
-    """Makes the test NAME_BACKEND, or NAME_BACKEND_LAYOUT, for each run, and the suite NAME.
+    """Makes the test NAME_BACKEND[_LAYOUT][_WRAPPERS] for each run, and the suite NAME.
 
     Choose cases with `bazel test TARGET --test_arg=--test-case='*order*'`.
 
@@ -39,12 +46,12 @@ def _stage(run):
     return "threads" if run.backend == "threads" else "processes"
 
 def _job_test(suite, run):
-    name = "_".join([suite, run.backend] + ([] if run.layout == "one_host" else [run.layout]))
+    name = "_".join([word for word in [suite, run.backend, run.layout, run.wrappers] if word not in ["one_host", "none"]])
     program = ":%s_as_%s" % (suite, _stage(run))
     counts = ",".join([str(count) for count in run.pes])
     cc_test(
         name = name,
-        args = ["$(rootpath %s)" % program, run.backend, run.layout, counts],
+        args = ["$(rootpath %s)" % program, run.backend, run.layout, run.wrappers, counts],
         data = [program],
         tags = ["sanitize"] if run.backend == "threads" else [],
         deps = [Label("//tests/harness:launch")],

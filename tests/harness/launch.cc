@@ -1,4 +1,4 @@
-// Usage: launch PROGRAM BACKEND LAYOUT COUNT[,COUNT...] [DOCTEST OPTION...]
+// Usage: launch PROGRAM BACKEND LAYOUT WRAPPERS COUNT[,COUNT...] [DOCTEST OPTION...]
 // Runs a program of job tests once for each count of PEs.
 #include <cstdio>
 #include <cstdlib>
@@ -15,15 +15,17 @@ constexpr std::chrono::seconds program_time_limit{280};
 Layout layout_named(const std::string& name) {
   if (name == "one_host") return Layout::one_host;
   if (name == "two_hosts") return Layout::two_hosts;
+  if (name == "six_hosts") return Layout::six_hosts;
   if (name == "tcp") return Layout::tcp;
   throw std::invalid_argument("no layout is named " + name);
 }
 
 Command command_on_any_backend(const Job& job) {
   if (job.backend != "threads") return command_for(job);
-  return {.arguments = job.arguments,
-          .environment = {{"MPSYSTEM_PES", std::to_string(job.pe_count)}},
-          .time_limit = job.time_limit};
+  Command command{job.arguments, job.environment};
+  command.environment["MPSYSTEM_PES"] = std::to_string(job.pe_count);
+  command.time_limit = job.time_limit;
+  return command;
 }
 
 // UCX and MPICH report unfinished requests and unmatched messages without failing.
@@ -47,8 +49,11 @@ int launch(const std::vector<std::string>& arguments) {
           .backend = arguments.at(1),
           .layout = layout_named(arguments.at(2)),
           .time_limit = program_time_limit};
-  std::istringstream counts(arguments.at(3));
-  job.arguments.insert(job.arguments.end(), arguments.begin() + 4, arguments.end());
+  job.environment["TEST_WRAPPERS"] = arguments.at(3);
+  if (arguments.at(3) != "none") job.environment["MPSYSTEM_TRACE"] = "/dev/null";
+  job.arguments.emplace_back("--no-colors");  // scripts/test reads the summary
+  std::istringstream counts(arguments.at(4));
+  job.arguments.insert(job.arguments.end(), arguments.begin() + 5, arguments.end());
   for (std::string count; std::getline(counts, count, ',');) {
     job.pe_count = static_cast<unsigned>(std::stoul(count));
     if (!passes(job)) return EXIT_FAILURE;

@@ -64,9 +64,9 @@ Pe job_size() { return world().size; }
 
 Board& board() { return *world().board; }
 
-void run_local_pes(const Options& options, const Body& body) {
+void run_local_pes(const Options& options, const OwningBody& body) {
   meet();  // sleeps, where a PE that came early to start would spin inside MPI
-  body(*create(options));
+  body(create(options));
 }
 
 }  // namespace mpsystem::testing

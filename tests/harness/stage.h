@@ -16,7 +16,9 @@ struct Board {
 
 Board& board();
 
-// Runs `body` on each PE that lives in this process, and destroys the PE afterwards.
-void run_local_pes(const Options& options, const Body& body);
+using OwningBody = std::function<void(std::unique_ptr<MPSystem>)>;
+
+// Runs `body` on each PE that lives in this process.
+void run_local_pes(const Options& options, const OwningBody& body);
 
 }  // namespace mpsystem::testing

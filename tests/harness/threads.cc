@@ -22,14 +22,9 @@ Board& board() {
   return shared;
 }
 
-void run_local_pes(const Options& options, const Body& body) {
+void run_local_pes(const Options& options, const OwningBody& body) {
   std::vector<std::jthread> threads;
-  for (auto& pe : create_threads(job_size(), options)) {
-    threads.emplace_back([&body, own = std::move(pe)]() mutable {
-      body(*own);
-      own.reset();
-    });
-  }
+  for (auto& pe : create_threads(job_size(), options)) threads.emplace_back(body, std::move(pe));
 }
 
 }  // namespace mpsystem::testing

@@ -81,7 +81,7 @@ doctest::Contains has(const std::string& text) { return doctest::Contains(text.c
 doctest::String shown(const std::string& text) { return text.c_str(); }
 
 TEST_CASE("with both off, the caller gets the backend itself") {
-  auto backend = std::move(create_threads(1).front());
+  auto backend = extend(std::move(create_threads(1).front()));
   const MPSystem* const bare = backend.get();
   backend = observe::wrap(std::move(backend), {}, {});
   CHECK(backend.get() == bare);
@@ -278,50 +278,6 @@ TEST_CASE("a wake from before sync survives the clock exchange") {
     if (pe->this_pe() == 2) CHECK(pe->wait(20s) == Event::woken);
     pe->quit_together();
   });
-}
-
-// Lets an empty system message overtake whatever was probed.
-class Overtaking final : public MPSystem {
- public:
-  static constexpr Opcode urgent = 1;
-
-  Envelope recv(Buffer into) override {
-    real_->send(main_pe, urgent, {});
-    return real_->recv(into);
-  }
-
-  void start() override { real_->start(); }
-  void sync() override { real_->sync(); }
-  bool try_send(Pe to, Opcode opcode, Bytes data) override {
-    return real_->try_send(to, opcode, data);
-  }
-  void send(Pe to, Opcode opcode, Bytes data) override { real_->send(to, opcode, data); }
-  std::optional<Envelope> probe() override { return real_->probe(); }
-  Event wait(Duration limit) override { return real_->wait(limit); }
-  void wake() noexcept override { real_->wake(); }
-  void flush() override { real_->flush(); }
-  int quit(int error) override { return real_->quit(error); }
-  int quit_together() override { return real_->quit_together(); }
-  void gather_at_quit(Gather gather) override { real_->gather_at_quit(std::move(gather)); }
-  [[nodiscard]] const JobInfo& info() const override { return real_->info(); }
-  [[nodiscard]] Counters counters() const override { return real_->counters(); }
-
- private:
-  std::unique_ptr<MPSystem> real_ = std::move(create_threads(1, {.system_opcodes = {urgent}})[0]);
-};
-
-TEST_CASE("a message that overtakes a ping is kept, and hides no wake") {
-  Overtaking pe;
-  pe.start();
-  pe.sync();
-  observe::ClockChannel channel(pe);
-  pe.send(main_pe, observe::clock_ping, {});
-  CHECK(!channel.await_ping());
-  pe.wake();
-  CHECK(channel.wait(forever) == Event::woken);
-  CHECK(channel.wait(forever) == Event::message);
-  CHECK(channel.recv({}).opcode == Overtaking::urgent);
-  CHECK(pe.quit(0) == 0);
 }
 
 TEST_CASE("destroying a PE without quit still reports") {

@@ -31,6 +31,10 @@ expect "mpsystem from C" 6 shared mpsystem plain_c.c
 expect "mpsystem-eden" 6 shared mpsystem-eden eden_bytes.c --eden
 expect "mpsystem-eden-words" 6 shared mpsystem-eden-words eden_words.c --eden
 
+size_of_main_flag() { readelf --wide --dyn-syms program | awk '$8 ~ /^IAmMainThread/ { print $3 }'; }
+expect "mpsystem-eden, as Eden 7.8 declares it" "" shared mpsystem-eden eden_enum.c --eden
+expect "its IAmMainThread has 4 bytes" 4 size_of_main_flag
+
 runtime_after_library() {
   local flags
   read -ra flags < <(pkg-config --libs mpsystem-eden)
@@ -84,7 +88,7 @@ refuses "CMake, asked for a later release" "compatible" cmake_in_c "${version%%.
 private_exports() {
   local names
   names=$(nm --dynamic --defined-only --demangle "$1" |
-    sed -E 's/^\S+ \S //; s/^[a-z ]+ for //; s/^mpsystem:://; s/[(<[].*//' | tr -s ':~' '\n' | sort -u)
+    sed -E '/ A /d; s/@.*//; s/^\S+ \S //; s/^[a-z ]+ for //; s/^mpsystem:://; s/[(<[].*//' | tr -s ':~' '\n' | sort -u)
   [[ $names ]] || return
   for name in $names; do grep -rqwF -- "$name" "$prefix/include" || echo "$name"; done
 }

@@ -1,4 +1,5 @@
 #include "mpsystem/services/collectives.h"
+#include <cmath>
 
 #include <algorithm>
 #include <bit>
@@ -196,6 +197,27 @@ TEST_CASE("measure_links gives every PE the same figures for every ordered pair"
     }
     const auto bits = std::bit_cast<std::uint64_t>(digest);
     CHECK(sum_over_pes(bits) == bits * job.pe_count());
+  });
+}
+
+TEST_CASE("a NaN wins min and max, whichever PE has it") {
+  with_services([](Dispatcher& job) {
+    for (Pe holder = 1; holder <= job.pe_count(); ++holder) {
+      const auto reduced = [&](auto value, auto operation) {
+        all_reduce(job, value, operation);
+        return value;
+      };
+      const Pe me = job.this_pe();
+      const double own = me == holder ? std::numeric_limits<double>::quiet_NaN() : me;
+      CHECK(std::isnan(reduced(own, op::min)));
+      CHECK(std::isnan(reduced(own, op::max)));
+      CHECK(reduced(Located<double>{own, me}, op::min_located).location == holder);
+      CHECK(reduced(Located<double>{own, me}, op::max_located).location == holder);
+
+      const Located<float> all_nan{std::numeric_limits<float>::quiet_NaN(), me == holder ? 0 : me};
+      CHECK(reduced(all_nan, op::min_located).location == 0);
+      CHECK(reduced(all_nan, op::max_located).location == 0);
+    }
   });
 }
 

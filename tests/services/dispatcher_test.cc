@@ -143,11 +143,6 @@ TEST_CASE("the services' opcodes are not the runtime's to use") {
   with_services([](Dispatcher& job) {
     CHECK_FAILS(job.send(1, max_opcode + 1, {}), Error, "opcode 240 is over the runtime's limit");
   });
-  on_every_unstarted_pe({.system_opcodes = {max_opcode + 2}}, [](MPSystem& real) {
-    Dispatcher job(std::make_unique<Spy>(real, Conditions{}));
-    CHECK_FAILS(job.start(), Error, "opcode 241 is over the runtime's limit");
-    CHECK(job.quit(1) == 1);
-  });
 }
 
 TEST_CASE("room for a refused message is reported after a service has waited") {

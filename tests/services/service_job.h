@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "mpsystem/services/dispatcher.h"
+#include "tests/harness/forwarder.h"
 #include "tests/harness/harness.h"
 #include "tests/harness/random.h"
 
@@ -28,9 +29,10 @@ struct Conditions {
   std::function<std::uint32_t(Pe)> host_of{};
 };
 
-class Spy final : public MPSystem {
+class Spy final : public Forwarder {
  public:
-  Spy(MPSystem& real, Conditions conditions) : real_(real), conditions_(std::move(conditions)) {}
+  Spy(MPSystem& real, Conditions conditions)
+      : Forwarder(real), real_(real), conditions_(std::move(conditions)) {}
 
   // Every message offered to the backend, since the test last cleared it.
   std::vector<std::pair<Pe, Opcode>> offered;
@@ -60,16 +62,6 @@ class Spy final : public MPSystem {
   }
   [[nodiscard]] const JobInfo& info() const override { return info_; }
 
-  void sync() override { real_.sync(); }
-  Envelope recv(Buffer into) override { return real_.recv(into); }
-  std::optional<Envelope> probe() override { return real_.probe(); }
-  void wake() noexcept override { real_.wake(); }
-  void flush() override { real_.flush(); }
-  int quit(int error) override { return real_.quit(error); }
-  int quit_together() override { return real_.quit_together(); }
-  void gather_at_quit(Gather gather) override { real_.gather_at_quit(std::move(gather)); }
-  [[nodiscard]] Counters counters() const override { return real_.counters(); }
-
  private:
   MPSystem& real_;
   Conditions conditions_;
@@ -90,20 +82,26 @@ inline void with_unstarted_services(const Conditions& conditions,
 }
 
 // Quits together after the body, unless the body has quit.
-inline void with_services(const Conditions& conditions,
-                          const std::function<void(Dispatcher&, Spy&)>& body) {
-  with_unstarted_services(conditions, [&](Dispatcher& job, Spy& spy) {
-    job.start();
-    job.sync();
-    INFO("PE ", job.this_pe(), " of ", job.pe_count(), ", --rand-seed=", seed());
-    body(job, spy);
-    job.quit_together();
-    check_frames_balance(job);
-  });
+inline void run_to_quit(Dispatcher& job, const std::function<void()>& body) {
+  job.start();
+  job.sync();
+  INFO("PE ", job.this_pe(), " of ", job.pe_count(), ", --rand-seed=", seed());
+  body();
+  job.quit_together();
+  check_frames_balance(job);
 }
 
+inline void with_services(const Conditions& conditions,
+                          const std::function<void(Dispatcher&, Spy&)>& body) {
+  with_unstarted_services(
+      conditions, [&](Dispatcher& job, Spy& spy) { run_to_quit(job, [&] { body(job, spy); }); });
+}
+
+// Once through a Spy, which is a wrapper of the user's, and once straight on the backend.
 inline void with_services(const std::function<void(Dispatcher&)>& body) {
   with_services({}, [&](Dispatcher& job, Spy& /*spy*/) { body(job); });
+  on_every_dispatcher({.system_opcodes = {urgent_opcode}},
+                      [&](Dispatcher& job) { run_to_quit(job, [&] { body(job); }); });
 }
 
 inline Pe next_pe(const MPSystem& job) { return (job.this_pe() % job.pe_count()) + 1; }

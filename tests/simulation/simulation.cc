@@ -1,6 +1,6 @@
 #include "tests/simulation/simulation.h"
 
-#include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/job_endpoint.h"
 #include "mpsystem/net/transport.h"
 #include "tests/harness/courier.h"
 
@@ -107,7 +107,7 @@ Duration Simulation::run(const Body& body) const {
   Scheduler& scheduler = cluster.scheduler;
   scheduler.run([&](Pe self) {
     const Duration no_deadline = Duration::zero();
-    Endpoint pe(std::make_unique<SimulatedJob>(cluster, self), courier_options(), no_deadline);
+    JobEndpoint pe(std::make_unique<SimulatedJob>(cluster, self), courier_options(), no_deadline);
     std::string failure;
     try {
       body(pe, [&] { scheduler.nap(); });

@@ -23,6 +23,7 @@ Environment environment_for(Layout layout) {
       {"TMPDIR", "/dev/shm"},  // so that a temporary file counts as a leftover too
   };
   if (layout == Layout::two_hosts) environment["MPIR_CVAR_NUM_CLIQUES"] = "2";
+  if (layout == Layout::six_hosts) environment["MPIR_CVAR_NUM_CLIQUES"] = "6";
   if (layout == Layout::tcp) {
     environment["MPIR_CVAR_NOLOCAL"] = "1";
     environment["UCX_TLS"] = "tcp,self";
@@ -59,6 +60,7 @@ Outcome run(const Job& job) { return run(command_for(job)); }
 
 std::string to_string(Layout layout) {
   if (layout == Layout::one_host) return "one host";
+  if (layout == Layout::six_hosts) return "six hosts";
   return layout == Layout::two_hosts ? "two hosts" : "TCP";
 }
 

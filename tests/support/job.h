@@ -12,6 +12,7 @@ namespace mpsystem::testing {
 enum class Layout : std::uint8_t {
   one_host,
   two_hosts,  // simulated: odd PEs on one, even PEs on the other
+  six_hosts,  // simulated likewise
   tcp,        // every PE on a host of its own, over real TCP
 };
 

@@ -73,7 +73,7 @@ TEST_CASE("each kind of damage to a frame is named") {
   CHECK(data({.kind = FrameKind::credit}) == "wrong channel");
   CHECK(data({.credits = credit_window + 1}) == "too many credits");
   CHECK(data({.signal = Signal::Kind{4}}) == "unknown signal");
-  CHECK(verdict(Lane::data, frame_of({}, farewell_opcode + 1, 8)) == "bad opcode or size");
+  CHECK(verdict(Lane::data, frame_of({}, opcodes::farewell + 1, 8)) == "bad opcode or size");
   CHECK(verdict(Lane::system, frame_of({.lane = Lane::system}, 1, 1024)) == "sound");
   CHECK(verdict(Lane::system, frame_of({.lane = Lane::system}, 1, 1025)) == "bad opcode or size");
   CHECK(verdict(Lane::system, frame_of({.kind = FrameKind::signal}, 1, 0)) ==

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "mpsystem/services/detail/opcodes.h"
-
 namespace mpsystem::detail {
 namespace {
 
@@ -64,16 +62,19 @@ void SendingEnd::begin() {
         message, {.size = size, .offset = cursor.offset(), .name_size = name().size()}, name());
     const Buffer data = room.first(std::min(room.size(), size - cursor.offset()));
     cursor.pack(data);
-    last_piece_ = exchange().outbox().post(
-        peer(), opcodes::transfer, message.first(message.size() - room.size() + data.size()));
+    exchange().send(WhenFull::queue, peer(), opcodes::transfer,
+                    message.first(message.size() - room.size() + data.size()));
   }
+  queued_ = exchange().backend().queued_for(peer()).entered;
 }
 
 bool SendingEnd::advance() {
-  if (exchange().outbox().has_left(peer(), last_piece_)) return true;
+  const auto has_left = [&] { return exchange().backend().queued_for(peer()).left >= queued_; };
+  if (has_left()) return true;
   exchange().advance();
+  exchange().look_for_notice();
   exchange().departures().require_job(label());
-  return exchange().outbox().has_left(peer(), last_piece_);
+  return has_left();
 }
 
 void SendingEnd::see_off() { exchange().backend().flush(); }
@@ -108,6 +109,7 @@ bool ReceivingEnd::advance() {
     cursor_.unpack(piece.data);
     if (cursor_.offset() == size) return true;
   }
+  exchange().look_for_notice();
   exchange().departures().require_pe(peer(), label());
   return false;
 }

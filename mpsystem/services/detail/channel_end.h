@@ -1,5 +1,5 @@
 // The two ends of a channel. The sender packs its whole region when it starts, and what the backend
-// refuses waits in the outbox. The receiver unpacks when it is tested.
+// refuses is queued there. The receiver unpacks when it is tested.
 #pragma once
 
 #include <string>
@@ -58,7 +58,7 @@ class SendingEnd final : public ChannelEnd {
   void begin() override;
   bool advance() override;
 
-  Outbox::Ticket last_piece_ = 0;
+  std::uint64_t queued_ = 0;  // the transfer is over once this many have left the queue
 };
 
 class ReceivingEnd final : public ChannelEnd {

@@ -4,8 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "mpsystem/services/detail/opcodes.h"
-
 namespace mpsystem::detail {
 namespace {
 
@@ -33,7 +31,7 @@ Collective::Collective(Exchange& exchange, Opcode kind, std::function<void()> me
 
 Collective::~Collective() { exchange_.collectives().forbidden = false; }
 
-void Collective::send(Pe to, Bytes payload) { exchange_.backend().send(to, kind_, payload); }
+void Collective::send(Pe to, Bytes payload) { exchange_.send(WhenFull::wait, to, kind_, payload); }
 
 void Collective::receive(Pe from, Buffer into) {
   if (receive_up_to(from, into) != into.size()) fail_on_size(from);

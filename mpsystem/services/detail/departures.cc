@@ -9,12 +9,6 @@ std::string has_quit(Pe pe) { return "PE " + std::to_string(pe) + " has quit"; }
 
 }  // namespace
 
-bool Departures::note_notice(Pe sender, const Notice& notice) {
-  if (sender != main_pe && notice.error == 0) return false;
-  if (!job_ending()) ending_ = {.sender = sender, .notice = notice};
-  return true;
-}
-
 void Departures::note_farewell(Pe sender, std::uint64_t collectives_finished) {
   gone_.insert(sender);
   if (collectives_finished < fewest_collectives_) {
@@ -26,7 +20,7 @@ void Departures::note_farewell(Pe sender, std::uint64_t collectives_finished) {
 void Departures::require_job(std::string_view waiter) const {
   if (!job_ending()) return;
   std::string cause = "the job is ending";
-  if (ending_.notice.error != 0) cause += " with error " + std::to_string(ending_.notice.error);
+  if (ending_.error != 0) cause += " with error " + std::to_string(ending_.error);
   if (ending_.sender != main_pe) cause += " from PE " + std::to_string(ending_.sender);
   interrupt(waiter, cause);
 }

@@ -7,25 +7,18 @@
 #include <string>
 #include <string_view>
 
-#include "mpsystem/types.h"
+#include "mpsystem/extended.h"
 
 namespace mpsystem::detail {
 
 class Departures {
  public:
-  struct Ending {
-    Pe sender = 0;
-    Notice notice;
-  };
-
   explicit Departures(Pe this_pe) : this_pe_(this_pe) {}
 
-  // Returns whether the notice ends the job.
-  bool note_notice(Pe sender, const Notice& notice);
+  void note_ending(const Ending& ending) { ending_ = ending; }
   void note_farewell(Pe sender, std::uint64_t collectives_finished);
 
   [[nodiscard]] bool job_ending() const { return ending_.sender != 0; }
-  [[nodiscard]] const Ending& ending_notice() const { return ending_; }
 
   // Each of these throws Interrupted, naming `waiter`, if the job is ending.
   void require_job(std::string_view waiter) const;

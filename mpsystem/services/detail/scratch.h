@@ -18,14 +18,7 @@ class Scratch {
     return {bytes_.data(), size};
   }
 
-  // Gives back the memory of a rare, huge use.
-  void trim() {
-    if (bytes_.size() > most_kept) bytes_ = std::vector<std::byte>();
-  }
-
  private:
-  static constexpr std::size_t most_kept = 64 * piece_size;
-
   std::vector<std::byte> bytes_;
 };
 

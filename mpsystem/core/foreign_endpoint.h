@@ -1,0 +1,49 @@
+#pragma once
+
+#include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/foreign_transport.h"
+#include "mpsystem/core/settings.h"
+
+namespace mpsystem {
+
+// Puts the layers' interface on a backend or wrapper of the user's, which starts, syncs and quits
+// in its own way.
+class ForeignEndpoint final : public Endpoint {
+ public:
+  // With `settings`, it checks them as the built-in backends do.
+  ForeignEndpoint(std::unique_ptr<MPSystem> backend, std::optional<Settings> settings);
+
+  // How many exist in this process. Each may pass the layers' opcodes to a backend under it, on
+  // any thread, by the calls that a runtime uses.
+  static int alive();
+
+  void start() override;
+  void sync() override;
+  Event wait_as(Layer layer, Duration limit) override;
+  void wake() noexcept override { backend_->wake(); }
+  void flush() override;
+  int quit(int error) override { return leave(error, false); }
+  int quit_together() override { return leave(0, true); }
+  void gather_at_quit(Gather gather) override;
+  [[nodiscard]] Counters counters() const override { return backend_->counters(); }
+
+ private:
+  struct Counted {
+    Counted();
+    ~Counted();
+  };
+
+  [[nodiscard]] bool may_be_wrapped() const override { return alive() > 1; }
+  void compare_settings();
+  [[noreturn]] void fail(const std::string& cause);
+  int leave(int error, bool together);
+
+  Counted counted_;
+  std::optional<Settings> settings_;
+  ForeignTransport* transport_ = nullptr;  // Traffic owns it
+  Bell unrung_;
+  // Last, because its destructor may quit, and the gathers then use the other members.
+  std::unique_ptr<MPSystem> backend_;
+};
+
+}  // namespace mpsystem

@@ -1,0 +1,128 @@
+#include "mpsystem/core/job_endpoint.h"
+
+#include <unistd.h>
+
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "mpsystem/core/foreign_endpoint.h"
+#include "mpsystem/core/report.h"
+#include "mpsystem/core/shutdown.h"
+
+namespace mpsystem {
+
+JobEndpoint::JobEndpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout)
+    : job_(std::move(job)), quit_timeout_(quit_timeout) {
+  set_system_opcodes(options.notice_opcode, options.system_opcodes);
+}
+
+JobEndpoint::~JobEndpoint() {
+  if (forked()) {
+    std::ignore = std::tuple(watchdog_.release(), parts_.release(), job_.release());
+    return;
+  }
+  if (std::uncaught_exceptions() > 0) {
+    abandon(1, "was ended by an exception");
+  } else {
+    abandon(0, "destroyed its MPSystem");
+  }
+  watchdog_.reset();
+  parts_.reset();  // its transports use the Job's memory
+}
+
+void JobEndpoint::start() {
+  Call call(*this, "start", State::created);
+  // A start that throws cannot be repeated, and quit then reports the failure.
+  call.leads_to(State::finished);
+  status_ = 1;
+  process_ = getpid();
+
+  Membership membership = job_->join(parts_->context);
+  membership.info.notice_opcode = info_.notice_opcode;
+  membership.info.system_opcodes = std::move(info_.system_opcodes);
+  info_ = std::move(membership.info);
+  try {
+    Traffic& traffic =
+        parts_->traffic.emplace(parts_->context, info_, std::move(membership.transports));
+    watchdog_ = std::make_unique<Watchdog>(info_, traffic.handshake(), quit_timeout_);
+    if (job_->is_process()) exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
+  } catch (const std::exception& failure) {
+    // The others have gone on to sync, and this PE has no way to tell them.
+    abort_job(Line(info_.this_pe) << "aborting the job: start failed: " << failure.what());
+  }
+  bell_ = parts_->context.pacing.bell;
+  call.leads_to(State::started);
+}
+
+void JobEndpoint::sync() {
+  Call call(*this, "sync", State::started);
+  Traffic& traffic = *parts_->traffic;
+  traffic.handshake().arrive();
+  for (Waiter waiter(parts_->context.pacing);; waiter.pause()) {
+    traffic.advance();
+    if (traffic.handshake().synced()) break;
+  }
+  call.leads_to(State::running);
+}
+
+int JobEndpoint::leave(int error, bool together) {
+  if (forked()) return exit_status(error);
+  const State state = state_;
+  if (state == State::finished) return status_;
+  Call call(*this, "quit", state == State::started ? state : State::running);
+  call.leads_to(State::finished);
+
+  frames_before_quit_ = parts_->context.frames_arrived;
+  try {
+    status_ = Shutdown{info_, *job_, parts_->context, *parts_->traffic, *watchdog_}.run(
+        error, together, gathers_);
+  } catch (const std::exception& failure) {
+    // Transfers may still be in flight, so no buffer can be freed and there is no way back.
+    (Line() << failure.what()).print();
+    abort_job(Line(info_.this_pe) << "aborting the job: quit failed", error);
+  }
+  watchdog_.reset();
+  return status_;
+}
+
+// The program is leaving without a quit.
+void JobEndpoint::abandon(int error, const char* how) {
+  const State state = state_;
+  if (forked() || state == State::created || state == State::finished) return;
+  if (state == State::in_call || state == State::gathering) {
+    abort_job(Line(info_.this_pe) << "aborting the job: it " << how << " during a call", error);
+  }
+  // Before sync a worker may leave in peace: a runtime that only prints its version does so.
+  if (error != 0 || (info_.this_pe != main_pe && state == State::running)) {
+    (Line(info_.this_pe) << how << " without calling quit").print();
+    if (error == 0) error = 1;
+  }
+  const int status = leave(error, false);
+  if (status != 0 && exit_hook_) ExitHook::forbid_success(status);
+}
+
+void JobEndpoint::wake() noexcept {
+  parts_->context.woken = true;
+  if (Bell* const bell = bell_) bell->ring();
+}
+
+void JobEndpoint::gather_at_quit(Gather gather) { gathers_.push_back(guarded(std::move(gather))); }
+
+Counters JobEndpoint::counters() const {
+  const Context& context = parts_->context;
+  const std::uint64_t received = frames_before_quit_.value_or(context.frames_arrived);
+  return {
+      .frames_sent = std::reduce(context.frames_sent_to.begin(), context.frames_sent_to.end()),
+      .control_frames_sent = context.control_frames_sent,
+      .frames_received = received,
+      .frames_drained = context.frames_arrived - received,
+      .messages_discarded = context.messages_discarded,
+      .bytes_discarded = context.bytes_discarded,
+      .sleeps = context.pacing.sleeps,
+  };
+}
+
+bool JobEndpoint::may_be_wrapped() const { return ForeignEndpoint::alive() > 0; }
+
+}  // namespace mpsystem

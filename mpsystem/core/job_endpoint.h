@@ -1,0 +1,40 @@
+#pragma once
+
+#include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/exit_hook.h"
+#include "mpsystem/core/job.h"
+#include "mpsystem/core/watchdog.h"
+
+namespace mpsystem {
+
+// The MPSystem of every built-in backend. They differ only in their Job.
+class JobEndpoint final : public Endpoint {
+ public:
+  // A `quit_timeout` of zero means none.
+  JobEndpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout);
+  ~JobEndpoint() override;
+
+  void start() override;
+  void sync() override;
+  void wake() noexcept override;
+  int quit(int error) override { return leave(error, false); }
+  int quit_together() override { return leave(0, true); }
+  void gather_at_quit(Gather gather) override;
+  [[nodiscard]] Counters counters() const override;
+
+ private:
+  [[nodiscard]] bool may_be_wrapped() const override;
+  int leave(int error, bool together);
+  void abandon(int error, const char* how);
+
+  std::unique_ptr<Job> job_;
+  std::unique_ptr<Watchdog> watchdog_;
+  Duration quit_timeout_;
+  std::vector<Gather> gathers_;
+  std::optional<ExitHook> exit_hook_;
+  std::optional<std::uint64_t> frames_before_quit_;
+  int status_ = 0;
+  std::atomic<Bell*> bell_ = nullptr;  // for whoever calls wake
+};
+
+}  // namespace mpsystem

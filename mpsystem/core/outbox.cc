@@ -1,0 +1,98 @@
+#include "mpsystem/core/outbox.h"
+
+#include <utility>
+
+namespace mpsystem {
+
+Outbox::Outbox(Context& context, Pe self, std::vector<Route*> routes)
+    : context_(context), self_(self), routes_(std::move(routes)) {}
+
+bool Outbox::would_drop(Pe to) const {
+  return to != self_ && (context_.ending || context_.farewells.contains(to));
+}
+
+bool Outbox::offer(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
+  if (has_queued()) advance();
+  return !behind_queue(to, lane) && send_or_drop(when_full, to, lane, opcode, payload);
+}
+
+bool Outbox::send_or_drop(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
+  // Once one is dropped, all are: the receiver may still be reading, and must not see a gap.
+  if (!(dropping_ && would_drop(to))) {
+    Route& route = *routes_[to];
+    if (when_full == WhenFull::wait ? route.send(to, lane, opcode, payload)
+                                    : route.try_send(to, lane, opcode, payload)) {
+      return true;
+    }
+    if (!would_drop(to)) return false;
+  }
+  dropping_ = true;
+  clear_ = false;
+  context_.count_discarded(opcode, payload.size());
+  return true;
+}
+
+bool Outbox::has_room(Pe to, Lane lane, std::size_t size) {
+  return !behind_queue(to, lane) && (routes_[to]->has_room(to, lane, size) || would_drop(to));
+}
+
+QueueCounts Outbox::queued_for(Pe to) const {
+  return to < counts_.size() ? counts_[to] : QueueCounts{};
+}
+
+void Outbox::queue(Pe to, Opcode opcode, Bytes payload) {
+  if (to >= counts_.size()) counts_.resize(to + 1);
+  queued_.push(to, opcode, payload);
+  ++counts_[to].entered;
+  clear_ = false;
+}
+
+void Outbox::advance() {
+  Pe to = 0;
+  for (std::size_t untried = queued_.peers().size(); untried > 0; --untried) {
+    to = queued_.peers().first_from(to + 1);
+    const MessageQueue& queue = queued_.of(to);
+    while (!queue.empty() && send_or_drop(WhenFull::refuse, to, Lane::data, queue.front().opcode,
+                                          queue.front_payload())) {
+      queued_.pop(to);
+      ++counts_[to].left;
+      queue_advanced_ = context_.pacing.progressed = true;
+    }
+    MPSYSTEM_AUDIT(queue.empty() == (counts_[to].left == counts_[to].entered));
+  }
+  update_clear();
+}
+
+void Outbox::discard_queued() {
+  while (has_queued()) {
+    const Pe to = queued_.peers().first_from(main_pe);
+    const Envelope message = queued_.of(to).front();
+    context_.count_discarded(message.opcode, message.size);
+    queued_.pop(to);
+    ++counts_[to].left;
+  }
+}
+
+void Outbox::note_refusal(Layer layer, Pe to, Lane lane, std::size_t size) {
+  refusals_.push_back({layer, to, lane, size});
+  clear_ = false;
+}
+
+void Outbox::forget_refusal(Layer layer, Pe to, Lane lane) {
+  std::erase_if(refusals_, [&](const Refusal& old) {
+    return old.layer == layer && old.to == to && old.lane == lane;
+  });
+  update_clear();
+}
+
+bool Outbox::found_room(Layer layer) {
+  if (layer != Layer::runtime && std::exchange(queue_advanced_, false)) return true;
+  if (refusals_.empty()) return false;
+  const auto found = std::erase_if(refusals_, [&](const Refusal& refusal) {
+    return refusal.layer == layer && has_room(refusal.to, refusal.lane, refusal.size);
+  });
+  update_clear();
+  return found > 0;
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "mpsystem/core/peer_queues.h"
+#include "mpsystem/core/transport.h"
+
+namespace mpsystem {
+
+// Hands messages to the routes, and keeps track of those that found no room: it remembers what was
+// refused, and queues what may not be. It never waits.
+class Outbox {
+ public:
+  // `routes` is by PE number.
+  Outbox(Context& context, Pe self, std::vector<Route*> routes);
+
+  [[nodiscard]] Route& route(Pe to) const { return *routes_[to]; }
+  // Nothing is refused, queued or being dropped, so a send may go straight to its route.
+  [[nodiscard]] bool clear() const { return clear_; }
+  [[nodiscard]] bool has_queued() const { return !queued_.empty(); }
+  [[nodiscard]] QueueCounts queued_for(Pe to) const;
+
+  // Returns whether the message was sent, or dropped because its receiver is quitting. With
+  // WhenFull::wait, a route that has its own way to wait may do so.
+  bool offer(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload);
+  // Whether offer would say yes. After a no, room ends this PE's sleep.
+  bool has_room(Pe to, Lane lane, std::size_t size);
+
+  void queue(Pe to, Opcode opcode, Bytes payload);
+  // Sends as much of the queues as there is room for.
+  void advance();
+  void discard_queued();
+
+  // Only a layer's latest refusal for each PE and lane counts.
+  void note_refusal(Layer layer, Pe to, Lane lane, std::size_t size);
+  void forget_refusal(Layer layer, Pe to, Lane lane);
+  // Whether any that the layer was refused has room. Each is reported once.
+  bool found_room(Layer layer);
+
+ private:
+  struct Refusal {
+    Layer layer = Layer::runtime;
+    Pe to = 0;
+    Lane lane = Lane::data;
+    std::size_t size = 0;
+  };
+
+  [[nodiscard]] bool behind_queue(Pe to, Lane lane) const {
+    return lane == Lane::data && queued_.peers().contains(to);
+  }
+  [[nodiscard]] bool would_drop(Pe to) const;
+  bool send_or_drop(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload);
+  void update_clear() { clear_ = refusals_.empty() && queued_.empty() && !dropping_; }
+
+  Context& context_;
+  Pe self_;
+  std::vector<Route*> routes_;
+  bool clear_ = true;
+  bool dropping_ = false;  // a message to a quitting PE has been dropped
+  bool queue_advanced_ = false;
+  std::vector<Refusal> refusals_;
+  PeerQueues queued_;
+  std::vector<QueueCounts> counts_;  // by PE number, as far as any was queued for
+};
+
+}  // namespace mpsystem

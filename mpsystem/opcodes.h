@@ -1,0 +1,50 @@
+// The opcodes above max_opcode, and the layers that own them. All travel as data.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "mpsystem/types.h"
+
+namespace mpsystem {
+
+// The parts of a PE that have messages of their own.
+enum class Layer : std::uint8_t { runtime, services, settings, observer };
+inline constexpr std::size_t layer_count = 4;
+
+namespace opcodes {
+
+inline constexpr Opcode leaving = max_opcode + 1;  // the services' last message from a PE
+inline constexpr Opcode batch = 241;               // active messages
+inline constexpr Opcode transfer = 242;            // a piece of a channel's transfer
+// Each collective has its own, so PEs that disagree about which comes next are found out.
+inline constexpr Opcode barrier = 243;
+inline constexpr Opcode broadcast = 244;
+inline constexpr Opcode reduce = 245;
+inline constexpr Opcode all_reduce = 246;
+inline constexpr Opcode gather = 247;
+inline constexpr Opcode quiesce = 248;
+inline constexpr Opcode measure_links = 249;
+
+inline constexpr Opcode settings = 253;  // the main PE's, on a registered backend
+
+inline constexpr Opcode clock_ping = 254;
+inline constexpr Opcode clock_done = 255;
+
+// A worker's notice after quit(0), which follows its data. It never leaves the core.
+inline constexpr Opcode farewell = opcode_count;
+
+constexpr Layer owner_of(Opcode opcode) {
+  if (opcode <= max_opcode || opcode == farewell) return Layer::runtime;
+  if (opcode < settings) return Layer::services;
+  return opcode == settings ? Layer::settings : Layer::observer;
+}
+
+// The cause to give when a runtime uses an opcode that is not its own.
+inline std::string too_high(Opcode opcode) {
+  return "opcode " + std::to_string(opcode) + " is over the runtime's limit of " +
+         std::to_string(max_opcode);
+}
+
+}  // namespace opcodes
+}  // namespace mpsystem

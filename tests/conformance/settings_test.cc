@@ -1,0 +1,72 @@
+// A registered backend gets the checks of docs/settings.md. This one is built on threads, which
+// have read their own settings before the variables are set.
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+#include "mpsystem/threads.h"
+
+namespace mpsystem::testing {
+namespace {
+
+std::vector<std::unique_ptr<MPSystem>> unclaimed;
+
+[[maybe_unused]] const bool registered = [] {
+  register_backend("borrowed", [](const Options& /*options*/) {
+    auto backend = std::move(unclaimed.front());
+    unclaimed.erase(unclaimed.begin());
+    return backend;
+  });
+  return true;
+}();
+
+struct Result {
+  std::string error;
+  int status = 0;
+};
+
+// Runs a job of two PEs, of which PE 2 alone has the variable.
+Result on_worker_with(const char* name, const char* value) {
+  unclaimed = create_threads(2);
+  const auto main = create({.backend = "borrowed"});
+  REQUIRE(setenv(name, value, 1) == 0);
+  const auto worker = create({.backend = "borrowed"});
+  REQUIRE(unsetenv(name) == 0);
+
+  Result result;
+  {
+    const std::jthread main_thread([&] {
+      main->start();
+      main->sync();
+      result.status = main->quit_together();
+    });
+    try {
+      worker->start();
+      worker->sync();
+    } catch (const Error& error) {
+      result.error = error.what();
+    }
+    worker->quit(0);
+  }
+  return result;
+}
+
+void check_fails(const char* name, const char* value, const std::string& cause) {
+  const Result result = on_worker_with(name, value);
+  CAPTURE(result.error);
+  CHECK(result.error.find("PE 2: " + cause) != std::string::npos);
+  CHECK(result.status == 1);
+}
+
+TEST_CASE("a registered backend's settings are checked, and a fault ends the whole job") {
+  CHECK(on_worker_with("MPSYSTEM_PES", "2").status == 0);
+  check_fails("MPSYSTEM_PES", "3", "the job should have 3 PEs");
+  check_fails("MPSYSTEM_QUIT_TIMEOUT", "soon", "bad setting MPSYSTEM_QUIT_TIMEOUT=soon");
+  check_fails("MPSYSTEM_MAIN_RANK", "2", "bad main rank 2");
+  check_fails("MPSYSTEM_RING_SIZE", "8K", "PEs disagree: this one has MPSYSTEM_RING_SIZE=8192");
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
