@@ -30,7 +30,7 @@ class Inbox {
   // until the next call.
   const Offer* next(Layer layer, std::size_t direct_capacity) {
     Reader& reader = reader_for(layer);
-    const Offer* const fresh = poll(reader.turn, direct_capacity);
+    const Offer* const fresh = poll(reader.turn, direct_capacity, reader.held == 0);
     if (reader.held == 0 && (fresh == nullptr || reads(layer, *fresh))) return fresh;
     return next_in_full(layer, fresh, direct_capacity);
   }
@@ -88,9 +88,9 @@ class Inbox {
     return reader_of(offer.envelope.opcode) == layer;
   }
 
-  const Offer* poll(PerLane<Pe> turn, std::size_t direct_capacity) {
+  const Offer* poll(PerLane<Pe> turn, std::size_t direct_capacity, bool idle = false) {
     Look look{turn, static_cast<std::uint32_t>(std::min(direct_capacity, max_message_size)),
-              hurried_, direct_capacity > 0};
+              hurried_, idle && direct_capacity > 0};
     const Offer* const best = sole_ != nullptr ? sole_->poll(look) : poll_each(look);
     hurried_ = best != nullptr;
     return best;

@@ -48,9 +48,7 @@ class Adapter {
     return guarded([&] {
       if (!has_job("MP_probe")) return false;
       const std::optional<Envelope> next = system_->probe();
-      if (next && (next->opcode == pp_finish || !guard_.hides_messages())) return true;
-      guard_.said_no();
-      return false;
+      return guard_.answer(next.has_value(), next && next->opcode == pp_finish);
     });
   }
 

@@ -12,11 +12,11 @@ namespace mpsystem::eden {
 // until memory runs out. This decides when to say no although messages are waiting.
 class StarvationGuard {
  public:
-  // Eden receives after a no only if it has no thread to run.
   void received(std::size_t size) {
-    if (pausing_) resume();
+    // Eden receives after a no only if it has no thread to run.
+    if (said_no_) resume();
     ++messages_;
-    bytes_ += size;
+    if (size >= large) bytes_ += size;
   }
 
   // Its threads may be waiting for a peer that is waiting for us to read.
@@ -24,29 +24,31 @@ class StarvationGuard {
     if (pausing_) resume();
   }
 
-  // Whether messages other than PP_FINISH are to be hidden from this probe.
-  bool hides_messages() {
-    return messages_ >= most_messages || (bytes_ >= most_bytes && pause_goes_on());
-  }
-
-  void said_no() {
-    messages_ = 0;
-    if (!pausing_) bytes_ = 0;
+  // What a probe answers, given whether a message is waiting and whether that is PP_FINISH.
+  bool answer(bool waiting, bool finish) {
+    const bool hidden = messages_ >= most_messages || (bytes_ >= most_bytes && pause_goes_on());
+    said_no_ = !waiting || (hidden && !finish);
+    if (said_no_) messages_ = 0;
+    return !said_no_;
   }
 
  private:
-  // After a run of this many messages the threads get one turn, and after this many bytes a pause.
+  // After a run of this many messages the threads get one turn.
   static constexpr std::size_t most_messages = 256;
+  // After this many bytes in large messages they get a pause. A true no does not start that count
+  // again: a flood has gaps, and each is worth only one turn.
   static constexpr std::size_t most_bytes = std::size_t{16} << 20;
+  static constexpr std::size_t large = most_bytes / most_messages;
 
   bool pause_goes_on();
   void resume() {
-    pausing_ = false;
+    pausing_ = said_no_ = false;
     messages_ = bytes_ = 0;
   }
 
   std::size_t messages_ = 0;
   std::size_t bytes_ = 0;
+  bool said_no_ = false;
   bool pausing_ = false;
   // When the pause began, on the clock of the thread that began it and on the wall.
   pthread_t thread_{};
