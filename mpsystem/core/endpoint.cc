@@ -116,13 +116,15 @@ Gather Endpoint::guarded(Gather gather) {
   const State state = state_;
   if (state > State::running) reject_call("gather_at_quit");
   const auto as_callback = [this](auto callback) {
-    return [this, callback = std::move(callback)](auto... arguments) {
+    return [weak = std::weak_ptr(self_), callback = std::move(callback)](auto... arguments) {
+      const std::shared_ptr<Endpoint*> self = weak.lock();
+      if (!self) return callback(arguments...);
       struct Restore {
         std::atomic<State>& state;
         State before;
         ~Restore() { state = before; }
       };
-      const Restore restore{state_, state_.exchange(State::gathering)};
+      const Restore restore{(*self)->state_, (*self)->state_.exchange(State::gathering)};
       return callback(arguments...);
     };
   };

@@ -86,6 +86,8 @@ class Endpoint : public Extended {
   void check_send(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
 
   std::array<Lane, opcode_count> lanes_{};  // by opcode
+  // For the gathers, which a user's backend may run after this endpoint is gone.
+  std::shared_ptr<Endpoint*> self_ = std::make_shared<Endpoint*>(this);
 };
 
 }  // namespace mpsystem

@@ -65,25 +65,41 @@ void ForeignEndpoint::sync() {
 
 // No message can pass before sync, so this comes later than on a built-in backend.
 void ForeignEndpoint::compare_settings() {
+  parts_->traffic->route(Layer::settings, Layer::settings);
+  const std::string problem = carries_settings() ? difference_from_main() : "";
+  // Another would be for an endpoint further out.
+  parts_->traffic->route(Layer::settings, Layer::runtime);
+  if (problem.empty()) return;
+  state_ = State::finished;
+  fail(problem);
+}
+
+// A backend may refuse opcodes that are not the runtime's. Each PE finds that out by itself.
+bool ForeignEndpoint::carries_settings() {
+  try {
+    send_as(Layer::settings, WhenFull::wait, info_.this_pe, opcodes::settings, {});
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+std::string ForeignEndpoint::difference_from_main() {
   std::string mains = settings_->shared();
   if (info_.this_pe == main_pe) {
     for (Pe worker = main_pe + 1; worker <= info_.pe_count; ++worker) {
       send_as(Layer::settings, WhenFull::wait, worker, opcodes::settings,
               std::as_bytes(std::span(mains)));
     }
-    return flush();
+    flush();
   }
-  parts_->traffic->route(Layer::settings, Layer::settings);
-  const std::optional<Envelope> message = await_as(Layer::settings, main_pe);
-  if (!message) return;  // the job is ending
-  mains.resize(message->size);
-  recv_as(Layer::settings, std::as_writable_bytes(std::span(mains)));
-  // Another would be for an endpoint further out.
-  parts_->traffic->route(Layer::settings, Layer::runtime);
-  if (const std::string problem = settings_->difference_from(mains); !problem.empty()) {
-    state_ = State::finished;
-    fail(problem);
+  for (int due = info_.this_pe == main_pe ? 1 : 2; due > 0; --due) {
+    const std::optional<Envelope> message = await_as(Layer::settings, main_pe);
+    if (!message) return {};  // the job is ending
+    if (message->size > 0) mains.resize(message->size);
+    recv_as(Layer::settings, std::as_writable_bytes(std::span(mains)));
   }
+  return settings_->difference_from(mains);
 }
 
 void ForeignEndpoint::fail(const std::string& cause) {

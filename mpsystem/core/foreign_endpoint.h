@@ -35,6 +35,8 @@ class ForeignEndpoint final : public Endpoint {
 
   [[nodiscard]] bool may_be_wrapped() const override { return alive() > 1; }
   void compare_settings();
+  bool carries_settings();
+  std::string difference_from_main();
   [[noreturn]] void fail(const std::string& cause);
   int leave(int error, bool together);
 

@@ -44,7 +44,7 @@ const Offer* ForeignTransport::poll(Look look) {
   std::optional<Envelope> next = backend_.probe();
   // One at a time, so that the backend's flow control still holds senders back.
   for (; next && is_system(next->opcode) && held_.system.empty(); next = backend_.probe()) {
-    hold_next(*next);
+    if (!hold_next(*next)) break;  // its probe may repeat the notice for ever
   }
   probed_ = next && !is_system(next->opcode) ? next : std::nullopt;
   if (const Offer* const system = first_held(Lane::system, look.turn.system)) return system;
@@ -79,28 +79,31 @@ bool ForeignTransport::take(Lane lane, Pe sender, std::byte* into) {
   return true;
 }
 
-void ForeignTransport::hold_next(const Envelope& probed) {
+bool ForeignTransport::hold_next(const Envelope& probed) {
   scratch_.resize(std::max(probed.size, max_system_message_size));
   const Envelope message = backend_.recv(scratch_);
-  hold(message, Bytes(scratch_).first(message.size));
-  if (scratch_.size() > max_system_message_size) scratch_ = {};
+  const bool held = hold(message, Bytes(scratch_).first(message.size));
+  if (scratch_.size() > max_system_message_size) scratch_ = std::vector<std::byte>();
+  return held;
 }
 
-void ForeignTransport::hold(const Envelope& message, Bytes payload) {
+bool ForeignTransport::hold(const Envelope& message, Bytes payload) {
   const Pe sender = message.sender;
   Notice notice;
   if (payload.size() == sizeof notice) std::memcpy(&notice, payload.data(), sizeof notice);
   if (message.opcode == info_.notice_opcode && payload.size() == sizeof notice &&
       notice.opcode == message.opcode) {
     if (sender != main_pe && notice.error == 0) {
-      return held_.data.push(sender, opcodes::farewell, payload);
+      held_.data.push(sender, opcodes::farewell, payload);
+      return true;
     }
-    if (ended_by_.contains(sender)) return;  // a repeat
+    if (ended_by_.contains(sender)) return false;
     ended_by_.insert(sender);
     if (!context_.ending) context_.ending = Ending{sender, notice.error};
   }
   held_[is_system(message.opcode) ? Lane::system : Lane::data].push(sender, message.opcode,
                                                                     payload);
+  return true;
 }
 
 }  // namespace mpsystem

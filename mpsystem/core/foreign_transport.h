@@ -30,8 +30,9 @@ class ForeignTransport final : public Transport {
  private:
   [[nodiscard]] bool is_system(Opcode opcode) const;
   const Offer* first_held(Lane lane, Pe turn);
-  void hold_next(const Envelope& probed);
-  void hold(const Envelope& message, Bytes payload);
+  // Both return false for a repeat of the notice, which they drop.
+  bool hold_next(const Envelope& probed);
+  bool hold(const Envelope& message, Bytes payload);
 
   MPSystem& backend_;
   const JobInfo& info_;

@@ -45,7 +45,7 @@ class Inbox {
   const Offer* reserved(Layer layer);
 
   // As Transport::take.
-  bool take(Layer layer, const Offer& offer, std::byte* into) {
+  bool take(Layer layer, Offer offer, std::byte* into) {
     Reader& reader = reader_for(layer);
     const Pe sender = offer.envelope.sender;
     reader.turn[offer.lane] = sender + 1;

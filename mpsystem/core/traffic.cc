@@ -93,6 +93,7 @@ const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into) {
   // A caller that sized its buffer by probe must not be let down by a later system message.
   const Offer* const probed = inbox_.reserved(layer);
   if (probed != nullptr && probed->envelope.size <= into.size()) return probed;
+  inbox_.reserve(layer, *offer);  // the error describes it as probe would
   throw BufferTooSmall(info_.this_pe, as_delivered(offer->envelope), into.size());
 }
 

@@ -113,10 +113,12 @@ mp_job_tests(
 )
 
 mp_test(
-    name = "settings_test",
-    srcs = ["settings_test.cc"],
+    name = "users_backend_test",
+    srcs = ["users_backend_test.cc"],
     deps = [
         "//mpsystem",
         "//mpsystem:threads",
+        "//mpsystem/services",
+        "//tests/harness:forwarder",
     ],
 )

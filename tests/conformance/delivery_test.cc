@@ -124,6 +124,19 @@ TEST_CASE("promise 7: a probed message still fits after a probe of a larger syst
   });
 }
 
+TEST_CASE("promise 11: after BufferTooSmall, a buffer of the size that it names is enough") {
+  if (job_size() < 2) return;
+  on_every_pe([](MPSystem& pe) {
+    std::vector<std::byte> buffer(100);
+    if (pe.this_pe() == 2) pe.send(main_pe, data_opcode, Bytes(buffer).first(10));
+    if (!is_main(pe)) return;
+    CHECK_THROWS_AS(pe.recv({}), BufferTooSmall);
+    pe.send(main_pe, data_opcode, buffer);  // its own turn comes first
+    CHECK(pe.recv(Buffer(buffer).first(10)).sender == 2);
+    CHECK(pe.recv(buffer).sender == main_pe);
+  });
+}
+
 TEST_CASE("promise 3: a full data path does not hold up a system message") {
   for (const std::size_t size : {kibibyte, oversized}) {
     CAPTURE(size);

@@ -7,15 +7,21 @@ mp_library(
     testonly = True,
     srcs = ["harness.cc"],
     hdrs = [
-        "forwarder.h",
         "harness.h",
         "stage.h",
     ],
     deps = [
-        "//mpsystem:interface",
+        ":forwarder",
         "//mpsystem/services",
     ],
     alwayslink = True,
+)
+
+mp_library(
+    name = "forwarder",
+    testonly = True,
+    hdrs = ["forwarder.h"],
+    deps = ["//mpsystem:interface"],
 )
 
 mp_library(

@@ -1,12 +1,14 @@
-// A registered backend gets the checks of docs/settings.md. This one is built on threads, which
-// have read their own settings before the variables are set.
+// What mpsystem does round a backend that it knows by the released calls alone. These are built on
+// threads, which have read their own settings before any variable is set.
 #include <doctest/doctest.h>
 
 #include <cstdlib>
 #include <string>
 #include <thread>
 
+#include "mpsystem/services/dispatcher.h"
 #include "mpsystem/threads.h"
+#include "tests/harness/forwarder.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -66,6 +68,54 @@ TEST_CASE("a registered backend's settings are checked, and a fault ends the who
   check_fails("MPSYSTEM_QUIT_TIMEOUT", "soon", "bad setting MPSYSTEM_QUIT_TIMEOUT=soon");
   check_fails("MPSYSTEM_MAIN_RANK", "2", "bad main rank 2");
   check_fails("MPSYSTEM_RING_SIZE", "8K", "PEs disagree: this one has MPSYSTEM_RING_SIZE=8192");
+}
+
+TEST_CASE("a registered backend that refuses opcodes over 239 still syncs") {
+  for (auto& pe : create_threads(2)) {
+    unclaimed.push_back(std::make_unique<Dispatcher>(std::move(pe)));
+  }
+  std::vector<std::jthread> threads;
+  for (int count = 0; count < 2; ++count) {
+    threads.emplace_back([pe = create({.backend = "borrowed"})] {
+      pe->start();
+      CHECK_NOTHROW(pe->sync());
+      CHECK(pe->quit_together() == 0);
+    });
+  }
+}
+
+TEST_CASE("a gather runs when its backend outlives the Dispatcher that was given it") {
+  const auto backend = std::move(create_threads(1).front());
+  int gathered = 0;
+  {
+    Dispatcher job(std::make_unique<Forwarder>(*backend));
+    job.start();
+    job.gather_at_quit({[] { return std::vector<std::byte>(); }, [&](Pe, Bytes) { ++gathered; }});
+  }
+  CHECK(backend->quit(0) == 0);
+  CHECK(gathered == 1);
+}
+
+TEST_CASE("a backend's probe may repeat the notice") {
+  struct Repeating : Forwarder {
+    using Forwarder::Forwarder;
+    std::optional<Envelope> probe() override {
+      return Forwarder::wait(Duration::zero()) == Event::message ? Forwarder::probe() : std::nullopt;
+    }
+  };
+  const auto pes = create_threads(2);
+  const std::jthread main_thread([&] {
+    pes[0]->start();
+    pes[0]->sync();
+    pes[0]->quit(0);
+  });
+  Dispatcher job(std::make_unique<Repeating>(*pes[1]));
+  job.start();
+  job.sync();
+  std::vector<std::byte> notice;
+  CHECK(job.recv_growing(notice).sender == main_pe);
+  CHECK_FALSE(job.probe());
+  CHECK(job.quit(0) == 0);
 }
 
 }  // namespace
