@@ -14,9 +14,9 @@ inline constexpr bool auditing = false;
 }  // namespace mpsystem
 
 // Always checked.
-#define MPSYSTEM_ASSERT(condition)         \
-  (__builtin_expect(!!(condition), 1) != 0 \
-       ? void()                            \
+#define MPSYSTEM_ASSERT(condition)                        \
+  (__builtin_expect(static_cast<bool>(condition), 1) != 0 \
+       ? void()                                           \
        : ::mpsystem::assertion_failed(#condition, __FILE__, __LINE__))
 
 // For what is costly or is reached for every message. Checked in tests, stress runs and sanitizers.

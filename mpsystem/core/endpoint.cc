@@ -8,6 +8,17 @@
 #include "mpsystem/core/report.h"
 
 namespace mpsystem {
+namespace {
+
+template <typename T>
+struct Restore {
+  std::atomic<T>& variable;
+  T before;
+
+  ~Restore() { variable = before; }
+};
+
+}  // namespace
 
 Endpoint::Endpoint() : parts_(std::make_unique<Parts>()), process_(getpid()) {}
 
@@ -119,12 +130,7 @@ Gather Endpoint::guarded(Gather gather) {
     return [weak = std::weak_ptr(self_), callback = std::move(callback)](auto... arguments) {
       const std::shared_ptr<Endpoint*> self = weak.lock();
       if (!self) return callback(arguments...);
-      struct Restore {
-        std::atomic<State>& state;
-        State before;
-        ~Restore() { state = before; }
-      };
-      const Restore restore{(*self)->state_, (*self)->state_.exchange(State::gathering)};
+      const Restore<State> restore{(*self)->state_, (*self)->state_.exchange(State::gathering)};
       return callback(arguments...);
     };
   };

@@ -100,7 +100,8 @@ TEST_CASE("a backend's probe may repeat the notice") {
   struct Repeating : Forwarder {
     using Forwarder::Forwarder;
     std::optional<Envelope> probe() override {
-      return Forwarder::wait(Duration::zero()) == Event::message ? Forwarder::probe() : std::nullopt;
+      return Forwarder::wait(Duration::zero()) == Event::message ? Forwarder::probe()
+                                                                 : std::nullopt;
     }
   };
   const auto pes = create_threads(2);

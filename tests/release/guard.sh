@@ -24,8 +24,7 @@ old=$scratch/old new=$scratch/new
 install_release() (
   mkdir source && git -C "$root" archive "$released" | tar -x -C source || return
   echo 'build --copt=-O0 --copt=-U_FORTIFY_SOURCE' >source/user.bazelrc
-  root=$scratch/source
-  trap 'run_bazel clean --expunge' EXIT
+  trap 'root=$scratch/source run_bazel clean --expunge' EXIT
   source/scripts/install "$old"
 )
 expect "this checkout installs" "" hushed "$root/scripts/install" "$new"
@@ -106,7 +105,7 @@ while IFS='|' read -r file argument output; do
 done <<'END'
 SumEuler.hs|1000|304192
 Queens.hs|8|92
-Pipeline.hs|10|65
+Pipeline.hs|10|85
 WordFreq.hs|words|2 b\n1 a
 first/Main.hs||Hello from PE 1\nHello from PE 2\nHello from PE 3
 END

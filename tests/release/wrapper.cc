@@ -49,6 +49,7 @@ int main() {
   Pe sum = token;
   all_reduce(services, sum, op::sum);
   job.recv(bytes);
+  barrier(services);  // or a notice might come before the token
   if (job.this_pe() == main_pe) std::printf("sum %u, token %u\n", sum, token);
   return job.quit_together();
 }
