@@ -20,11 +20,42 @@ mp_library(
 mp_library(
     name = "extended",
     hdrs = [
+        "chunk.h",
         "extended.h",
         "opcodes.h",
     ],
     visibility = ["//:__subpackages__"],
     deps = [":interface"],
+)
+
+mp_library(
+    name = "lease",
+    srcs = ["lease.cc"],
+    hdrs = [
+        "lease.h",
+    ],
+    visibility = ["//:__subpackages__"],
+    deps = [":extended"],
+)
+
+# Free functions that work on any MPSystem. :mpsystem and :threads include them.
+mp_library(
+    name = "extensions",
+    srcs = [
+        "find_extended.h",
+        "loans.cc",
+    ],
+    hdrs = [
+        "chunk.h",
+        "lease.h",
+        "loans.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":lease",
+        "//mpsystem/core",
+        "//mpsystem/services",
+    ],
 )
 
 # create and register_backend, with the hybrid and mpi backends.
@@ -36,6 +67,7 @@ mp_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        ":extensions",
         ":interface",
         "//mpsystem/core",
         "//mpsystem/core:settings",
@@ -62,6 +94,7 @@ mp_library(
     hdrs = ["threads.h"],
     visibility = ["//visibility:public"],
     deps = [
+        ":extensions",
         ":interface",
         "//mpsystem/core",
         "//mpsystem/core:settings",

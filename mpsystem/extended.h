@@ -5,14 +5,21 @@
 #include <memory>
 #include <optional>
 
+#include "mpsystem/chunk.h"
 #include "mpsystem/mpsystem.h"
 #include "mpsystem/opcodes.h"
 
 namespace mpsystem {
 
+using detail::Chunk;
+using detail::ChunkSource;
+
 // What a send does if the receiver has no room.
 enum class WhenFull : std::uint8_t {
   refuse,
+  // Refuses if there is no room to begin. A large message that has begun may then wait a moment for
+  // a receiver that is at work on it, as with `wait`.
+  refuse_to_begin,
   wait,
   // The message joins a queue without limit, which every later call advances. Other data for that
   // PE finds no room until the queue is empty. For data only.
@@ -38,14 +45,24 @@ class Extended : public MPSystem {
   // Routes the layer's opcodes to it. Call it before sync.
   virtual void claim(Layer layer) = 0;
 
-  // Returns whether the message was accepted.
-  virtual bool send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) = 0;
+  // Returns whether the message was accepted. `when_full` is last to keep the payload in registers.
+  virtual bool send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) = 0;
   virtual std::optional<Envelope> probe_as(Layer layer) = 0;
   // Any layer but the runtime must have probed.
   virtual Envelope recv_as(Layer layer, Buffer into) = 0;
   // Any layer but the runtime is also told of room when a queue has advanced, and gets
   // Event::woken when a PE has quit or the job is ending.
   virtual Event wait_as(Layer layer, Duration limit) = 0;
+
+  // Memory in which to build a data message, or none if refused. WhenFull::queue asks for no room.
+  virtual Chunk loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) = 0;
+  // As send_as, for the first `size` bytes of a loan for `to`. It takes `loan` if it says yes.
+  virtual bool send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                            WhenFull when_full) = 0;
+  // As recv_as, but hands over the memory that the message is in.
+  virtual Chunk borrow_as(Layer layer, Envelope& message) = 0;
+  // The only way to dispose of a chunk from these calls. It works after quit too.
+  virtual void release(Chunk chunk) noexcept = 0;
 
   [[nodiscard]] virtual QueueCounts queued_for(Pe to) const = 0;
   // Looks for a notice, and leaves it for the runtime.
@@ -54,10 +71,10 @@ class Extended : public MPSystem {
   [[nodiscard]] virtual bool has_quit(Pe worker) const = 0;
 
   bool try_send(Pe to, Opcode opcode, Bytes payload) override {
-    return send_as(Layer::runtime, WhenFull::refuse, to, opcode, payload);
+    return send_as(Layer::runtime, to, opcode, payload, WhenFull::refuse);
   }
   void send(Pe to, Opcode opcode, Bytes payload) override {
-    send_as(Layer::runtime, WhenFull::wait, to, opcode, payload);
+    send_as(Layer::runtime, to, opcode, payload, WhenFull::wait);
   }
   std::optional<Envelope> probe() override { return probe_as(Layer::runtime); }
   Envelope recv(Buffer into) override { return recv_as(Layer::runtime, into); }

@@ -11,8 +11,7 @@ std::vector<std::unique_ptr<MPSystem>> create_threads(Pe pe_count, const Options
   Settings settings = Settings::read(options);
   settings.main_rank = 0;  // threads have no ranks
   // First, so that a bad count is not taken for a bad setting.
-  auto jobs =
-      threads::make_jobs(pe_count, settings.problem.empty() ? settings.ring_size : std::nullopt);
+  auto jobs = threads::make_jobs(pe_count, settings.problem.empty() ? settings : Settings());
   if (const std::string problem = settings.problem_in(pe_count, false); !problem.empty()) {
     throw Error(0, problem);
   }

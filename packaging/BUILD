@@ -3,6 +3,7 @@ load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 load(":library.bzl", "installed_library")
 
 _WITHOUT_MPI = [
+    "//mpsystem:extensions",
     "//mpsystem:interface",
     "//mpsystem:threads",
     "//mpsystem/services",

@@ -43,6 +43,15 @@ mp_binary(
 )
 
 mp_binary(
+    name = "library",
+    srcs = ["library.cc"],
+    deps = [
+        "//mpsystem",
+        "//mpsystem/services",
+    ],
+)
+
+mp_binary(
     name = "scheduler",
     srcs = ["scheduler.cc"],
     deps = ["//rts/eden:bytes"],

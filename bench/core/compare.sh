@@ -17,6 +17,7 @@ measure() {
     bsend) program=bsend ;;
     *) variables+=("MPSYSTEM_BACKEND=$who") ;;
   esac
+  case $1 in loan_* | all_to_all | memory) program=library ;; esac
   case $place in
     tcp) variables+=(MPIR_CVAR_NOLOCAL=1 'UCX_TLS=tcp,self') ;;
     unbound) binding=none ;;
@@ -26,14 +27,18 @@ measure() {
 }
 
 # compare WORK UNIT 'PLACE PES WORKLOAD SIZE' 'WHO COUNT' 'WHO COUNT [GOAL]'...
-# The first WHO is the yardstick, and each of the others gets a line. `against` may describe it.
+# The first WHO is the yardstick, and each of the others gets a line. `against` may describe it,
+# and `yardstick_job` give it another PLACE PES WORKLOAD SIZE.
 compare() {
-  local work=$1 unit=$2 job who count goal index pair figures=()
+  local work=$1 unit=$2 job first_job who count goal index pair figures=()
   read -ra job <<<"$3"
+  read -ra first_job <<<"${yardstick_job-$3}"
   shift 3
   echo "$work" >&2
   for ((pair = 0; pair < pairs; pair++)); do
-    for ((index = 1; index <= $#; index++)); do
+    read -r who count goal <<<"$1"
+    figures[1]+=${figures[1]:+,}$(measure "$who" "${first_job[@]}" "$count")
+    for ((index = 2; index <= $#; index++)); do
       read -r who count goal <<<"${!index}"
       figures[index]+=${figures[index]:+,}$(measure "$who" "${job[@]}" "$count")
     done
@@ -45,4 +50,14 @@ compare() {
       --argjson ours "[${figures[index]}]" --argjson yardstick "[${figures[1]}]" \
       '$ARGS.named | with_entries(select(.value != ""))'
   done
+}
+
+# alone WORK UNIT 'PLACE PES WORKLOAD SIZE' 'WHO COUNT GOAL': a line with no yardstick.
+alone() {
+  local job who count goal pair
+  read -ra job <<<"$3"
+  read -r who count goal <<<"$4"
+  echo "$1" >&2
+  for ((pair = 0; pair < 5; pair++)); do measure "$who" "${job[@]}" "$count"; done |
+    jq -cs --arg work "$1" --arg backend "$who" --arg unit "$2" --arg goal "$goal" '$ARGS.named + {ours: .}'
 }

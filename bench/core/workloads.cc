@@ -90,6 +90,19 @@ struct Workload {
   double gigabytes_per_second() { return 1e-9 * static_cast<double>(size) / stream(); }
   double nanoseconds_each() { return 1e9 * stream(); }
 
+  // GB/s from PE 1 to PE 2, while every other PE is blocked.
+  double pair_bandwidth() {
+    if (place.pe > 2) {
+      answer_roll_call();
+      return 0;
+    }
+    const unsigned everyone = std::exchange(place.pe_count, 2);
+    const double figure = gigabytes_per_second();
+    place.pe_count = everyone;
+    leads() ? call_roll() : answer_roll_call();
+    return figure;
+  }
+
   void call_roll() {
     for (unsigned worker = 2; worker <= place.pe_count; ++worker) {
       send(worker, outgoing);
@@ -157,6 +170,7 @@ int main(int argc, char** argv) {
       {"hop", &Workload::hop},
       {"rate", &Workload::million_per_second},
       {"bandwidth", &Workload::gigabytes_per_second},
+      {"pair", &Workload::pair_bandwidth},
       {"cost", &Workload::nanoseconds_each},
       {"probe", &Workload::empty_probe},
       {"idle", &Workload::idle},
@@ -175,7 +189,7 @@ int main(int argc, char** argv) {
   if (work != nullptr) {
     figure = (workload.*work)();
     // So that PE 1's notice overtakes nothing.
-    if (work != &Workload::empty_probe) workload.pass_token();
+    if (work != &Workload::empty_probe && work != &Workload::pair_bandwidth) workload.pass_token();
   }
   bench::finish();
   if (work == nullptr) figure = (bench::seconds_now() - began) * 1e3;

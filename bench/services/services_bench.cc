@@ -103,16 +103,17 @@ class CollectiveBench {
   void run() {
     // PE 1 starts with ones and PE 2 with twos.
     const auto sums = static_cast<std::uint64_t>(repeats_);
+    const std::string goal_if_long = length_ > 1 ? "ratio <= 1" : "";
     row(
         "all-reduce", [&] { all_reduce(job_, data_, op::max); },
         [&] {
           MPI_Allreduce(MPI_IN_PLACE, data_.data(), length_, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD);
         },
-        [&] { return holds(data_, 2); }, length_ == 1 ? "ratio <= 1" : "");
+        [&] { return holds(data_, 2); }, "ratio <= 1");
     row(
         "broadcast", [&] { broadcast(job_, data_, main_pe); },
         [&] { MPI_Bcast(data_.data(), length_, MPI_UINT64_T, 0, MPI_COMM_WORLD); },
-        [&] { return holds(data_, 1); });
+        [&] { return holds(data_, 1); }, goal_if_long);
     row(
         "reduce", [&] { reduce(job_, data_, op::sum, main_pe); },
         [&] {
@@ -130,7 +131,8 @@ class CollectiveBench {
           const std::span all(all_);
           return !is_root() ||
                  (holds(all.first(data_.size()), 1) && holds(all.last(data_.size()), 2));
-        });
+        },
+        goal_if_long);
   }
 
   void row(const std::string& name, const std::function<void()>& ours,

@@ -12,21 +12,6 @@ package(default_visibility = [
 ])
 
 mp_library(
-    name = "message_queue",
-    srcs = [
-        "block.cc",
-        "byte_queue.cc",
-    ],
-    hdrs = [
-        "block.h",
-        "byte_queue.h",
-        "message_queue.h",
-    ],
-    visibility = ["//:__subpackages__"],
-    deps = [":report"],
-)
-
-mp_library(
     name = "report",
     srcs = [
         "assert.cc",
@@ -54,9 +39,6 @@ mp_library(
 
 _SEPARATE = [
     "assert",
-    "block",
-    "byte_queue",
-    "message_queue",
     "report",
     "settings",
 ]
@@ -74,7 +56,6 @@ mp_library(
     ),
     linkopts = ["-pthread"],
     deps = [
-        ":message_queue",
         ":report",
         ":settings",
         "//mpsystem:extended",

@@ -3,13 +3,16 @@
 #include <cstring>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "mpsystem/types.h"
 
 namespace mpsystem {
 
 inline constexpr std::size_t cache_line = 64;
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+// They save page faults, and halve the time that MPI takes to read another process's memory.
+void prefer_huge_pages(Buffer memory);
 
 // memcpy for spans, which may be empty and null.
 inline void copy_bytes(std::byte* into, Bytes from) {
@@ -22,7 +25,6 @@ class Block {
   Block() = default;
   explicit Block(std::size_t capacity)
       : bytes_(new std::byte[capacity]), data_(bytes_.get()), capacity_(capacity) {}
-  static Block aligned(std::size_t capacity, std::size_t alignment);
   static Block on_huge_pages(std::size_t capacity);
   Block(Block&& other) noexcept { *this = std::move(other); }
   Block& operator=(Block&& other) noexcept {
@@ -40,17 +42,6 @@ class Block {
   std::unique_ptr<std::byte[]> bytes_;  // a vector would zero it
   std::byte* data_ = nullptr;
   std::size_t capacity_ = 0;
-};
-
-// Keeps the blocks of recent oversized messages, so that a stream of them allocates nothing.
-class BlockPool {
- public:
-  Block acquire(std::size_t size);
-  void release(Block block);
-
- private:
-  std::vector<Block> spare_;  // oldest first
-  std::size_t spare_bytes_ = 0;
 };
 
 }  // namespace mpsystem

@@ -36,25 +36,25 @@ class ByteQueue {
   }
 
  private:
-  struct Chunk {
+  struct Node {
     Block block;
-    std::byte* end = nullptr;  // of its contents, once a later chunk is being filled
+    std::byte* end = nullptr;  // of its contents, once a later node is being filled
   };
 
-  static constexpr std::size_t max_kept_chunk = std::size_t{2} << 20;
+  static constexpr std::size_t max_kept_node = std::size_t{2} << 20;
 
   void rewind() {
-    if (chunks_.front().block.capacity() >= max_kept_chunk) return release();
-    front_ = back_ = chunks_.front().block.data();
+    if (nodes_.front().block.capacity() >= max_kept_node) return release();
+    front_ = back_ = nodes_.front().block.data();
   }
   void grow(std::size_t count);
   void retire_front();
   void release();
 
-  std::list<Chunk> chunks_;         // a chunk is empty only if it is the only one
-  std::list<Chunk> spare_;          // at most one
-  std::byte* front_ = nullptr;      // these two in the first chunk
-  std::byte* front_end_ = nullptr;  // its Chunk::end
+  std::list<Node> nodes_;           // a node is empty only if it is the only one
+  std::list<Node> spare_;           // at most one
+  std::byte* front_ = nullptr;      // these two in the first node
+  std::byte* front_end_ = nullptr;  // its Node::end
   std::byte* back_ = nullptr;       // these two in the last
   std::byte* limit_ = nullptr;
   std::size_t size_ = 0;

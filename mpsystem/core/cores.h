@@ -19,9 +19,7 @@ class Cores {
   }
 
   void add(const Cores& other) { CPU_OR(&set_, &set_, &other.set_); }
-  [[nodiscard]] bool crowded_by(std::size_t pes) const {
-    return pes > static_cast<std::size_t>(CPU_COUNT(&set_));
-  }
+  [[nodiscard]] std::size_t count() const { return static_cast<std::size_t>(CPU_COUNT(&set_)); }
 
  private:
   cpu_set_t set_{};

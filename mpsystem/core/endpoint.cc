@@ -1,10 +1,9 @@
 #include "mpsystem/core/endpoint.h"
 
-#include <unistd.h>
-
 #include <string>
 #include <utility>
 
+#include "mpsystem/core/limits.h"
 #include "mpsystem/core/report.h"
 
 namespace mpsystem {
@@ -20,7 +19,7 @@ struct Restore {
 
 }  // namespace
 
-Endpoint::Endpoint() : parts_(std::make_unique<Parts>()), process_(getpid()) {}
+Endpoint::Endpoint() : parts_(std::make_unique<Parts>()) {}
 
 void Endpoint::set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> others) {
   info_.notice_opcode = notice_opcode;
@@ -48,40 +47,55 @@ inline Lane Endpoint::lane_for(Layer layer, Pe to, Opcode opcode, std::size_t si
 
 [[gnu::noinline]] void Endpoint::check_send(Layer layer, Pe to, Opcode opcode,
                                             std::size_t size) const {
-  using std::to_string;
-  const auto reject = [&](const std::string& cause) {
-    throw Error(info_.this_pe, "cannot send to PE " + to_string(to) + ": " + cause);
-  };
-  if (to - 1 >= info_.pe_count) {
-    reject("no such PE; the job has PEs 1 to " + to_string(info_.pe_count));
-  }
-  if (opcode >= opcode_count ||
-      (opcode > max_opcode && layer == Layer::runtime && !may_be_wrapped())) {
-    reject(opcodes::too_high(opcode));
-  }
-  if (well_formed(lanes_[opcode], opcode, size)) return;
-  reject(lanes_[opcode] == Lane::system
-             ? "a system message of " + to_string(size) + " bytes is over the limit of 1 KiB"
-             : "a message of " + to_string(size) + " bytes is over the limit of 1 GiB");
+  const bool may_be_layer = layer != Layer::runtime || may_be_wrapped();
+  check_message(info_, to, opcode, size, may_be_layer ? opcode_count - 1 : max_opcode);
 }
 
-[[gnu::always_inline]] inline bool Endpoint::send_inline(Layer layer, WhenFull when_full, Pe to,
-                                                         Opcode opcode, Bytes payload) {
+[[gnu::always_inline]] inline bool Endpoint::send_inline(Layer layer, Pe to, Opcode opcode,
+                                                         Bytes payload, WhenFull when_full) {
   const Call call(*this, "send");
   const Lane lane = lane_for(layer, to, opcode, payload.size());
-  return parts_->traffic->send(layer, when_full, to, lane, opcode, payload);
+  return parts_->traffic->send(layer, to, opcode, payload, lane, when_full);
 }
 
 bool Endpoint::try_send(Pe to, Opcode opcode, Bytes payload) {
-  return send_inline(Layer::runtime, WhenFull::refuse, to, opcode, payload);
+  return send_inline(Layer::runtime, to, opcode, payload, WhenFull::refuse);
 }
 
 void Endpoint::send(Pe to, Opcode opcode, Bytes payload) {
-  send_inline(Layer::runtime, WhenFull::wait, to, opcode, payload);
+  send_inline(Layer::runtime, to, opcode, payload, WhenFull::wait);
 }
 
-bool Endpoint::send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) {
-  return send_inline(layer, when_full, to, opcode, payload);
+bool Endpoint::send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) {
+  return send_inline(layer, to, opcode, payload, when_full);
+}
+
+Chunk Endpoint::loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
+  const Call call(*this, "loan");
+  check_data_message(info_, to, capacity);
+  return parts_->traffic->loan(layer, to, capacity, when_full);
+}
+
+bool Endpoint::send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                            WhenFull when_full) {
+  const Call call(*this, "send");
+  MPSYSTEM_ASSERT(loan && size <= loan.capacity());
+  if (layer == Layer::runtime && (opcode > max_opcode || lanes_[opcode] == Lane::system)) {
+    check_loan_opcode(info_, to, opcode, size);
+  }
+  const Outgoing message{to, Lane::data, opcode, {loan.data(), size}, &loan};
+  if (!parts_->traffic->send(layer, message, when_full)) return false;
+  loan = {};
+  return true;
+}
+
+Chunk Endpoint::borrow_as(Layer layer, Envelope& message) {
+  const Call call(*this, "borrow");
+  return parts_->traffic->borrow(layer, message);
+}
+
+void Endpoint::release(Chunk chunk) noexcept {
+  if (forked()) chunk.release();  // the parent may still be using it
 }
 
 [[gnu::flatten]] Envelope Endpoint::recv(Buffer into) { return recv_as(Layer::runtime, into); }
@@ -99,7 +113,7 @@ std::optional<Envelope> Endpoint::probe() {
   return probe_as(Layer::runtime);
 }
 
-[[gnu::noinline]] std::optional<Envelope> Endpoint::probe_as(Layer layer) {
+[[gnu::noinline, gnu::flatten]] std::optional<Envelope> Endpoint::probe_as(Layer layer) {
   const Call call(*this, "probe");
   return parts_->traffic->probe(layer);
 }
@@ -141,8 +155,6 @@ const JobInfo& Endpoint::info() const {
   if (info_.pe_count == 0) throw Error(0, "info was called before start");
   return info_;
 }
-
-bool Endpoint::forked() const { return getpid() != process_; }
 
 void Endpoint::reject_call(const char* name) const {
   const char* when = "";

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <array>
 #include <atomic>
 #include <memory>
 #include <optional>
 
+#include "mpsystem/core/process.h"
 #include "mpsystem/core/traffic.h"
 #include "mpsystem/extended.h"
 
@@ -23,10 +22,15 @@ class Endpoint : public Extended {
   std::optional<Envelope> probe() final;
 
   void claim(Layer layer) final;
-  bool send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) final;
+  bool send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) final;
   std::optional<Envelope> probe_as(Layer layer) final;
   Envelope recv_as(Layer layer, Buffer into) final;
   Event wait_as(Layer layer, Duration limit) override;
+  Chunk loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) final;
+  bool send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                    WhenFull when_full) final;
+  Chunk borrow_as(Layer layer, Envelope& message) final;
+  void release(Chunk chunk) noexcept final;
   void flush() override;
   [[nodiscard]] QueueCounts queued_for(Pe to) const final;
   std::optional<Ending> ending() final;
@@ -69,19 +73,19 @@ class Endpoint : public Extended {
   // Checks that it is not too late for `gather`, and returns it with callbacks that may catch the
   // errors of their own calls.
   Gather guarded(Gather gather);
-  [[nodiscard]] bool forked() const;
+  [[nodiscard]] bool forked() const { return process_.forked(); }
   [[noreturn]] void reject_call(const char* name) const;
 
   std::atomic<State> state_ = State::created;  // atomic for signal handlers; threads take turns
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
-  pid_t process_;
+  Process process_;
 
  private:
   // Whether what looks like the runtime may be a layer, calling through a wrapper of the user's.
   [[nodiscard]] virtual bool may_be_wrapped() const = 0;
 
-  bool send_inline(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload);
+  bool send_inline(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full);
   [[nodiscard]] Lane lane_for(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
   void check_send(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
 

@@ -1,7 +1,5 @@
 #include "mpsystem/core/foreign_endpoint.h"
 
-#include <unistd.h>
-
 #include <utility>
 
 namespace mpsystem {
@@ -32,7 +30,7 @@ int ForeignEndpoint::alive() { return foreign_endpoints; }
 void ForeignEndpoint::start() {
   Call call(*this, "start", State::created);
   call.leads_to(State::finished);
-  process_ = getpid();
+  process_ = {};
   backend_->start();
   info_ = backend_->info();
   set_system_opcodes(info_.notice_opcode, info_.system_opcodes);
@@ -77,7 +75,7 @@ void ForeignEndpoint::compare_settings() {
 // A backend may refuse opcodes that are not the runtime's. Each PE finds that out by itself.
 bool ForeignEndpoint::carries_settings() {
   try {
-    send_as(Layer::settings, WhenFull::wait, info_.this_pe, opcodes::settings, {});
+    send_as(Layer::settings, info_.this_pe, opcodes::settings, {}, WhenFull::wait);
     return true;
   } catch (const std::exception&) {
     return false;
@@ -88,8 +86,8 @@ std::string ForeignEndpoint::difference_from_main() {
   std::string mains = settings_->shared();
   if (info_.this_pe == main_pe) {
     for (Pe worker = main_pe + 1; worker <= info_.pe_count; ++worker) {
-      send_as(Layer::settings, WhenFull::wait, worker, opcodes::settings,
-              std::as_bytes(std::span(mains)));
+      send_as(Layer::settings, worker, opcodes::settings, std::as_bytes(std::span(mains)),
+              WhenFull::wait);
     }
     flush();
   }

@@ -7,16 +7,14 @@ namespace mpsystem {
 ForeignTransport::ForeignTransport(MPSystem& backend, Context& context)
     : backend_(backend), info_(backend.info()), context_(context) {}
 
-bool ForeignTransport::try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
+bool ForeignTransport::send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) {
   if (refused_[lane].contains(to)) refused_[lane].erase(to);
-  if (backend_.try_send(to, opcode, payload)) return true;
-  refused_[lane].insert(to);
-  return false;
-}
-
-bool ForeignTransport::send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
-  if (refused_[lane].contains(to)) refused_[lane].erase(to);
-  backend_.send(to, opcode, payload);
+  if (when_full == WhenFull::wait) {
+    backend_.send(to, opcode, payload);
+  } else if (!backend_.try_send(to, opcode, payload)) {
+    refused_[lane].insert(to);
+    return false;
+  }
   return true;
 }
 
@@ -33,11 +31,6 @@ void ForeignTransport::wait(Duration limit) {
   if (event != Event::room) return;
   // It does not say for whom. Reporting room early does no harm.
   for (const Lane lane : all_lanes) refused_[lane].clear();
-}
-
-bool ForeignTransport::is_system(Opcode opcode) const {
-  return opcode == info_.notice_opcode ||
-         std::ranges::find(info_.system_opcodes, opcode) != info_.system_opcodes.end();
 }
 
 const Offer* ForeignTransport::poll(Look look) {

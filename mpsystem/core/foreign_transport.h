@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpsystem/core/limits.h"
 #include "mpsystem/core/peer_queues.h"
 #include "mpsystem/core/transport.h"
 #include "mpsystem/mpsystem.h"
@@ -13,8 +14,7 @@ class ForeignTransport final : public Transport {
   ForeignTransport(MPSystem& backend, Context& context);
 
   [[nodiscard]] bool reaches(Pe /*pe*/) const override { return true; }
-  bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) override;
-  bool send(Pe to, Lane lane, Opcode opcode, Bytes payload) override;
+  bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) override;
   bool has_room(Pe to, Lane lane, std::size_t size) override;
   void send_signal(const Signal& signal) override;
 
@@ -28,7 +28,7 @@ class ForeignTransport final : public Transport {
   void wait(Duration limit);
 
  private:
-  [[nodiscard]] bool is_system(Opcode opcode) const;
+  [[nodiscard]] bool is_system(Opcode opcode) const { return is_system_opcode(info_, opcode); }
   const Offer* first_held(Lane lane, Pe turn);
   // Both return false for a repeat of the notice, which they drop.
   bool hold_next(const Envelope& probed);

@@ -36,18 +36,10 @@ const Offer* Inbox::poll_each(Look look) {
   return best;
 }
 
-const Offer* Inbox::first_aside(Reader& reader) {
-  if (reader.held == 0) return nullptr;
-  const Lane lane = reader.aside.system.empty() ? Lane::data : Lane::system;
-  const PeerQueues& queues = reader.aside[lane];
-  const Pe sender = queues.peers().first_from(reader.turn[lane]);
-  return &(reader.first_aside = {queues.of(sender).front(), lane, nullptr});
-}
-
 const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity) {
   Reader& reader = reader_for(layer);
   for (int count = 0;; ++count) {
-    const Offer* const aside = first_aside(reader);
+    const Offer* const aside = reader.held > 0 ? first_aside(reader) : nullptr;
     const Offer* const best = sooner(aside, fresh, reader.turn);
     hurried_ = best != nullptr;
     if (best == aside || reads(layer, *best)) return best;
@@ -64,16 +56,46 @@ const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t di
 
 const Offer* Inbox::reserved(Layer layer) {
   Reader& reader = reader_for(layer);
-  if (!reader.reserved) return nullptr;
-  Offer& offer = *reader.reserved;
+  if (!reader.has_reserved) return nullptr;
+  Offer& offer = reader.reserved;
   if (reader.aside.data.peers().contains(offer.envelope.sender)) offer.source = nullptr;
   return &offer;
 }
 
+Chunk Inbox::take_in_place(const Offer& offer) {
+  const bool possible = offer.lane == Lane::data && offer.envelope.opcode != opcodes::farewell;
+  return possible ? offer.source->take_in_place(offer.envelope.sender) : Chunk();
+}
+
+Chunk Inbox::borrow(Layer layer, const Offer& offer) {
+  Reader& reader = reader_for(layer);
+  if (offer.source != nullptr) {
+    if (Chunk chunk = take_in_place(offer)) {
+      pass_turn(reader, offer);
+      return chunk;
+    }
+  } else if (Chunk* const held = reader.aside[offer.lane].of(offer.envelope.sender).front_chunk()) {
+    Chunk chunk = std::move(*held);
+    take(layer, offer, nullptr);
+    return chunk;
+  }
+  Chunk chunk = context_.heap.acquire(offer.envelope.size);
+  const bool whole = take(layer, offer, chunk.data());
+  MPSYSTEM_ASSERT(whole);
+  return chunk;
+}
+
+void Inbox::add(const Envelope& envelope, Chunk& chunk) {
+  Reader& reader = reader_for(reader_of(envelope.opcode));
+  reader.aside.data.push(envelope, chunk);
+  ++reader.held;
+}
+
 void Inbox::set_aside(const Offer& offer) {
+  context_.pacing.progressed = true;
+  if (Chunk chunk = take_in_place(offer)) return add(offer.envelope, chunk);
   const bool whole = take_fresh(offer, add(offer.lane, offer.envelope));
   MPSYSTEM_ASSERT(whole);
-  context_.pacing.progressed = true;
 }
 
 void Inbox::take_in_arrivals(bool data_too) {

@@ -30,6 +30,7 @@ class Inbox {
   // until the next call.
   const Offer* next(Layer layer, std::size_t direct_capacity) {
     Reader& reader = reader_for(layer);
+    if (reader.held > 0 && news_->load() == 0) return first_aside(reader);
     const Offer* const fresh = poll(reader.turn, direct_capacity, reader.held == 0);
     if (reader.held == 0 && (fresh == nullptr || reads(layer, *fresh))) return fresh;
     return next_in_full(layer, fresh, direct_capacity);
@@ -39,30 +40,35 @@ class Inbox {
   void reserve(Layer layer, const Offer& offer) {
     Reader& reader = reader_for(layer);
     reader.turn[offer.lane] = offer.envelope.sender;
-    if (offer.lane == Lane::data) reader.reserved = offer;
+    if (offer.lane != Lane::data) return;
+    reader.has_reserved = true;
+    reader.reserved = offer;
   }
   // The data message that was reserved and not yet taken, or null.
   const Offer* reserved(Layer layer);
 
   // As Transport::take.
-  bool take(Layer layer, Offer offer, std::byte* into) {
+  bool take(Layer layer, const Offer& offer, std::byte* into) {
     Reader& reader = reader_for(layer);
-    const Pe sender = offer.envelope.sender;
-    reader.turn[offer.lane] = sender + 1;
-    if (offer.lane == Lane::data) reader.reserved.reset();
+    pass_turn(reader, offer);
     if (offer.source != nullptr) return take_fresh(offer, into);
-    reader.aside[offer.lane].pop(sender, into);
+    reader.aside[offer.lane].pop(offer.envelope.sender, into);
     --reader.held;
     return true;
   }
+  // Takes a whole message, by copying only if it must.
+  Chunk borrow(Layer layer, const Offer& offer);
 
   // Adds a message that no transport carried, and returns the place for its payload.
-  std::byte* add(Lane lane, const Envelope& envelope) {
+  [[gnu::always_inline]] std::byte* add(Lane lane, const Envelope& envelope) {
     Reader& reader = reader_for(reader_of(envelope.opcode));
     std::byte* const place = reader.aside[lane].push(envelope);
     ++reader.held;
     return place;
   }
+
+  // The same for data in a chunk, which it may keep.
+  void add(const Envelope& envelope, Chunk& chunk);
 
   // Sets some arrivals aside, which makes room for their senders.
   void take_in_arrivals(bool data_too);
@@ -73,7 +79,8 @@ class Inbox {
   struct Reader {
     PerLane<Pe> turn;
     std::size_t held = 0;  // messages set aside
-    std::optional<Offer> reserved;
+    bool has_reserved = false;
+    Offer reserved;
     PerLane<PeerQueues> aside;
     Offer first_aside;
   };
@@ -86,6 +93,11 @@ class Inbox {
   }
   [[nodiscard]] bool reads(Layer layer, const Offer& offer) const {
     return reader_of(offer.envelope.opcode) == layer;
+  }
+
+  static void pass_turn(Reader& reader, const Offer& taken) {
+    reader.turn[taken.lane] = taken.envelope.sender + 1;
+    if (taken.lane == Lane::data) reader.has_reserved = false;
   }
 
   const Offer* poll(PerLane<Pe> turn, std::size_t direct_capacity, bool idle = false) {
@@ -102,7 +114,13 @@ class Inbox {
 
   const Offer* poll_each(Look look);
   const Offer* next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity);
-  static const Offer* first_aside(Reader& reader);
+  static const Offer* first_aside(Reader& reader) {
+    const Lane lane = reader.aside.system.empty() ? Lane::data : Lane::system;
+    const PeerQueues& queues = reader.aside[lane];
+    const Pe sender = queues.peers().first_from(reader.turn[lane]);
+    return &(reader.first_aside = {queues.of(sender).front(), lane, nullptr});
+  }
+  static Chunk take_in_place(const Offer& offer);
   void set_aside(const Offer& offer);
 
   Context& context_;

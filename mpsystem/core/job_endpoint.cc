@@ -1,7 +1,5 @@
 #include "mpsystem/core/job_endpoint.h"
 
-#include <unistd.h>
-
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -36,7 +34,7 @@ void JobEndpoint::start() {
   // A start that throws cannot be repeated, and quit then reports the failure.
   call.leads_to(State::finished);
   status_ = 1;
-  process_ = getpid();
+  process_ = {};
 
   Membership membership = job_->join(parts_->context);
   membership.info.notice_opcode = info_.notice_opcode;

@@ -9,8 +9,13 @@ class Loopback final : public Route {
  public:
   Loopback(Pe self, Inbox& inbox) : self_(self), inbox_(inbox) {}
 
-  bool try_send(Pe /*to*/, Lane lane, Opcode opcode, Bytes payload) override {
+  bool send(Pe /*to*/, Opcode opcode, Bytes payload, Lane lane, WhenFull /*when_full*/) override {
     copy_bytes(inbox_.add(lane, {self_, opcode, payload.size()}), payload);
+    return true;
+  }
+  bool send_chunk(Pe /*to*/, Opcode opcode, Chunk& chunk, std::size_t size,
+                  WhenFull /*when_full*/) override {
+    inbox_.add({self_, opcode, size}, chunk);
     return true;
   }
   bool has_room(Pe /*to*/, Lane /*lane*/, std::size_t /*size*/) override { return true; }

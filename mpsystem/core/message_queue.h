@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "mpsystem/core/byte_queue.h"
+#include "mpsystem/core/fifo.h"
+#include "mpsystem/extended.h"
 
 namespace mpsystem {
 
@@ -13,36 +15,69 @@ class MessageQueue {
 
   // Appends a message and returns where the caller must put its payload.
   std::byte* push(const Envelope& envelope) {
-    std::byte* record = bytes_.push(sizeof envelope + envelope.size);
-    std::memcpy(record, &envelope, sizeof envelope);
-    return record + sizeof envelope;
+    return push_header(envelope, false, envelope.size) + sizeof(Header);
   }
 
-  void push(Pe pe, Opcode opcode, Bytes payload) {
-    copy_bytes(push({pe, opcode, payload.size()}), payload);
+  // Appends the message in `chunk`, and keeps that unless it would waste memory.
+  void push(const Envelope& envelope, Chunk& chunk) {
+    if (envelope.size < least_in_chunk || chunk.capacity() > 2 * envelope.size) {
+      return copy_bytes(push(envelope), {chunk.data(), envelope.size});
+    }
+    chunks_.push(std::move(chunk));
+    push_header(envelope, true, 0);
   }
 
   [[nodiscard]] Envelope front() const {
-    MPSYSTEM_AUDIT(!empty());
-    Envelope envelope;
-    std::memcpy(&envelope, bytes_.front(), sizeof envelope);
-    return envelope;
+    const Header first = header();
+    return {first.sender, first.opcode, first.size};
   }
 
   // Valid until pop.
   [[nodiscard]] Bytes front_payload() const {
-    return {bytes_.front() + sizeof(Envelope), front().size};
+    const Header first = header();
+    return {first.in_chunk ? chunks_[0].data() : bytes_.front() + sizeof first, first.size};
   }
+
+  // The first message's chunk, which the caller may take before pop(), or null if it has none.
+  Chunk* front_chunk() { return header().in_chunk ? &chunks_[0] : nullptr; }
 
   // Removes the first message, after copying its payload to `into` unless that is null.
   void pop(std::byte* into = nullptr) {
-    const Bytes payload = front_payload();
-    if (into != nullptr) copy_bytes(into, payload);
-    bytes_.pop(sizeof(Envelope) + payload.size());
+    const Header first = header();
+    if (into != nullptr) copy_bytes(into, front_payload());
+    if (first.in_chunk) pop_chunk();
+    bytes_.pop(sizeof first + (first.in_chunk ? 0 : first.size));
   }
 
  private:
+  static constexpr std::size_t least_in_chunk = 4096;
+
+  struct Header {
+    Pe sender = 0;
+    Opcode opcode = 0;
+    std::uint32_t size = 0;
+    bool in_chunk = false;  // or else the payload follows
+  };
+
+  [[nodiscard]] Header header() const {
+    MPSYSTEM_AUDIT(!empty());
+    Header first;
+    std::memcpy(&first, bytes_.front(), sizeof first);
+    return first;
+  }
+
+  std::byte* push_header(const Envelope& envelope, bool in_chunk, std::size_t following) {
+    const Header header{envelope.sender, envelope.opcode, static_cast<std::uint32_t>(envelope.size),
+                        in_chunk};
+    std::byte* const record = bytes_.push(sizeof header + following);
+    std::memcpy(record, &header, sizeof header);
+    return record;
+  }
+
+  [[gnu::noinline]] void pop_chunk() { chunks_.pop(); }
+
   ByteQueue bytes_;
+  Fifo<Chunk> chunks_;
 };
 
 }  // namespace mpsystem

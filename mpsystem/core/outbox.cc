@@ -11,17 +11,18 @@ bool Outbox::would_drop(Pe to) const {
   return to != self_ && (context_.ending || context_.farewells.contains(to));
 }
 
-bool Outbox::offer(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
+bool Outbox::offer(const Outgoing& message, WhenFull when_full) {
   if (has_queued()) advance();
-  return !behind_queue(to, lane) && send_or_drop(when_full, to, lane, opcode, payload);
+  return !behind_queue(message.to, message.lane) && send_or_drop(message, when_full);
 }
 
-bool Outbox::send_or_drop(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
+bool Outbox::send_or_drop(const Outgoing& message, WhenFull when_full) {
+  const auto& [to, lane, opcode, payload, chunk] = message;
   // Once one is dropped, all are: the receiver may still be reading, and must not see a gap.
   if (!(dropping_ && would_drop(to))) {
     Route& route = *routes_[to];
-    if (when_full == WhenFull::wait ? route.send(to, lane, opcode, payload)
-                                    : route.try_send(to, lane, opcode, payload)) {
+    if (chunk != nullptr ? route.send_chunk(to, opcode, *chunk, payload.size(), when_full)
+                         : route.send(to, opcode, payload, lane, when_full)) {
       return true;
     }
     if (!would_drop(to)) return false;
@@ -40,9 +41,15 @@ QueueCounts Outbox::queued_for(Pe to) const {
   return to < counts_.size() ? counts_[to] : QueueCounts{};
 }
 
-void Outbox::queue(Pe to, Opcode opcode, Bytes payload) {
+void Outbox::queue(const Outgoing& message) {
+  MPSYSTEM_ASSERT(message.lane == Lane::data);
+  const Pe to = message.to;
   if (to >= counts_.size()) counts_.resize(to + 1);
-  queued_.push(to, opcode, payload);
+  if (message.chunk != nullptr) {
+    queued_.push({to, message.opcode, message.payload.size()}, *message.chunk);
+  } else {
+    queued_.push(to, message.opcode, message.payload);
+  }
   ++counts_[to].entered;
   clear_ = false;
 }
@@ -51,9 +58,10 @@ void Outbox::advance() {
   Pe to = 0;
   for (std::size_t untried = queued_.peers().size(); untried > 0; --untried) {
     to = queued_.peers().first_from(to + 1);
-    const MessageQueue& queue = queued_.of(to);
-    while (!queue.empty() && send_or_drop(WhenFull::refuse, to, Lane::data, queue.front().opcode,
-                                          queue.front_payload())) {
+    MessageQueue& queue = queued_.of(to);
+    while (!queue.empty() && send_or_drop({to, Lane::data, queue.front().opcode,
+                                           queue.front_payload(), queue.front_chunk()},
+                                          WhenFull::queue)) {
       queued_.pop(to);
       ++counts_[to].left;
       queue_advanced_ = context_.pacing.progressed = true;

@@ -7,6 +7,14 @@
 
 namespace mpsystem {
 
+struct Outgoing {
+  Pe to = 0;
+  Lane lane = Lane::data;
+  Opcode opcode = 0;
+  Bytes payload;
+  Chunk* chunk = nullptr;  // if the payload is in one that may be taken
+};
+
 // Hands messages to the routes, and keeps track of those that found no room: it remembers what was
 // refused, and queues what may not be. It never waits.
 class Outbox {
@@ -20,13 +28,12 @@ class Outbox {
   [[nodiscard]] bool has_queued() const { return !queued_.empty(); }
   [[nodiscard]] QueueCounts queued_for(Pe to) const;
 
-  // Returns whether the message was sent, or dropped because its receiver is quitting. With
-  // WhenFull::wait, a route that has its own way to wait may do so.
-  bool offer(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload);
+  // Returns whether the message was sent, or dropped because its receiver is quitting.
+  bool offer(const Outgoing& message, WhenFull when_full);
   // Whether offer would say yes. After a no, room ends this PE's sleep.
   bool has_room(Pe to, Lane lane, std::size_t size);
 
-  void queue(Pe to, Opcode opcode, Bytes payload);
+  void queue(const Outgoing& message);
   // Sends as much of the queues as there is room for.
   void advance();
   void discard_queued();
@@ -49,7 +56,7 @@ class Outbox {
     return lane == Lane::data && queued_.peers().contains(to);
   }
   [[nodiscard]] bool would_drop(Pe to) const;
-  bool send_or_drop(WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload);
+  bool send_or_drop(const Outgoing& message, WhenFull when_full);
   void update_clear() { clear_ = refusals_.empty() && queued_.empty() && !dropping_; }
 
   Context& context_;

@@ -18,44 +18,53 @@ class PeSet {
  public:
   [[nodiscard]] bool empty() const { return size_ == 0; }
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] bool contains(Pe pe) const {
-    return pe / 64 < words_.size() && (words_[pe / 64] & bit(pe)) != 0;
-  }
+  [[nodiscard]] bool contains(Pe pe) const { return (word(pe / 64) & bit(pe)) != 0; }
 
   void insert(Pe pe) {
     MPSYSTEM_AUDIT(!contains(pe));
-    if (pe / 64 >= words_.size()) words_.resize(pe / 64 + 1);
-    words_[pe / 64] |= bit(pe);
+    (pe < 64 ? first_word_ : later_word(pe)) |= bit(pe);
     ++size_;
   }
 
   void erase(Pe pe) {
     MPSYSTEM_AUDIT(contains(pe));
-    words_[pe / 64] &= ~bit(pe);
+    (pe < 64 ? first_word_ : later_word(pe)) &= ~bit(pe);
     --size_;
   }
 
   void clear() {
-    words_.clear();
-    size_ = 0;
+    first_word_ = size_ = 0;
+    later_words_.clear();
   }
 
   [[nodiscard]] Pe first_from(Pe turn) const {
     MPSYSTEM_AUDIT(!empty());
     std::size_t index = turn / 64;
-    std::uint64_t word = index < words_.size() ? words_[index] & -bit(turn) : 0;
-    while (word == 0) {
-      index = index + 1 < words_.size() ? index + 1 : 0;
-      word = words_[index];
+    std::uint64_t found = word(index) & -bit(turn);
+    if (later_words_.empty()) return lowest(found != 0 ? found : first_word_);
+    while (found == 0) {
+      index = index < later_words_.size() ? index + 1 : 0;
+      found = word(index);
     }
-    return static_cast<Pe>(index * 64) + static_cast<Pe>(std::countr_zero(word));
+    return static_cast<Pe>(index * 64) + lowest(found);
   }
 
  private:
   static constexpr std::uint64_t bit(Pe pe) { return std::uint64_t{1} << pe % 64; }
+  static Pe lowest(std::uint64_t bits) { return static_cast<Pe>(std::countr_zero(bits)); }
 
-  std::vector<std::uint64_t> words_;
+  [[nodiscard]] std::uint64_t word(std::size_t index) const {
+    if (index == 0) return first_word_;
+    return index <= later_words_.size() ? later_words_[index - 1] : 0;
+  }
+  [[gnu::noinline]] std::uint64_t& later_word(Pe pe) {
+    if (pe / 64 > later_words_.size()) later_words_.resize(pe / 64);
+    return later_words_[pe / 64 - 1];
+  }
+
+  std::uint64_t first_word_ = 0;  // most jobs need no other
   std::size_t size_ = 0;
+  std::vector<std::uint64_t> later_words_;
 };
 
 }  // namespace mpsystem

@@ -18,14 +18,18 @@ class PeerQueues {
   // Appends a message to the queue of `envelope.sender`, and returns the place for its payload.
   std::byte* push(const Envelope& envelope) {
     const Pe peer = envelope.sender;
-    if (!peers_.contains(peer)) return push_first(envelope);
-    return queues_[peer]->push(envelope);
+    return peers_.contains(peer) ? queues_[peer]->push(envelope) : push_first(envelope);
+  }
+  // As MessageQueue::push.
+  void push(const Envelope& envelope, Chunk& chunk) {
+    queue_for(envelope.sender).push(envelope, chunk);
+    if (!peers_.contains(envelope.sender)) peers_.insert(envelope.sender);
   }
   void push(Pe peer, Opcode opcode, Bytes payload) {
     copy_bytes(push({peer, opcode, payload.size()}), payload);
   }
 
-  [[nodiscard]] const MessageQueue& of(Pe peer) const {
+  [[nodiscard]] MessageQueue& of(Pe peer) const {
     MPSYSTEM_AUDIT(peers_.contains(peer));
     return *queues_[peer];
   }
@@ -37,12 +41,14 @@ class PeerQueues {
   }
 
  private:
-  std::byte* push_first(const Envelope& envelope) {
-    const Pe peer = envelope.sender;
+  MessageQueue& queue_for(Pe peer) {
     if (peer >= queues_.size()) queues_.resize(peer + 1);
     if (!queues_[peer]) queues_[peer] = std::make_unique<MessageQueue>();
-    std::byte* const place = queues_[peer]->push(envelope);
-    peers_.insert(peer);
+    return *queues_[peer];
+  }
+  [[gnu::noinline]] std::byte* push_first(const Envelope& envelope) {
+    std::byte* const place = queue_for(envelope.sender).push(envelope);
+    peers_.insert(envelope.sender);
     return place;
   }
 

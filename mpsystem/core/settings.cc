@@ -100,6 +100,10 @@ constexpr std::array known_variables = {
                into.ring_size = size;
                return std::has_single_bit(size);
              }},
+    Variable{"MPSYSTEM_DIRECT_SIZE", "a size up to 1G, or 0 for never",
+             [](Text value, Settings& into) {
+               return parse_size(value, 0, gibibyte, into.direct_size.emplace());
+             }},
     Variable{"MPSYSTEM_STATS", "1 or 0",
              [](Text value, Settings& into) { return parse_switch(value, into.stats); }},
     Variable{"MPSYSTEM_TRACE", "",

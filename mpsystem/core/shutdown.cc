@@ -42,8 +42,8 @@ void Shutdown::say_farewell() {
   drain_until([&](bool) { return traffic.flushed() || traffic.handshake().ending(); });
   drain_until([&](bool) {
     return traffic.handshake().ending() ||
-           traffic.send(Layer::runtime, WhenFull::refuse, main_pe, Lane::data, opcodes::farewell,
-                        std::as_bytes(std::span(&notice, 1)));
+           traffic.send(Layer::runtime, main_pe, opcodes::farewell,
+                        std::as_bytes(std::span(&notice, 1)), Lane::data, WhenFull::refuse);
   });
 }
 

@@ -31,31 +31,43 @@ std::vector<Route*> Traffic::find_routes() {
   return routes;
 }
 
-bool Traffic::send_in_full(Layer layer, WhenFull when_full, Pe to, Lane lane, Opcode opcode,
-                           Bytes payload) {
-  const auto sent = [&] { return outbox_.offer(when_full, to, lane, opcode, payload); };
-  const auto found_room = [&] { return outbox_.has_room(to, lane, payload.size()); };
-  outbox_.forget_refusal(layer, to, lane);
-  if (sent()) return true;
+// Returns whether `attempt` succeeded. It must fail only for lack of room for `size` bytes.
+template <typename Attempt>
+bool Traffic::find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFull when_full,
+                        Attempt attempt) {
+  const auto succeeds = [&] { return outbox_.has_room(to, lane, size) && attempt(); };
+  if (!outbox_.clear()) outbox_.forget_refusal(layer, to, lane);
+  if (attempt()) return true;
   // A caller that only ever retries must still advance its sends and learn that the job is ending.
   advance();
-  if (found_room() && sent()) return true;
-
-  switch (when_full) {
-    case WhenFull::refuse:
-      outbox_.note_refusal(layer, to, lane, payload.size());
-      return false;
-    case WhenFull::queue:
-      MPSYSTEM_ASSERT(lane == Lane::data);
-      outbox_.queue(to, opcode, payload);
-      return true;
-    case WhenFull::wait:
-      break;
+  if (succeeds()) return true;
+  if (when_full != WhenFull::wait) {
+    if (when_full != WhenFull::queue) outbox_.note_refusal(layer, to, lane, size);
+    return false;
   }
   for (Waiter waiter(context_.pacing);; waiter.pause()) {
     take_in_arrivals();
-    if (found_room() && sent()) return true;
+    if (succeeds()) return true;
   }
+}
+
+bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
+  if (find_room(layer, message.to, message.lane, message.payload.size(), when_full,
+                [&] { return outbox_.offer(message, when_full); })) {
+    return true;
+  }
+  if (when_full == WhenFull::queue) outbox_.queue(message);
+  return when_full == WhenFull::queue;
+}
+
+Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
+  if (when_full != WhenFull::queue && !find_room(layer, to, Lane::data, capacity, when_full, [&] {
+        return outbox_.has_room(to, Lane::data, capacity);
+      })) {
+    return {};
+  }
+  Chunk chunk = outbox_.route(to).lend(to, capacity);
+  return chunk ? std::move(chunk) : context_.heap.acquire(capacity);
 }
 
 void Traffic::flush() {
@@ -84,11 +96,20 @@ const Offer* Traffic::look_or_repeat_notice(Layer layer, std::size_t direct_capa
   return look(layer, 0);
 }
 
-const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into) {
-  if (offer == nullptr) {
-    Waiter waiter(context_.pacing);
-    while ((offer = look_or_repeat_notice(layer, into.size())) == nullptr) waiter.pause();
+const Offer* Traffic::await(Layer layer, std::size_t direct_capacity) {
+  for (Waiter waiter(context_.pacing);; waiter.pause()) {
+    if (const Offer* const offer = look_or_repeat_notice(layer, direct_capacity)) return offer;
   }
+}
+
+Chunk Traffic::borrow(Layer layer, Envelope& message) {
+  const Offer* const offer = await(layer, 0);
+  message = as_delivered(offer->envelope);
+  return inbox_.borrow(layer, *offer);
+}
+
+const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into) {
+  if (offer == nullptr) offer = await(layer, into.size());
   if (offer->envelope.size <= into.size()) return offer;
   // A caller that sized its buffer by probe must not be let down by a later system message.
   const Offer* const probed = inbox_.reserved(layer);
@@ -170,6 +191,10 @@ bool Traffic::flushed() const {
 }
 
 bool Traffic::settled() const { return std::ranges::all_of(transports_, &Transport::settled); }
+
+void Traffic::close() {
+  std::erase_if(transports_, [](const auto& transport) { return !transport->lends(); });
+}
 
 void Traffic::stop_sending() {
   outbox_.discard_queued();

@@ -22,16 +22,12 @@ class Traffic {
   // As Inbox::route.
   void route(Layer layer, Layer reader) { inbox_.route(layer, reader); }
 
-  bool send(Layer layer, WhenFull when_full, Pe to, Lane lane, Opcode opcode, Bytes payload) {
-    if (outbox_.clear()) {
-      Route& route = outbox_.route(to);
-      if (when_full == WhenFull::wait ? route.send(to, lane, opcode, payload)
-                                      : route.try_send(to, lane, opcode, payload)) {
-        return true;
-      }
-    }
-    return send_in_full(layer, when_full, to, lane, opcode, payload);
+  bool send(Layer layer, Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) {
+    return (outbox_.clear() && outbox_.route(to).send(to, opcode, payload, lane, when_full)) ||
+           send(layer, {to, lane, opcode, payload}, when_full);
   }
+  bool send(Layer layer, const Outgoing& message, WhenFull when_full);
+  Chunk loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full);
   void flush();
   [[nodiscard]] QueueCounts queued_for(Pe to) const { return outbox_.queued_for(to); }
 
@@ -53,6 +49,7 @@ class Traffic {
       if (inbox_.take(layer, *offer, into.data())) return message;
     }
   }
+  Chunk borrow(Layer layer, Envelope& message);
   Event wait(Layer layer, Duration limit);
   std::optional<Ending> ending();
 
@@ -64,7 +61,7 @@ class Traffic {
   [[nodiscard]] bool flushed() const;
   void stop_sending();
   [[nodiscard]] bool settled() const;
-  void close() { transports_.clear(); }
+  void close();
 
  private:
   const Offer* look(Layer layer, std::size_t direct_capacity) {
@@ -81,8 +78,10 @@ class Traffic {
   const Offer* look_after_signals(Layer layer, std::size_t direct_capacity);
   const Offer* look_or_repeat_notice(Layer layer, std::size_t direct_capacity);
   const Offer* await_fit(Layer layer, const Offer* offer, Buffer into);
-  bool send_in_full(Layer layer, WhenFull when_full, Pe to, Lane lane, Opcode opcode,
-                    Bytes payload);
+  template <typename Attempt>
+  bool find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFull when_full,
+                 Attempt attempt);
+  const Offer* await(Layer layer, std::size_t direct_capacity);
   bool found_departure(Layer layer);
   void take_in_arrivals(bool data_too = true);
   void handle_signals();

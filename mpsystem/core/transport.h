@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpsystem/core/heap.h"
 #include "mpsystem/core/pe_set.h"
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/extended.h"
@@ -45,6 +46,7 @@ struct Signal {
 // What a PE's transports share with the code above them.
 struct Context {
   Pacing pacing;
+  Heap heap;
   std::vector<std::uint64_t> frames_sent_to;  // by PE number; [0] is unused
   std::uint64_t frames_arrived = 0;
   std::uint64_t control_frames_sent = 0;
@@ -94,10 +96,15 @@ class Route {
   Route& operator=(const Route&) = delete;
   virtual ~Route() = default;
 
-  virtual bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) = 0;
-  // The same, for a caller that is prepared to wait.
-  virtual bool send(Pe to, Lane lane, Opcode opcode, Bytes payload) {
-    return try_send(to, lane, opcode, payload);
+  // Returns whether it accepted the message. Only a route with its own way to wait acts on
+  // WhenFull::wait by itself, and none queues.
+  virtual bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) = 0;
+  // Memory from which a data message could go to `to` without a copy, if the heap is not that.
+  virtual Chunk lend(Pe /*to*/, std::size_t /*capacity*/) { return {}; }
+  // As send, for data in a chunk from lend or the heap. If it says yes, it may have taken `chunk`.
+  virtual bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
+                          WhenFull when_full) {
+    return send(to, opcode, {chunk.data(), size}, Lane::data, when_full);
   }
   // Whether a refused message would now be accepted. After a no, room ends this PE's sleep.
   virtual bool has_room(Pe to, Lane lane, std::size_t size) = 0;
@@ -116,6 +123,9 @@ class Transport : public Route {
   // Copies what `sender` has on offer to `into`, or drops it if that is null. Returns false if it
   // was still on its way and its sender has stalled; it is offered again once it is whole.
   virtual bool take(Lane lane, Pe sender, std::byte* into) = 0;
+  // Takes the whole data message that `sender` has on offer by handing over the memory that it is
+  // in. If that cannot be done, it returns none and the offer stands.
+  virtual Chunk take_in_place(Pe /*sender*/) { return {}; }
 
   // Whether all that was accepted can arrive with no further call.
   [[nodiscard]] virtual bool flushed() const = 0;
@@ -124,6 +134,8 @@ class Transport : public Route {
   virtual void stop_sending() = 0;
   // Whether, with every frame here and no offer standing, it is safe to destroy.
   [[nodiscard]] virtual bool settled() const { return true; }
+  // Whether it is the source of chunks, which may be held after quit.
+  [[nodiscard]] virtual bool lends() const { return false; }
 };
 
 }  // namespace mpsystem

@@ -1,5 +1,7 @@
 #include "mpsystem/core/waiter.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -24,12 +26,22 @@ Duration nap_after(Duration idle) {
 
 }  // namespace
 
-Pacing Pacing::on(Bell& bell, bool crowded, bool must_poll) {
-  const Duration roomy_spin = must_poll ? spin_before_nap : spin_before_sleep;
+Pacing Pacing::on(Bell& bell, Crowd crowd, bool must_poll) {
+  const bool crowded = crowd.pes > crowd.cores;
   return {.bell = &bell,
-          .spin = crowded ? crowded_spin : roomy_spin,
+          .spin = must_poll ? spin_before_nap : spin_before_sleep,
+          .crowd = std::move(crowd),
           .must_poll = must_poll,
           .eager_turns = crowded || must_poll ? 0 : turns_for_a_reply};
+}
+
+bool Waiter::goes_on_spinning(Duration idle) const {
+  const Crowd& crowd = pacing_.crowd;
+  if (idle >= pacing_.spin) return false;
+  if (crowd.pes <= crowd.cores || idle < crowded_spin) return true;
+  if (armed_ || !crowd.has_cores_for_all()) return false;
+  sched_yield();  // the awaited PE may have been woken on this very core
+  return true;
 }
 
 bool Waiter::pause_by_clock() {
@@ -43,7 +55,7 @@ bool Waiter::pause_by_clock() {
     if (pacing_.spin > Duration::zero()) return true;
   }
   const Duration idle = now - idle_since_;
-  if (idle < pacing_.spin) {
+  if (goes_on_spinning(idle)) {
     free_turns_ = turns_per_clock_reading;
   } else if (!armed_) {
     // The caller looks once more before the sleep, as Bell requires.

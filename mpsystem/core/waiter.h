@@ -18,10 +18,24 @@ inline void relax_cpu() {
 #endif
 }
 
+// The PEs of one host, and the cores that they may use.
+struct Crowd {
+  std::size_t pes = 1;
+  std::size_t cores = 1;
+  // Whether no more than this many of them are awake. Null where that cannot be known.
+  std::function<bool(std::size_t)> at_most_awake{};
+
+  // If not, a spinning PE keeps another from working.
+  [[nodiscard]] bool has_cores_for_all() const {
+    return pes <= cores || (at_most_awake && at_most_awake(cores));
+  }
+};
+
 // How one PE waits.
 struct Pacing {
   Bell* bell = nullptr;
   Duration spin{};
+  Crowd crowd{};
   // Something is awaited that cannot ring the bell, so every sleep is a short nap.
   bool must_poll = false;
   // How often a wait without a limit looks before it first pauses or reads the clock.
@@ -33,8 +47,7 @@ struct Pacing {
   bool progressed = false;
   std::uint64_t sleeps = 0;
 
-  // `crowded`: the host has more PEs than cores, so a spinning PE keeps another from working.
-  static Pacing on(Bell& bell, bool crowded, bool must_poll);
+  static Pacing on(Bell& bell, Crowd crowd, bool must_poll);
 };
 
 // One wait: `while (!ready()) waiter.pause();`. It spins, then sleeps.
@@ -62,6 +75,7 @@ class Waiter {
 
  private:
   bool pause_by_clock();
+  [[nodiscard]] bool goes_on_spinning(Duration idle) const;
   void sleep(Duration limit);
 
   Pacing& pacing_;

@@ -47,8 +47,10 @@ mpi::MpiJob::Shortcut HybridJob::find_shortcut(const mpi::Communicator& all, Con
     return {};
   }
   segment.place_at(memory_.data());
-  return {host.pes.size() > 1 ? shm::make_transport(segment, context, info) : nullptr,
-          &segment.mailbox(host.own_slot).bell};
+  return {host.pes.size() > 1 ? shm::make_transport(segment, context, info, settings().direct_size)
+                              : nullptr,
+          &segment.mailbox(host.own_slot).bell,
+          std::bind_front(&shm::Segment::at_most_awake, segment)};
 }
 
 }  // namespace mpsystem::hybrid

@@ -16,7 +16,7 @@ namespace {
 void await_request(Pe pe, const char* call, int code, MPI_Request& request) {
   check(pe, call, code);
   Bell unrung;
-  Pacing pacing = Pacing::on(unrung, false, true);
+  Pacing pacing = Pacing::on(unrung, {}, true);
   Waiter waiter(pacing);
   for (int done = 0;; waiter.pause()) {
     check(pe, call, MPI_Test(&request, &done, MPI_STATUS_IGNORE));

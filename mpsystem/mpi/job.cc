@@ -36,7 +36,7 @@ std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
   return hosts;
 }
 
-bool host_is_crowded(const std::vector<Placement>& placements, int leader) {
+Crowd crowd_on_host(const std::vector<Placement>& placements, int leader) {
   Cores cores;
   std::size_t pes = 0;
   for (const Placement& placement : placements) {
@@ -44,7 +44,7 @@ bool host_is_crowded(const std::vector<Placement>& placements, int leader) {
     cores.add(placement.cores);
     ++pes;
   }
-  return cores.crowded_by(pes);
+  return {pes, cores.count()};
 }
 
 }  // namespace
@@ -91,8 +91,10 @@ Membership MpiJob::join(Context& context) {
                                 : std::make_unique<MpiWire>(*all_);
     membership.transports.push_back(net::make_transport(*wire_, context, info));
   }
-  context.pacing = Pacing::on(info.shared_memory ? *shortcut.bell : private_bell_,
-                              host_is_crowded(placements, leader), needs_network);
+  Crowd crowd = crowd_on_host(placements, leader);
+  crowd.at_most_awake = std::move(shortcut.at_most_awake);
+  context.pacing = Pacing::on(info.shared_memory ? *shortcut.bell : private_bell_, std::move(crowd),
+                              needs_network);
   return membership;
 }
 

@@ -32,6 +32,7 @@ class MpiJob : public Job {
   struct Shortcut {
     std::unique_ptr<Transport> transport;  // reaches the other PEs of this host, if there are any
     Bell* bell = nullptr;                  // which they ring; null if there is no shortcut
+    std::function<bool(std::size_t)> at_most_awake{};  // for Crowd
   };
 
   // Collective: a faster way to the PEs of this host, for every PE or for none.

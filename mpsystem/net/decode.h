@@ -10,29 +10,32 @@ namespace mpsystem::net {
 struct Frame {
   FrameHeader header;
   Bytes records;  // each whole and well formed
+  bool announces_bodies = false;
 };
 
 // These two return what is wrong, or null.
-inline const char* check_records(Lane lane, Bytes records) {
+inline const char* check_records(Lane lane, Frame& frame) {
+  Bytes records = frame.records;
   if (records.empty()) return "no messages";
   while (!records.empty()) {
     if (records.size() < sizeof(Record)) return "a message header is cut short";
     const Record record = Record::at(records.data());
     if (!well_formed(lane, record.opcode, record.size)) return "bad opcode or size";
     if (records.size() < Record::footprint(record.size)) return "a message is cut short";
+    if (Record::oversized(record.size)) frame.announces_bodies = true;
     records = records.subspan(Record::footprint(record.size));
   }
   return nullptr;
 }
 
-inline const char* check_frame(Lane channel, const Frame& frame) {
+inline const char* check_frame(Lane channel, Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.lane != Lane::data && header.lane != Lane::system) return "unknown lane";
   if (header.credits > credit_window) return "too many credits";
   if (static_cast<std::size_t>(header.signal) >= Signal::kind_count) return "unknown signal";
   switch (header.kind) {
     case FrameKind::messages:
-      return header.lane == channel ? check_records(channel, frame.records) : "wrong channel";
+      return header.lane == channel ? check_records(channel, frame) : "wrong channel";
     case FrameKind::credit:
     case FrameKind::signal:
       if (channel != Lane::system) return "wrong channel";

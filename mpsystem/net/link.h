@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mpsystem/core/byte_queue.h"
+#include "mpsystem/core/fifo.h"
 #include "mpsystem/net/burst.h"
 #include "mpsystem/net/frame.h"
 #include "mpsystem/net/wire.h"
@@ -13,10 +14,17 @@ namespace mpsystem::net {
 
 // The payload of an oversized message, on its way in or out.
 struct Body {
-  Block block;
-  Request request;
   std::size_t size = 0;
+  Chunk chunk{};
+  Request request{};
+  bool damaged = false;  // it arrived with another size
 };
+
+// A peer may always have one body under way in each direction. More, which let transfers overlap,
+// come out of a budget that all peers share.
+constexpr bool within_body_budget(std::size_t peers_bodies, std::size_t all_bytes) {
+  return peers_bodies == 0 || (peers_bodies < 64 && all_bytes <= std::size_t{4} << 20);
+}
 
 // One lane between this PE and one peer, both ways.
 struct Link {
@@ -27,8 +35,8 @@ struct Link {
   FrameWriter filling{};
   FrameWriter flying{};
   Request flight{};
-  Request last_flight{};       // of `filling`, when quit cannot wait for a credit
-  std::vector<Body> bodies{};  // oldest first
+  Request last_flight{};  // of `filling`, when quit cannot wait for a credit
+  Fifo<Body> bodies{};
   Burst burst{};
   std::uint32_t credits = credit_window;
   std::uint32_t frames_posted = 0;
@@ -36,8 +44,9 @@ struct Link {
   bool busy = false;       // listed as having work to advance
 
   // Incoming, kept by Receiver.
-  ByteQueue arrived{};  // records
-  Body fetch{};         // for the first of those, if it is oversized
+  ByteQueue arrived{};      // records
+  Fifo<Body> announced{};   // for those that are oversized
+  std::size_t fetches = 0;  // how many of these, from the first on, have had a receive posted
   std::uint32_t frames_seen = 0;
   std::uint8_t credits_owed = 0;
 

@@ -6,17 +6,15 @@
 
 namespace mpsystem::net {
 
-Receiver::Receiver(Wire& wire, Context& context, Pe self, Links& links, BlockPool& pool,
-                   Sender& sender)
+Receiver::Receiver(Wire& wire, Context& context, Pe self, Links& links, Sender& sender)
     : wire_(wire),
       context_(context),
       self_(self),
       links_(links),
-      pool_(pool),
       sender_(sender),
       posted_{{wire, Channel::data}, {wire, Channel::system}} {}
 
-bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
+[[gnu::flatten]] bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
   const auto decoded = decode_frame(lane, landed.bytes);
   const Frame* const frame = std::get_if<Frame>(&decoded);
   // A damaged frame stays where it is, so every later call fails in the same way.
@@ -55,11 +53,12 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     }
     const bool alone =
         frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
-    if (alone && link.lane == Lane::data && waiting_.data.empty()) {
+    if (alone && !frame.announces_bodies && link.lane == Lane::data && waiting_.data.empty()) {
       lone_from_ = &link;
       lone_ = frame.records;
     } else {
       enqueue(link, frame.records);
+      if (frame.announces_bodies) note_bodies(link, frame.records);
     }
     ++link.frames_seen;
     ++link.credits_owed;
@@ -78,39 +77,69 @@ void Receiver::take_queued(Link& link, std::byte* into) {
   MPSYSTEM_AUDIT(waiting_[link.lane].contains(link.peer));
   const Record record = Record::at(link.arrived.front());
   if (Record::oversized(record.size)) {
-    take_body(link, record.size, into);
+    const Chunk body = take_body(link);
+    if (into != nullptr) copy_bytes(into, {body.data(), record.size});
   } else if (into != nullptr) {
     copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
   }
-  link.arrived.pop(Record::footprint(record.size));
+  pop_record(link, record.size);
+}
+
+Chunk Receiver::take_in_place(Pe sender) {
+  if (is_lone(Lane::data)) return {};
+  Link& link = links_.to(sender, Lane::data);
+  const std::size_t size = Record::at(link.arrived.front()).size;
+  if (!Record::oversized(size)) return {};
+  Chunk body = take_body(link);
+  pop_record(link, size);
+  return body;
+}
+
+[[gnu::always_inline]] inline void Receiver::pop_record(Link& link, std::size_t size) {
+  link.arrived.pop(Record::footprint(size));
   if (link.arrived.empty()) waiting_[link.lane].erase(link.peer);
   sender_.return_credits(link);
 }
 
+void Receiver::note_bodies(Link& link, Bytes records) {
+  while (!records.empty()) {
+    const Record record = Record::at(records.data());
+    if (Record::oversized(record.size)) link.announced.push({record.size});
+    records = records.subspan(Record::footprint(record.size));
+  }
+}
+
 // Never straight into the caller's buffer: that receive could not be abandoned if the sender
 // stalled, and would hold up every other message.
-bool Receiver::fetch_body(Link& link, std::size_t size) {
-  Body& fetch = link.fetch;
-  if (!fetch.block) {
-    fetch = {pool_.acquire(size), {}, 0};
-    fetch.request = {wire_, wire_.receive(link.peer, Channel::body, {fetch.block.data(), size})};
-    ++fetches_;
+void Receiver::fetch_bodies(Link& link) {
+  for (; link.fetches < link.announced.size(); ++link.fetches) {
+    Body& body = link.announced[link.fetches];
+    if (!within_body_budget(link.fetches, fetched_bytes_ + body.size)) return;
+    body.chunk = context_.heap.acquire(body.size);
+    body.request = {wire_, wire_.receive(link.peer, Channel::body, {body.chunk.data(), body.size})};
+    fetched_bytes_ += body.size;
   }
-  if (fetch.request.active()) {
-    const std::optional<Completion> completion = fetch.request.test();
+}
+
+bool Receiver::first_body_landed(Link& link) {
+  fetch_bodies(link);
+  Body& body = link.announced[0];
+  if (body.request.active()) {
+    const std::optional<Completion> completion = body.request.test();
     if (!completion) return false;
-    fetch.size = completion->size;
-    --fetches_;
+    body.damaged = completion->size != body.size;
     context_.pacing.progressed = true;
   }
-  if (fetch.size != size) reject(link.peer, "a body differs from its announced size");
+  if (body.damaged) reject(link.peer, "a body differs from its announced size");
   return true;
 }
 
-void Receiver::take_body(Link& link, std::size_t size, std::byte* into) {
-  MPSYSTEM_ASSERT(!link.fetch.request.active() && link.fetch.size == size);
-  if (into != nullptr) copy_bytes(into, {link.fetch.block.data(), size});
-  pool_.release(std::move(link.fetch.block));
+Chunk Receiver::take_body(Link& link) {
+  Body body = link.announced.pop();
+  MPSYSTEM_ASSERT(link.fetches > 0 && !body.request.active() && !body.damaged);
+  --link.fetches;
+  fetched_bytes_ -= body.size;
+  return std::move(body.chunk);
 }
 
 void Receiver::reject(Pe sender, std::string_view damage) const {

@@ -12,7 +12,7 @@ namespace mpsystem::net {
 // Moves frames off the wire into their links, and offers the links' messages in turn.
 class Receiver {
  public:
-  Receiver(Wire& wire, Context& context, Pe self, Links& links, BlockPool& pool, Sender& sender);
+  Receiver(Wire& wire, Context& context, Pe self, Links& links, Sender& sender);
 
   // Takes one frame off a lane's channel, if there is one.
   bool harvest(Lane lane) {
@@ -27,11 +27,12 @@ class Receiver {
   // Describes the lane's next message in `offer`, if one is ready.
   bool describe_next(Offer& offer, Pe turn);
   void take(Lane lane, Pe sender, std::byte* into);
+  Chunk take_in_place(Pe sender);
 
   [[nodiscard]] bool has_messages(Lane lane) const {
     return !waiting_[lane].empty() || is_lone(lane);
   }
-  [[nodiscard]] bool fetching() const { return fetches_ > 0; }
+  [[nodiscard]] bool fetching() const { return fetched_bytes_ > 0; }
 
  private:
   [[nodiscard]] bool is_lone(Lane lane) const {
@@ -42,19 +43,21 @@ class Receiver {
   void accept(Pe sender, const Frame& frame);
   void enqueue(Link& link, Bytes records);
   void take_queued(Link& link, std::byte* into);
-  bool fetch_body(Link& link, std::size_t size);
-  void take_body(Link& link, std::size_t size, std::byte* into);
+  void pop_record(Link& link, std::size_t size);
+  void note_bodies(Link& link, Bytes records);
+  void fetch_bodies(Link& link);
+  bool first_body_landed(Link& link);
+  Chunk take_body(Link& link);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
 
   Wire& wire_;
   Context& context_;
   Pe self_;
   Links& links_;
-  BlockPool& pool_;
   Sender& sender_;
   PerLane<PostedReceives> posted_;
-  PerLane<PeSet> waiting_;  // the peers whose links have messages
-  std::size_t fetches_ = 0;
+  PerLane<PeSet> waiting_;         // the peers whose links have messages
+  std::size_t fetched_bytes_ = 0;  // of all bodies from their receive until they are taken
 
   // A data message that came alone, with none waiting, is read where it landed. It joins its link's
   // queue only if it is still there at the next harvest, which reuses that place.
@@ -72,7 +75,7 @@ inline bool Receiver::describe_next(Offer& offer, Pe turn) {
   for (std::size_t untried = waiting.size(); untried > 0; --untried) {
     Link& link = links_.to(waiting.first_from(turn), offer.lane);
     const Record record = Record::at(link.arrived.front());
-    if (!Record::oversized(record.size) || fetch_body(link, record.size)) {
+    if (!Record::oversized(record.size) || first_body_landed(link)) {
       offer.envelope = {link.peer, record.opcode, record.size};
       return true;
     }

@@ -5,11 +5,6 @@
 namespace mpsystem::net {
 namespace {
 
-// A peer may always have one body in flight. More, which let copying overlap with sending, come
-// out of a budget that all peers share.
-constexpr std::size_t body_budget = std::size_t{4} << 20;
-constexpr std::size_t max_bodies_per_peer = 8;
-
 bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
 
 }  // namespace
@@ -17,15 +12,12 @@ bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
 bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
   MPSYSTEM_AUDIT(!stopped_);
   if (!make_room(link, payload.size())) return false;
-  if (!link.busy) {
-    busy_.push_back(&link);
-    link.busy = true;
-  }
   if (Record::oversized(payload.size())) {
-    send_body(link, opcode, payload);
+    send_body(link, opcode, context_.heap.copy_of(payload), payload.size());
     return true;
   }
 
+  note_busy(link);
   link.filling.append(opcode, payload);
   if (link.lane == Lane::data && !link.burst.may_be_long(epoch_)) {
     post_frame(link);
@@ -34,6 +26,16 @@ bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
     post_frame(link);
   }
   return true;
+}
+
+bool Sender::try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t size) {
+  if (!make_room_for_body(link, size)) return false;
+  send_body(link, opcode, std::move(chunk), size);
+  return true;
+}
+
+inline void Sender::note_busy(Link& link) {
+  if (!std::exchange(link.busy, true)) busy_.push_back(&link);
 }
 
 bool Sender::has_room(Link& link, std::size_t size) {
@@ -52,21 +54,23 @@ bool Sender::make_room_for_body(Link& link, std::size_t size) {
   if (!link.filling.fits(size)) post_frame(link);
   if (!link.filling.fits(size) || !can_post(link)) return false;
   const auto within_budget = [&] {
-    return link.bodies.empty() ||
-           (link.bodies.size() < max_bodies_per_peer && body_bytes_ + size <= body_budget);
+    return within_body_budget(link.bodies.size(), body_bytes_ + size);
   };
   if (!within_budget()) reap_bodies(link);
   return within_budget();
 }
 
-void Sender::send_body(Link& link, Opcode opcode, Bytes payload) {
-  reap_bodies(link);
-  Body& body = link.bodies.emplace_back(Body{pool_.acquire(payload.size()), {}, payload.size()});
-  copy_bytes(body.block.data(), payload);
-  body_bytes_ += body.size;
+void Sender::send_body(Link& link, Opcode opcode, Chunk chunk, std::size_t size) {
+  MPSYSTEM_AUDIT(!stopped_);
+  note_busy(link);
+  Body& body = link.bodies.push({size, std::move(chunk)});
+  const Bytes payload(body.chunk.data(), size);
+  body_bytes_ += size;
   link.filling.append(opcode, payload);
-  post_frame(link);
-  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.block.data(), body.size})};
+  const bool posted = post_frame(link);
+  MPSYSTEM_ASSERT(posted);
+  body.request = {wire_, wire_.send(link.peer, Channel::body, payload)};
+  reap_bodies(link);
 }
 
 bool Sender::post_frame(Link& link) {
@@ -112,11 +116,9 @@ void Sender::post_control(Pe to, const FrameHeader& header) {
 }
 
 void Sender::reap_bodies(Link& link) {
-  while (!link.bodies.empty() && link.bodies.front().request.finished()) {
-    MPSYSTEM_ASSERT(body_bytes_ >= link.bodies.front().size);
-    body_bytes_ -= link.bodies.front().size;
-    pool_.release(std::move(link.bodies.front().block));
-    link.bodies.erase(link.bodies.begin());
+  while (!link.bodies.empty() && link.bodies[0].request.finished()) {
+    MPSYSTEM_ASSERT(body_bytes_ >= link.bodies[0].size);
+    body_bytes_ -= link.bodies.pop().size;
     context_.pacing.progressed = true;
   }
 }

@@ -10,10 +10,12 @@ namespace mpsystem::net {
 // Everything that this PE posts: frames of messages, bodies, credits and signals.
 class Sender {
  public:
-  Sender(Wire& wire, Context& context, Links& links, BlockPool& pool)
-      : wire_(wire), context_(context), links_(links), pool_(pool) {}
+  Sender(Wire& wire, Context& context, Links& links)
+      : wire_(wire), context_(context), links_(links) {}
 
   bool try_send(Link& link, Opcode opcode, Bytes payload);
+  // For an oversized message. It takes `chunk` if it says yes.
+  bool try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t size);
   bool has_room(Link& link, std::size_t size);
   void send_signal(const Signal& signal);
 
@@ -44,7 +46,8 @@ class Sender {
 
   bool make_room(Link& link, std::size_t size);
   bool make_room_for_body(Link& link, std::size_t size);
-  void send_body(Link& link, Opcode opcode, Bytes payload);
+  void note_busy(Link& link);
+  void send_body(Link& link, Opcode opcode, Chunk chunk, std::size_t size);
   bool post_frame(Link& link);
   void post_credits(Link& link);
   void post_control(Pe to, const FrameHeader& header);
@@ -54,7 +57,6 @@ class Sender {
   Wire& wire_;
   Context& context_;
   Links& links_;
-  BlockPool& pool_;
   std::vector<Link*> busy_;
   std::list<Control> controls_;  // in flight
   std::list<Control> spare_controls_;

@@ -27,15 +27,19 @@ class NetTransport final : public Transport {
         context_(context),
         self_(info.this_pe),
         links_(info.pe_count),
-        sender_(wire, context, links_, pool_),
-        receiver_(wire, context, info.this_pe, links_, pool_, sender_) {}
+        sender_(wire, context, links_),
+        receiver_(wire, context, info.this_pe, links_, sender_) {}
 
   [[nodiscard]] bool reaches(Pe pe) const override { return pe != self_; }
 
-  bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) override {
-    Link& link = links_.to(to, lane);
-    if (link.credits == 0) look_for_credits();
-    return sender_.try_send(link, opcode, payload);
+  bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull /*when_full*/) override {
+    return sender_.try_send(link_for_sending(to, lane), opcode, payload);
+  }
+
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
+                  WhenFull when_full) override {
+    if (!Record::oversized(size)) return Transport::send_chunk(to, opcode, chunk, size, when_full);
+    return sender_.try_send_body(link_for_sending(to, Lane::data), opcode, chunk, size);
   }
 
   bool has_room(Pe to, Lane lane, std::size_t size) override {
@@ -64,6 +68,8 @@ class NetTransport final : public Transport {
     return true;
   }
 
+  Chunk take_in_place(Pe sender) override { return receiver_.take_in_place(sender); }
+
   [[nodiscard]] bool flushed() const override { return sender_.flushed(); }
   void stop_sending() override { sender_.stop(); }
   [[nodiscard]] bool settled() const override {
@@ -71,6 +77,12 @@ class NetTransport final : public Transport {
   }
 
  private:
+  Link& link_for_sending(Pe to, Lane lane) {
+    Link& link = links_.to(to, lane);
+    if (link.credits == 0) look_for_credits();
+    return link;
+  }
+
   bool harvest(Lane lane) {
     const bool found = receiver_.harvest(lane);
     if (!found && empty_tests_ < quiet_tests) ++empty_tests_;
@@ -116,7 +128,6 @@ class NetTransport final : public Transport {
   Wire& wire_;
   Context& context_;
   Pe self_;
-  BlockPool pool_;
   Links links_;
   Sender sender_;
   Receiver receiver_;

@@ -9,7 +9,7 @@ namespace mpsystem::observe {
 namespace {
 
 void send_clock_message(Extended& backend, Pe to, Opcode opcode) {
-  backend.send_as(Layer::observer, WhenFull::wait, to, opcode, {});
+  backend.send_as(Layer::observer, to, opcode, {}, WhenFull::wait);
 }
 
 bool await_ping(Extended& backend, Pe from) {

@@ -47,33 +47,44 @@ class Observer final : public Extended {
     recorder_.begin(backend_->counters());
   }
 
-  // A send comes before its wait in the trace, because it may arrive before the wait ends.
-  bool send_as(Layer layer, WhenFull when_full, Pe to, Opcode opcode, Bytes payload) override {
-    const bool waits = when_full == WhenFull::wait;
-    const Time begin = recorder_.now_if_tracing();
-    const bool accepted =
-        backend_->send_as(layer, waits ? WhenFull::refuse : when_full, to, opcode, payload);
-    if (!accepted && !waits) {
-      recorder_.refused(to, opcode);
-      return false;
+  bool send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) override {
+    return record_send({to, opcode, payload.size()}, when_full, [&](WhenFull how) {
+      return backend_->send_as(layer, to, opcode, payload, how);
+    });
+  }
+
+  Chunk loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) override {
+    Chunk loan = backend_->loan_as(layer, to, capacity, without_waiting(when_full));
+    if (loan) return loan;
+    if (when_full != WhenFull::wait) {
+      recorder_.refused_loan(to);
+      return {};
     }
-    recorder_.sent(begin, to, opcode, payload.size());
-    if (accepted) return true;
     const Waiting waiting(recorder_, Span::Kind::blocked_send);
-    return backend_->send_as(layer, when_full, to, opcode, payload);
+    return backend_->loan_as(layer, to, capacity, when_full);
+  }
+
+  bool send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                    WhenFull when_full) override {
+    return record_send({to, opcode, size}, when_full, [&](WhenFull how) {
+      return backend_->send_loan_as(layer, to, opcode, loan, size, how);
+    });
   }
 
   Envelope recv_as(Layer layer, Buffer into) override {
-    if (probe_as(layer)) {
-      const Time begin = recorder_.now_if_tracing();
-      return recorder_.received(begin, backend_->recv_as(layer, into));
-    }
-    const Envelope message = [&] {
-      const Waiting waiting(recorder_, Span::Kind::blocked_recv);
-      return backend_->recv_as(layer, into);
-    }();
-    return recorder_.received(recorder_.now_if_tracing(), message);
+    return record_recv(layer, [&] { return backend_->recv_as(layer, into); });
   }
+
+  Chunk borrow_as(Layer layer, Envelope& message) override {
+    Chunk chunk;
+    record_recv(layer, [&] {
+      chunk = backend_->borrow_as(layer, message);
+      return message;
+    });
+    return chunk;
+  }
+
+  void release(Chunk chunk) noexcept override { backend_->release(std::move(chunk)); }
 
   std::optional<Envelope> probe_as(Layer layer) override { return backend_->probe_as(layer); }
 
@@ -111,6 +122,40 @@ class Observer final : public Extended {
   [[nodiscard]] Counters counters() const override { return backend_->counters(); }
 
  private:
+  static WhenFull without_waiting(WhenFull when_full) {
+    return when_full == WhenFull::wait ? WhenFull::refuse_to_begin : when_full;
+  }
+
+  // `message` names the receiver. A send comes before its wait in the trace, because it may arrive
+  // before the wait ends.
+  template <typename Send>
+  bool record_send(const Envelope& message, WhenFull when_full, Send send) {
+    const auto [to, opcode, size] = message;
+    const Time begin = recorder_.now_if_tracing();
+    const bool accepted = send(without_waiting(when_full));
+    if (!accepted && when_full != WhenFull::wait) {
+      recorder_.refused(to, opcode);
+      return false;
+    }
+    recorder_.sent(begin, to, opcode, size);
+    if (accepted) return true;
+    const Waiting waiting(recorder_, Span::Kind::blocked_send);
+    return send(when_full);
+  }
+
+  template <typename Receive>
+  Envelope record_recv(Layer layer, Receive receive) {
+    if (probe_as(layer)) {
+      const Time begin = recorder_.now_if_tracing();
+      return recorder_.received(begin, receive());
+    }
+    const Envelope message = [&] {
+      const Waiting waiting(recorder_, Span::Kind::blocked_recv);
+      return receive();
+    }();
+    return recorder_.received(recorder_.now_if_tracing(), message);
+  }
+
   // A registered backend may be built round another that is observed already. Says whether this
   // observer is the outermost, which alone reports.
   bool start_backend() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 #include <string>
+#include <utility>
 
 #include "mpsystem/error.h"
 
@@ -16,7 +17,7 @@ std::uint64_t message_frames(const Counters& counters) {
 }  // namespace
 
 Recorder::Recorder(const JobInfo& job, std::size_t trace_memory)
-    : trace_memory_(trace_memory), traffic_(job.pe_count) {
+    : trace_memory_(trace_memory), traffic_(job.pe_count), refused_loans_(job.pe_count) {
   try {
     spans_.reserve(trace_memory);  // costs address space only, until it is written
   } catch (const std::bad_alloc&) {
@@ -31,7 +32,9 @@ Time Recorder::now() {
 }
 
 void Recorder::sent(Time begin, Pe to, Opcode opcode, std::size_t size) {
-  count(traffic(to, opcode).sent,
+  PeerTraffic& entry = traffic(to, opcode);
+  entry.refusals += std::exchange(refused_loans_[to - 1], 0);
+  count(entry.sent,
         {begin, now_if_tracing(), Span::Kind::send, to, opcode, static_cast<std::uint32_t>(size)});
 }
 

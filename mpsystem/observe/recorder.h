@@ -24,6 +24,8 @@ class Recorder {
   void waited(Time begin, Span::Kind kind);
 
   void refused(Pe to, Opcode opcode);
+  // It has no opcode yet, so it counts with the next message to that PE.
+  void refused_loan(Pe to) { ++refused_loans_[to - 1]; }
 
   // The runtime's work lies between these two. Frames and sleeps outside are not its own.
   void begin(const Counters& counters);
@@ -41,6 +43,7 @@ class Recorder {
   std::size_t trace_memory_ = 0;
   std::vector<std::byte> spans_;
   std::vector<std::vector<PeerTraffic>> traffic_;  // [peer - 1][opcode]; empty for an unused peer
+  std::vector<std::uint64_t> refused_loans_;       // [peer - 1]
   Totals totals_;
   Counters at_begin_;
   Time last_reading_ = 0;

@@ -12,7 +12,7 @@ mp_library(
     visibility = ["//visibility:public"],
     deps = [
         "//mpsystem:extended",
-        "//mpsystem/core",  # for extend
-        "//mpsystem/core:message_queue",
+        "//mpsystem:lease",
+        "//mpsystem/core",
     ],
 )

@@ -97,8 +97,10 @@ class ActiveMessages::Engine {
 
   [[gnu::noinline]] void make_room(Lane& lane, std::size_t length) {
     while (!lane.batch.has_room_for_run(length)) {
-      if (state_ == State::handling) {
-        ship_without_handling(lane);
+      if (lane.batch.empty()) {
+        lane.batch.build_in(exchange_.loan(lane.to, Batch::capacity));
+      } else if (state_ == State::handling) {
+        offer(lane, WhenFull::wait);
       } else {
         ship(lane);
         handle_arrivals();
@@ -108,24 +110,18 @@ class ActiveMessages::Engine {
 
   // Handlers may add to the batch, or ship it, while this waits for room.
   void ship(Lane& lane) {
-    while (!lane.batch.empty()) {
-      if (exchange_.send(WhenFull::refuse, lane.to, opcodes::batch, lane.batch.contents())) {
-        shipped(lane);
-      } else {
-        handle_arrivals();
-        exchange_.wait();
-      }
+    while (!lane.batch.empty() && !offer(lane, WhenFull::refuse)) {
+      handle_arrivals();
+      exchange_.wait();
     }
   }
 
-  void ship_without_handling(Lane& lane) {
-    exchange_.send(WhenFull::wait, lane.to, opcodes::batch, lane.batch.contents());
-    shipped(lane);
-  }
-
-  void shipped(Lane& lane) {
-    lane.batch.clear();
-    ++shipped_less_handled_;
+  bool offer(Lane& lane, WhenFull when_full) {
+    const bool shipped = lane.batch.offer([&](detail::Lease& loan, std::size_t size) {
+      return exchange_.send(when_full, lane.to, opcodes::batch, loan, size);
+    });
+    if (shipped) ++shipped_less_handled_;
+    return shipped;
   }
 
   void ship_all() {
@@ -139,13 +135,12 @@ class ActiveMessages::Engine {
 
   void handle_arrivals() {
     for (int turn = 0; turn < batches_per_turn; ++turn) {
-      const auto arrival = exchange_.take(exchange_.batch_mailbox(), arrived_);
+      const detail::Arrival arrival = exchange_.take(exchange_.batch_mailbox());
       if (!arrival) break;
-      if (arrival->size > arrived_.size()) fail_as_damaged(arrival->sender);
       const bool forbidden = std::exchange(exchange_.collectives().forbidden, true);
       state_ = State::handling;
       try {
-        handle_batch(arrival->sender, Bytes(arrived_).first(arrival->size));
+        handle_batch(arrival.envelope.sender, arrival.payload);
       } catch (...) {
         exchange_.collectives().forbidden = forbidden;
         state_ = State::broken;
@@ -237,7 +232,6 @@ class ActiveMessages::Engine {
   std::vector<std::unique_ptr<Lane>> lanes_;  // by next hop; null until it is first used
   std::vector<Lane*> filled_;                 // includes every lane whose batch is not empty
   std::vector<Entry> handlers_;
-  std::vector<std::byte> arrived_ = std::vector<std::byte>(Batch::capacity);
   std::int64_t shipped_less_handled_ = 0;
   State state_ = State::idle;
 };

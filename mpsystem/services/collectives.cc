@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mpsystem/core/block.h"
 #include "mpsystem/services/detail/collective.h"
 
 namespace mpsystem::detail {
@@ -37,19 +38,14 @@ void spread_from_root(Collective& collective, Buffer data, Pe root) {
   }
 }
 
-// Returns the combination of `range` on its leader: `data` itself, or else in `partial`.
-Bytes combine_at_leader(Collective& collective, PeRange range, Pe root, Bytes data, Buffer partial,
-                        const Reduction& reduction) {
+// Returns the combination of `range`, which this PE leads: `data` itself, or else in `result`.
+Bytes combine_range(Collective& collective, PeRange range, Pe root, Bytes data, Buffer result,
+                    const Reduction& reduction) {
   if (range.count == 1) return data;
-  const Pe me = collective.this_pe();
-  const Halves halves = halve(range, me);
-  const Bytes ours = combine_at_leader(collective, halves.own, root, data, partial, reduction);
-  if (me == range.leader(root)) {
-    collective.combine_with(halves.other.leader(root), halves, ours, partial, reduction);
-  } else if (me == halves.own.leader(root)) {
-    collective.send(halves.other.leader(root), ours);
-  }
-  return partial;
+  const Halves halves = halve(range, collective.this_pe());
+  const Bytes ours = combine_range(collective, halves.own, root, data, result, reduction);
+  collective.combine_with(halves.other.leader(root), halves, ours, result, reduction);
+  return result;
 }
 
 // The largest range of the tree that `pe` leads.
@@ -58,18 +54,50 @@ PeRange range_led_by(Pe pe, PeRange range, Pe root) {
   return range;
 }
 
-// `shares` has room for all of `range`, which this PE leads, and holds this PE's share.
-void collect_shares(Collective& collective, PeRange range, Pe root, Buffer shares) {
+// Calls take(offset, bytes) for the shares of the other PEs of `range`, which this PE leads, with
+// offsets among those of all PEs. Unless this PE is the root, they come in order.
+template <typename Take>
+void collect_shares(Collective& collective, PeRange range, Pe root, std::size_t share_size,
+                    Take take) {
   if (range.count == 1) return;
-  const std::size_t share_size = shares.size() / range.count;
-  const auto shares_of = [&](PeRange half) {
-    return shares.subspan((half.first - range.first) * share_size, half.count * share_size);
-  };
-  const Halves halves = halve(range, collective.this_pe());
-  collect_shares(collective, halves.own, root, shares_of(halves.own));
-  for_each_piece(shares_of(halves.other), 1,
-                 [&](Buffer piece) { collective.receive(halves.other.leader(root), piece); });
+  const auto [own, other] = halve(range, collective.this_pe());
+  collect_shares(collective, own, root, share_size, take);
+  std::size_t offset = (other.first - 1) * share_size;
+  for (std::size_t left = other.count * share_size;; left -= piece_size, offset += piece_size) {
+    take(offset, collective.borrow(other.leader(root), std::min(left, piece_size)).payload);
+    if (left < piece_size) return;
+  }
 }
+
+// Sends `size` bytes as for_each_piece would cut them, as they become known.
+class PieceWriter {
+ public:
+  PieceWriter(Collective& collective, Pe to, std::size_t size)
+      : collective_(collective), to_(to), unsent_(size) {}
+
+  void append(Bytes bytes) {
+    while (!finished_) {
+      if (!piece_) piece_ = collective_.loan(to_, std::min(unsent_, piece_size));
+      const Buffer room = piece_.bytes().subspan(filled_);
+      const std::size_t count = std::min(room.size(), bytes.size());
+      copy_bytes(room.data(), bytes.first(count));
+      bytes = bytes.subspan(count);
+      filled_ += count;
+      if (count < room.size()) return;
+      collective_.send(to_, std::move(piece_));
+      finished_ = filled_ < piece_size;
+      unsent_ -= std::exchange(filled_, 0);
+    }
+  }
+
+ private:
+  Collective& collective_;
+  Pe to_;
+  std::size_t unsent_;
+  Lease piece_;
+  std::size_t filled_ = 0;
+  bool finished_ = false;
+};
 
 // The leader of the smallest range that holds `pe` and is led by another.
 Pe parent_of(Pe pe, PeRange range, Pe root) {
@@ -91,14 +119,22 @@ void broadcast_bytes(Dispatcher& job, Buffer data, Pe root) {
 }
 
 void reduce_bytes(Dispatcher& job, Buffer data, const Reduction& reduction, Pe root) {
-  Exchange& exchange = Exchange::of(job);
-  Collective collective(exchange, opcodes::reduce);
+  Collective collective(Exchange::of(job), opcodes::reduce);
   check_root(collective, root);
+  const Pe me = collective.this_pe();
+  const PeRange led = range_led_by(me, collective.everyone(), root);
+  const Pe parent = parent_of(me, collective.everyone(), root);
   for_each_piece(data, reduction.element_size, [&](Buffer piece) {
     collective.pace(piece.size());
-    const Buffer partial =
-        collective.this_pe() == root ? piece : exchange.collectives().partial.get(piece.size());
-    combine_at_leader(collective, collective.everyone(), root, piece, partial, reduction);
+    if (me == root) {
+      combine_range(collective, led, root, piece, piece, reduction);
+    } else if (led.count == 1) {
+      collective.send(parent, piece);
+    } else {
+      Lease result = collective.loan(parent, piece.size());
+      combine_range(collective, led, root, piece, result.bytes(), reduction);
+      collective.send(parent, std::move(result));
+    }
   });
   collective.finish();
 }
@@ -124,17 +160,20 @@ void gather_bytes(Dispatcher& job, Bytes mine, Buffer all, Pe root) {
   }
   collective.pace(exchange.pe_count() * mine.size());
 
-  Bytes collected = mine;
-  if (me == root || led.count > 1) {
-    const Buffer shares = me == root ? all : exchange.collectives().partial.get(size);
+  const Pe parent = parent_of(me, collective.everyone(), root);
+  if (me == root) {
     // `mine` may already lie within `all`.
-    if (size > 0) std::memmove(&shares[(me - led.first) * mine.size()], mine.data(), mine.size());
-    collect_shares(collective, led, root, shares);
-    collected = shares;
-  }
-  if (me != root) {
-    const Pe parent = parent_of(me, collective.everyone(), root);
-    for_each_piece(collected, 1, [&](Bytes piece) { collective.send(parent, piece); });
+    if (size > 0) std::memmove(&all[(me - 1) * mine.size()], mine.data(), mine.size());
+    collect_shares(collective, led, root, mine.size(), [&](std::size_t offset, Bytes bytes) {
+      copy_bytes(all.data() + offset, bytes);
+    });
+  } else if (led.count == 1) {
+    for_each_piece(mine, 1, [&](Bytes piece) { collective.send(parent, piece); });
+  } else {
+    PieceWriter onward(collective, parent, size);
+    onward.append(mine);
+    collect_shares(collective, led, root, mine.size(),
+                   [&](std::size_t /*offset*/, Bytes bytes) { onward.append(bytes); });
   }
   collective.finish();
 }

@@ -48,6 +48,8 @@ detail::Exchange& detail::Exchange::of(Dispatcher& job) {
   throw Error(job.state_->this_pe(), "services work only between sync and quit");
 }
 
+Extended& detail::Exchange::backend_of(Dispatcher& job) { return *job.state_->backend; }
+
 Dispatcher::Dispatcher(std::unique_ptr<MPSystem> backend)
     : state_(std::make_unique<State>(State{.backend = extend(std::move(backend))})) {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mpsystem/core/block.h"
 #include "mpsystem/services/collectives.h"
 #include "mpsystem/services/detail/collective.h"
 
@@ -19,8 +20,13 @@ constexpr std::size_t fewest_pings = 5;
 constexpr std::size_t most_pings = 100'000;
 
 void answer_link(Collective& collective, Pe from, Buffer buffer) {
-  while (const std::size_t size = collective.receive_up_to(from, buffer)) {
-    if (size == ping_size) collective.send(from, buffer.first(size));
+  for (;;) {
+    const detail::Arrival message = collective.borrow(from);
+    const Bytes payload = message.payload;
+    if (payload.empty()) return;
+    copy_bytes(buffer.data(),
+               payload.first(std::min(payload.size(), buffer.size())));  // as recv would
+    if (payload.size() == ping_size) collective.send(from, payload);
   }
 }
 
@@ -72,7 +78,7 @@ std::vector<Link> measure_links_of(Dispatcher& job, Pe from, Buffer buffer, Dura
     link.latency_seconds = time_pings(collective, to, buffer, budget / 4);
     time_stream(collective, to, buffer, budget / 4);  // touches every buffer on the way
     link.bytes_per_second = time_stream(collective, to, buffer, budget / 2);
-    collective.send(to, {});
+    collective.send(to, Bytes());
     links.push_back(link);
   }
   collective.finish();

@@ -9,10 +9,8 @@ constexpr unsigned active_data_polls = 512;
 
 }  // namespace
 
-Inlets::Inlets(const Segment& segment, Lane lane, const Neighbours& host, Intake& intake,
-               Transport& transport)
-    : intake_(intake),
-      mailbox_(segment.mailbox(host.own_slot)),
+Inlets::Inlets(const Local& local, Lane lane, const Neighbours& host, Transport& transport)
+    : mailbox_(local.mailbox()),
       lane_(lane),
       active_polls_(lane == Lane::data ? active_data_polls : 1),
       words_((host.pes.size() + 63) / 64),
@@ -20,12 +18,25 @@ Inlets::Inlets(const Segment& segment, Lane lane, const Neighbours& host, Intake
       slot_from_(host.job_size + 2) {
   for (std::size_t slot = 0; slot < host.pes.size(); ++slot) {
     if (slot == host.own_slot) continue;
-    inlets_[slot] = std::make_unique<Inlet>(segment, slot, host.own_slot,
-                                            Offer{{host.pes[slot], 0, 0}, lane, &transport});
+    inlets_[slot] =
+        std::make_unique<Inlet>(local, slot, Offer{{host.pes[slot], 0, 0}, lane, &transport});
   }
   for (Pe pe = 0; pe < slot_from_.size(); ++pe) {
     slot_from_[pe] = static_cast<std::uint16_t>(host.slot_of(pe) % host.pes.size());
   }
+}
+
+// The first word is read twice: from the turn on, and in the end up to it.
+const Offer* Inlets::next_of_many(std::size_t first, std::size_t direct_capacity) {
+  const std::uint64_t from_turn = ~std::uint64_t{0} << first % 64;
+  for (std::size_t step = 0; step <= words_; ++step) {
+    const std::size_t word = (first / 64 + step) % words_;
+    std::uint64_t active = active_in(word).load();
+    if (step == 0) active &= from_turn;
+    if (step == words_) active &= ~from_turn;
+    if (const Offer* const offer = next_among(active, word, 0, direct_capacity)) return offer;
+  }
+  return nullptr;
 }
 
 // Each bit is cleared first and then checked, since a writer that saw it set did not set it again.

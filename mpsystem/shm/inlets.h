@@ -13,34 +13,35 @@ namespace mpsystem::shm {
 // a poll costs no more for having many neighbours.
 class Inlets {
  public:
-  Inlets(const Segment& segment, Lane lane, const Neighbours& host, Intake& intake,
-         Transport& transport);
+  Inlets(const Local& local, Lane lane, const Neighbours& host, Transport& transport);
 
   // As Transport::poll.
-  const Offer* next(Pe turn, std::size_t direct_capacity) {
+  [[gnu::always_inline]] const Offer* next(Pe turn, std::size_t direct_capacity) {
     const std::size_t first = slot_from_[turn];
-    // The first word is read twice: from the turn on, and in the end up to it.
-    std::uint64_t mask = ~std::uint64_t{0} << first % 64;
-    std::size_t word = first / 64;
-    for (std::size_t left = words_;; --left) {
-      for (std::uint64_t active = active_in(word).load() & mask; active != 0;
-           active &= active - 1) {
-        const std::size_t slot = word * 64 + static_cast<std::size_t>(std::countr_zero(active));
-        Inlet& inlet = *inlets_[slot];
-        if ((inlet.stirring() || stays_active(slot)) && inlet.ready(intake_, direct_capacity)) {
-          return &inlet.message();
-        }
-      }
-      if (left == 0) return nullptr;
-      word = word + 1 == words_ ? 0 : word + 1;
-      mask = left == 1 ? (std::uint64_t{1} << first % 64) - 1 : ~std::uint64_t{0};
-    }
+    if (words_ > 1) return next_of_many(first, direct_capacity);
+    return next_among(std::rotr(active_in(0).load(), static_cast<int>(first)), 0, first,
+                      direct_capacity);
   }
 
-  // As Transport::take.
-  bool take(Pe sender, std::byte* into) { return inlets_[slot_from_[sender]]->take(intake_, into); }
+  Inlet& from(Pe sender) { return *inlets_[slot_from_[sender]]; }
 
  private:
+  // `active` is from this word of the mailbox, rotated right by `rotation`.
+  [[gnu::always_inline]] const Offer* next_among(std::uint64_t active, std::size_t word,
+                                                 std::size_t rotation,
+                                                 std::size_t direct_capacity) {
+    for (; active != 0; active &= active - 1) {
+      const std::size_t slot =
+          word * 64 + (static_cast<std::size_t>(std::countr_zero(active)) + rotation) % 64;
+      Inlet& inlet = *inlets_[slot];
+      if ((inlet.stirring() || stays_active(slot)) && inlet.ready(direct_capacity)) {
+        return &inlet.message();
+      }
+    }
+    return nullptr;
+  }
+  const Offer* next_of_many(std::size_t first, std::size_t direct_capacity);
+
   [[nodiscard]] std::atomic<std::uint64_t>& active_in(std::size_t word) const {
     return mailbox_.active[word][lane_];
   }
@@ -49,7 +50,6 @@ class Inlets {
   }
   bool deactivate(std::size_t slot);
 
-  Intake& intake_;
   Mailbox& mailbox_;
   Lane lane_;
   unsigned active_polls_;

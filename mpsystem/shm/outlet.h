@@ -5,33 +5,24 @@
 
 namespace mpsystem::shm {
 
-// The sending end of one ring. It holds what an oversized message has left to write.
+// The sending end of one ring. It tells the receiver of what it writes.
 class Outlet {
  public:
-  Outlet(const Segment& segment, Lane lane, std::size_t from, std::size_t to)
-      : ring_(segment.control(lane, from, to), segment.ring(lane, from, to)),
-        mailbox_(segment.mailbox(to)),
+  Outlet(const Local& local, Lane lane, std::size_t to)
+      : ring_(local.segment.consumed(lane, local.slot, to),
+              local.segment.ring(lane, local.slot, to)),
+        mailbox_(local.segment.mailbox(to)),
         lane_(lane),
-        active_(mailbox_.active[from / 64][lane]),
-        bit_(std::uint64_t{1} << from % 64) {}
+        active_(mailbox_.active[local.slot / 64][lane]),
+        bit_(std::uint64_t{1} << local.slot % 64) {}
 
-  bool has_room(std::size_t size) { return !pending() && ring_.has_room(size); }
-
-  // After has_room.
-  void send(Opcode opcode, Bytes payload, BlockPool& pool) {
-    if (payload.size() > ring_.piece()) return stream(opcode, payload, pool);
-    ring_.put(opcode, payload);
+  // As RingWriter's.
+  [[nodiscard]] std::size_t max_payload() const { return ring_.max_payload(); }
+  bool has_room(std::size_t size) { return ring_.has_room(size); }
+  void put(RecordKind kind, Opcode opcode, Bytes head, Bytes tail = {}) {
+    ring_.put(kind, opcode, head, tail);
     notify();
   }
-
-  [[nodiscard]] bool pending() const { return !rest_.empty(); }
-  // Writes more of the pending message. Returns whether any went.
-  bool advance(BlockPool& pool);
-  // Gives the pending message up for good, and returns its size.
-  std::size_t abandon();
-
- private:
-  void stream(Opcode opcode, Bytes payload, BlockPool& pool);
 
   // Usually two reads of a line that nobody is writing.
   void notify() {
@@ -42,14 +33,12 @@ class Outlet {
     mailbox_.bell.ring();
   }
 
+ private:
   RingWriter ring_;
   Mailbox& mailbox_;
   Lane lane_;
   std::atomic<std::uint64_t>& active_;
   std::uint64_t bit_;
-  Block overflow_;
-  Bytes rest_;  // within overflow_
-  std::size_t pending_size_ = 0;
 };
 
 }  // namespace mpsystem::shm

@@ -1,12 +1,9 @@
-// A lock-free ring of messages from one writer to one reader, in memory that starts as zeros.
+// A lock-free ring of records from one writer to one reader, in memory that starts as zeros.
 //
 // A record is an 8-byte header, then the payload, padded to 8 bytes; it may wrap. The reader polls
 // the next header itself, not an index, so a small message costs the transfer of its own cache
 // lines and no other. For that, the writer zeroes each header's place before it publishes the
 // record in front of it.
-//
-// A larger message is streamed: its header goes first and RingControl::streamed follows the
-// payload, so the reader copies out while the writer copies in, and it may exceed the ring.
 //
 // Positions count bytes from the start of time. Whatever a sleeper may be waiting for is stored and
 // loaded with sequential consistency, as Bell requires.
@@ -24,18 +21,47 @@ namespace mpsystem::shm {
 // Two lines, because processors fetch them in pairs.
 inline constexpr std::size_t line_pair = 2 * cache_line;
 
-struct RingControl {
-  alignas(line_pair) std::atomic<std::uint64_t> streamed;  // by the writer
-  alignas(line_pair) std::atomic<std::uint64_t> consumed;  // by the reader, in batches
-  std::atomic<bool> wants_room;  // set by the writer, cleared by the reader
+inline void prefetch_to_write(const void* line) {
+#if defined(__x86_64__)
+  // The built-in needs a compiler flag for this.
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(line)));
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
+// How many bytes a reader has finished with, for a writer that may be waiting for room.
+class alignas(line_pair) Progress {
+ public:
+  // For the reader. Returns whether to ring the writer's bell.
+  [[nodiscard]] bool report(std::uint64_t bytes) {
+    bytes_.store(bytes);
+    return wanted_.load() && wanted_.exchange(false);
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_.load(); }
+
+  // For the writer. Returns whether `enough` says yes to the count. After a no, the next report
+  // rings.
+  template <typename Condition>
+  bool is(Condition enough) {
+    if (enough(bytes())) return true;
+    if (!wanted_.load()) wanted_.store(true);
+    return enough(bytes());  // the reader may have moved just before it could see the flag
+  }
+
+ private:
+  std::atomic<std::uint64_t> bytes_;
+  std::atomic<bool> wanted_;
 };
+
+// Sparse values, so that stray bytes are unlikely to pass for a record. body.h has the last two.
+enum class RecordKind : std::uint16_t { message = 0xa55a, part = 0xb66b, offer = 0xc77c };
 
 struct RingHeader {
   std::uint32_t size = 0;
   std::uint16_t opcode = 0;
-  std::uint16_t mark = 0;  // zero until the record is published
-
-  static constexpr std::uint16_t published = 0xa55a;
+  RecordKind kind{};  // zero until the record is published
 };
 
 // One side's view of a ring's memory.
@@ -44,28 +70,17 @@ class RingView {
   static constexpr std::size_t header_size = sizeof(RingHeader);
   static constexpr std::size_t min_capacity = 4096;
 
-  RingView() = default;
   // `bytes` is aligned, and its size is a power of two, at least min_capacity.
-  RingView(RingControl& control, Buffer bytes)
-      : control_(&control),
+  RingView(Progress& consumed, Buffer bytes)
+      : consumed_(consumed),
         bytes_(bytes.data()),
         capacity_(bytes.size()),
-        piece_(std::min(capacity_ / 4, largest_piece)) {}
+        max_payload_(std::min<std::size_t>(capacity_ / 4, 8192)) {}
 
-  [[nodiscard]] std::size_t capacity() const { return capacity_; }
-
-  // A payload above this is streamed, in pieces of this size.
-  [[nodiscard]] std::size_t piece() const { return piece_; }
-
-  // A message that fits is written whole or not at all. The margin is more than the reader's batch,
-  // so an empty ring always has room for one.
-  [[nodiscard]] bool fits(std::size_t size) const { return size <= capacity_ / 4 * 3; }
+  // Of a record. An empty ring has room for it, however far the reader's report lags.
+  [[nodiscard]] std::size_t max_payload() const { return max_payload_; }
 
  protected:
-  static constexpr std::size_t largest_piece = 8192;
-  // Prefetching stays within this distance of a streamed message's ends. Between, memcpy is faster.
-  static constexpr std::size_t prefetched_span = 65536;
-
   static constexpr std::uint64_t padded(std::uint64_t size) {
     return (size + 7) & ~std::uint64_t{7};
   }
@@ -77,10 +92,10 @@ class RingView {
     return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(bytes_ + offset(position)));
   }
 
-  RingControl* control_ = nullptr;
-  std::byte* bytes_ = nullptr;
-  std::size_t capacity_ = 0;
-  std::size_t piece_ = 0;
+  Progress& consumed_;
+  std::byte* bytes_;
+  std::size_t capacity_;
+  std::size_t max_payload_;
   std::uint64_t position_ = 0;
 };
 

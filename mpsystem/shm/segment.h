@@ -7,7 +7,9 @@
 #include <optional>
 
 #include "mpsystem/core/transport.h"
-#include "mpsystem/shm/ring.h"
+#include "mpsystem/shm/body.h"
+#include "mpsystem/shm/pool.h"
+#include "mpsystem/shm/remote_memory.h"
 
 namespace mpsystem::shm {
 
@@ -20,39 +22,82 @@ struct alignas(line_pair) Mailbox {
   static constexpr std::uint32_t signalled = 4;
   static constexpr std::uint32_t sends_pending = 8;  // the owner's note to itself
 
+  // A system message or a signal may be waiting.
+  [[nodiscard]] bool has_urgent_news() const {
+    return (news.load() & (active_in(Lane::system) | signalled)) != 0;
+  }
+
   Bell bell;
   std::atomic<std::uint32_t> news;
   // A bit per slot whose ring may hold something. Writers set them, and the owner clears them.
   std::array<PerLane<std::atomic<std::uint64_t>>, max_slots / 64> active;
   // A worker's mailbox holds its signals in both directions, by kind; zero when there is none.
   std::array<std::atomic<std::uint64_t>, Signal::kind_count> signals;
+
+  // The owner is inside the send of a large message, so it is at work on that and not reading.
+  alignas(line_pair) std::atomic<bool> sending;
+  Identity identity;  // written before sync
+
+  alignas(line_pair) std::atomic<std::uint32_t> pool_top;  // for PoolView
 };
 
 class Segment {
  public:
-  // Without a `ring_size`, rings shrink as their number grows.
+  // Without a `ring_size`, rings and pools shrink as their number grows.
   Segment(std::size_t slots, std::optional<std::size_t> ring_size);
 
-  [[nodiscard]] std::size_t size() const { return rings_.system + pairs() * system_ring_size; }
+  [[nodiscard]] std::size_t size() const { return size_; }
   void place_at(std::byte* base) { base_ = base; }
 
-  [[nodiscard]] Mailbox& mailbox(std::size_t slot) const;
-  [[nodiscard]] RingControl& control(Lane lane, std::size_t from, std::size_t to) const;
+  // How many bytes of bodies one PE may have unread at another.
+  [[nodiscard]] std::size_t window() const { return window_; }
+
+  [[nodiscard]] Mailbox& mailbox(std::size_t slot) const { return array<Mailbox>(0)[slot]; }
+  [[nodiscard]] Progress& consumed(Lane lane, std::size_t from, std::size_t to) const {
+    return array<Progress>(consumed_[lane])[pair(from, to)];
+  }
+  [[nodiscard]] BodyControl& bodies(std::size_t from, std::size_t to) const {
+    return array<BodyControl>(bodies_)[pair(from, to)];
+  }
   [[nodiscard]] Buffer ring(Lane lane, std::size_t from, std::size_t to) const;
+  [[nodiscard]] PoolView pool(std::size_t slot) const;
+
+  // For Crowd.
+  [[nodiscard]] bool at_most_awake(std::size_t most) const;
 
  private:
-  static constexpr std::size_t system_ring_size = RingView::min_capacity;
-
-  [[nodiscard]] std::size_t pairs() const { return slots_ * (slots_ - 1); }
+  template <typename T>
+  [[nodiscard]] T* array(std::size_t offset) const {
+    return reinterpret_cast<T*>(base_ + offset);
+  }
   [[nodiscard]] std::size_t pair(std::size_t from, std::size_t to) const {
     return from * (slots_ - 1) + (to < from ? to : to - 1);
   }
 
   std::size_t slots_;
-  std::size_t data_ring_size_;
-  PerLane<std::size_t> controls_;  // offsets
+  PerLane<std::size_t> ring_size_;
+  std::size_t window_;
+  std::size_t pool_size_;
+
+  // Offsets.
+  PerLane<std::size_t> consumed_;
+  std::size_t bodies_;
+  std::size_t returned_;
   PerLane<std::size_t> rings_;
+  std::size_t pools_;
+  std::size_t size_;
+
   std::byte* base_ = nullptr;
+};
+
+// What all of one PE's inlets and outlets have in common.
+struct Local {
+  Segment segment;
+  Context& context;
+  Pe pe;
+  std::size_t slot;
+
+  [[nodiscard]] Mailbox& mailbox() const { return segment.mailbox(slot); }
 };
 
 }  // namespace mpsystem::shm

@@ -1,50 +1,75 @@
 #include "mpsystem/shm/transport.h"
 
+#include "mpsystem/shm/body_writer.h"
 #include "mpsystem/shm/inlets.h"
-#include "mpsystem/shm/outlet.h"
 
 namespace mpsystem::shm {
 namespace {
 
 constexpr std::uint64_t signal_present = std::uint64_t{1} << 32;
 
+// Copying this much into the ring costs less than having the receiver give space back.
+constexpr std::size_t longest_copied_loan = 512;
+
 class ShmTransport final : public Transport {
  public:
-  ShmTransport(const Segment& segment, Context& context, const JobInfo& info)
-      : segment_(segment),
-        context_(context),
+  ShmTransport(const Segment& segment, Context& context, const JobInfo& info,
+               std::size_t direct_size)
+      : context_(context),
         host_(info),
-        mailbox_(segment.mailbox(host_.own_slot)),
-        intake_{info.this_pe, context, pool_},
-        inlets_{{segment, Lane::data, host_, intake_, *this},
-                {segment, Lane::system, host_, intake_, *this}},
-        outlets_(info.pe_count + 1) {
+        local_{segment, context, info.this_pe, host_.own_slot},
+        mailbox_(local_.mailbox()),
+        direct_size_(direct_size),
+        pool_(segment.pool(host_.own_slot), host_.pes.size()),
+        inlets_{{local_, Lane::data, host_, *this}, {local_, Lane::system, host_, *this}},
+        peers_(info.pe_count + 1) {
+    mailbox_.identity.take_from_this_process();
     for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
       if (slot == host_.own_slot) continue;
-      for (const Lane lane : all_lanes) {
-        outlets_[host_.pes[slot]][lane] =
-            std::make_unique<Outlet>(segment, lane, host_.own_slot, slot);
-      }
+      peers_[host_.pes[slot]] =
+          std::make_unique<Peer>(Peer{{{local_, Lane::data, slot}, {local_, Lane::system, slot}}});
     }
   }
 
-  [[nodiscard]] bool reaches(Pe pe) const override { return outlets_[pe].data != nullptr; }
+  [[nodiscard]] bool reaches(Pe pe) const override { return peers_[pe] != nullptr; }
 
-  bool try_send(Pe to, Lane lane, Opcode opcode, Bytes payload) override {
-    Outlet& outlet = *outlets_[to][lane];
-    if (!outlet.has_room(payload.size())) return false;
-    outlet.send(opcode, payload, pool_);
+  bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) override {
+    Peer& peer = *peers_[to];
+    Outlet& outlet = peer.outlets[lane];
+    if (payload.size() > outlet.max_payload()) return send_body(to, opcode, payload, when_full);
+    if (!peer.has_room_for_record(lane, payload.size())) return false;
+    outlet.put(RecordKind::message, opcode, payload);
     ++context_.frames_sent_to[to];
-    if (outlet.pending()) note_pending(outlet);
     return true;
   }
 
   bool has_room(Pe to, Lane lane, std::size_t size) override {
-    return outlets_[to][lane]->has_room(size);
+    Peer& peer = *peers_[to];
+    if (size > peer.outlets[lane].max_payload()) return bodies_to(to).has_room(size);
+    return peer.has_room_for_record(lane, size);
+  }
+
+  Chunk lend(Pe to, std::size_t capacity) override {
+    return capacity > longest_copied_loan ? bodies_to(to).lend(capacity) : Chunk();
+  }
+
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
+                  WhenFull when_full) override {
+    Peer& peer = *peers_[to];
+    const bool fits_record = size <= peer.outlets.data.max_payload();
+    if (size <= longest_copied_loan || (fits_record && chunk.is_from(context_.heap))) {
+      return Transport::send_chunk(to, opcode, chunk, size, when_full);
+    }
+    if (!bodies_to(to).send_chunk(opcode, chunk, size, when_full)) {
+      // has_room may have said yes for the ring.
+      return fits_record && Transport::send_chunk(to, opcode, chunk, size, when_full);
+    }
+    note_if_pending(peer);
+    return true;
   }
 
   void send_signal(const Signal& signal) override {
-    Mailbox& peer = segment_.mailbox(host_.slot_of(signal.peer));
+    Mailbox& peer = local_.segment.mailbox(host_.slot_of(signal.peer));
     Mailbox& worker = signal.peer == main_pe ? mailbox_ : peer;
     MPSYSTEM_ASSERT(worker.signals[static_cast<std::size_t>(signal.kind)] == 0);
     worker.signals[static_cast<std::size_t>(signal.kind)] =
@@ -67,46 +92,79 @@ class ShmTransport final : public Transport {
   [[nodiscard]] const std::atomic<std::uint32_t>* news() const override { return &mailbox_.news; }
 
   bool take(Lane lane, Pe sender, std::byte* into) override {
-    return inlets_[lane].take(sender, into);
+    return inlets_[lane].from(sender).take(into);
   }
+  Chunk take_in_place(Pe sender) override { return inlets_.data.from(sender).take_in_place(); }
 
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
+  [[nodiscard]] bool lends() const override { return true; }
 
   void stop_sending() override {
-    for (Outlet* outlet : pending_) context_.count_discarded(0, outlet->abandon());
+    for (const Peer* peer : pending_) context_.count_discarded(0, peer->bodies->abandon());
     pending_.clear();
   }
 
  private:
+  struct Peer {
+    PerLane<Outlet> outlets;
+    bool pending = false;                  // listed as having the rest of a body to write
+    std::unique_ptr<BodyWriter> bodies{};  // made on first use
+
+    bool has_room_for_record(Lane lane, std::size_t size) {
+      return !(pending && lane == Lane::data) && outlets[lane].has_room(size);
+    }
+  };
+
+  BodyWriter& bodies_to(Pe to) {
+    Peer& peer = *peers_[to];
+    if (!peer.bodies) {
+      peer.bodies = std::make_unique<BodyWriter>(local_, pool_, peer.outlets.data,
+                                                 host_.slot_of(to), to, direct_size_);
+    }
+    return *peer.bodies;
+  }
+
+  [[gnu::noinline]] bool send_body(Pe to, Opcode opcode, Bytes payload, WhenFull when_full) {
+    BodyWriter& bodies = bodies_to(to);
+    if (!bodies.has_room(payload.size())) return false;
+    bodies.send(opcode, payload,
+                when_full == WhenFull::wait || when_full == WhenFull::refuse_to_begin);
+    note_if_pending(*peers_[to]);
+    return true;
+  }
+
   [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn) {
     if ((news & Mailbox::sends_pending) != 0) advance();
     if ((news & Mailbox::signalled) != 0) collect_signals();
     return inlets_.system.next(turn, 0);
   }
 
-  [[gnu::noinline]] void note_pending(Outlet& outlet) {
-    pending_.push_back(&outlet);
+  void note_if_pending(Peer& peer) {
+    if (!peer.bodies->pending()) return;
+    peer.pending = true;
+    pending_.push_back(&peer);
     mailbox_.news.fetch_or(Mailbox::sends_pending);
   }
 
   void advance() {
-    std::erase_if(pending_, [this](Outlet* outlet) {
-      if (outlet->advance(pool_)) context_.pacing.progressed = true;
-      return !outlet->pending();
+    std::erase_if(pending_, [this](Peer* peer) {
+      if (peer->bodies->advance()) context_.pacing.progressed = true;
+      peer->pending = peer->bodies->pending();
+      return !peer->pending;
     });
     if (pending_.empty()) mailbox_.news.fetch_and(~Mailbox::sends_pending);
   }
 
   void collect_signals() {
     mailbox_.news.fetch_and(~Mailbox::signalled);
-    if (intake_.self != main_pe) {
+    if (local_.pe != main_pe) {
       collect_signal(mailbox_, Signal::Kind::go, main_pe);
       collect_signal(mailbox_, Signal::Kind::end, main_pe);
       return;
     }
     for (std::size_t slot = 1; slot < host_.pes.size(); ++slot) {
-      collect_signal(segment_.mailbox(slot), Signal::Kind::ready, host_.pes[slot]);
-      collect_signal(segment_.mailbox(slot), Signal::Kind::quitting, host_.pes[slot]);
+      collect_signal(local_.segment.mailbox(slot), Signal::Kind::ready, host_.pes[slot]);
+      collect_signal(local_.segment.mailbox(slot), Signal::Kind::quitting, host_.pes[slot]);
     }
   }
 
@@ -117,15 +175,15 @@ class ShmTransport final : public Transport {
     ++context_.frames_arrived;
   }
 
-  Segment segment_;
   Context& context_;
   Neighbours host_;
+  Local local_;
   Mailbox& mailbox_;
-  BlockPool pool_;
-  Intake intake_;
+  std::size_t direct_size_;
+  Pool pool_;
   PerLane<Inlets> inlets_;
-  std::vector<PerLane<std::unique_ptr<Outlet>>> outlets_;  // by PE number
-  std::vector<Outlet*> pending_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
+  std::vector<Peer*> pending_;
 };
 
 }  // namespace
@@ -142,8 +200,10 @@ Neighbours::Neighbours(const JobInfo& info) : job_size(info.pe_count) {
 }
 
 std::unique_ptr<Transport> make_transport(const Segment& segment, Context& context,
-                                          const JobInfo& info) {
-  return std::make_unique<ShmTransport>(segment, context, info);
+                                          const JobInfo& info,
+                                          std::optional<std::size_t> direct_size) {
+  return std::make_unique<ShmTransport>(segment, context, info,
+                                        direct_size.value_or(default_direct_size()));
 }
 
 }  // namespace mpsystem::shm

@@ -20,6 +20,7 @@ struct Neighbours {
 
 // Reaches the PEs of this host. The segment's memory and `context` must outlive it.
 std::unique_ptr<Transport> make_transport(const Segment& segment, Context& context,
-                                          const JobInfo& info);
+                                          const JobInfo& info,
+                                          std::optional<std::size_t> direct_size);
 
 }  // namespace mpsystem::shm

@@ -5,5 +5,8 @@ mp_library(
     srcs = ["job.cc"],
     hdrs = ["job.h"],
     visibility = ["//mpsystem:__pkg__"],
-    deps = ["//mpsystem/shm"],
+    deps = [
+        "//mpsystem/core:settings",
+        "//mpsystem/shm",
+    ],
 )

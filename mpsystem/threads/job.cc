@@ -15,10 +15,11 @@ namespace {
 
 // What the PEs have in common. It lives until the last of them is destroyed.
 struct Commons {
-  Commons(Pe pe_count, std::optional<std::size_t> ring_size)
-      : segment(pe_count, ring_size),
+  Commons(Pe pe_count, const Settings& settings)
+      : segment(pe_count, settings.ring_size),
         memory(shm::Memory::anonymous(segment.size())),
-        crowded(Cores::of_this_thread().crowded_by(pe_count)),
+        cores(Cores::of_this_thread().count()),
+        direct_size(settings.direct_size),
         tallies(pe_count),
         blobs(pe_count) {
     segment.place_at(memory.data());
@@ -26,7 +27,8 @@ struct Commons {
 
   shm::Segment segment;
   shm::Memory memory;
-  bool crowded;
+  std::size_t cores;
+  std::optional<std::size_t> direct_size;
 
   std::mutex mutex;  // for all below
   std::vector<Tally> tallies;
@@ -48,9 +50,13 @@ class ThreadJob final : public Job {
     info.hosts.assign(pe_count_, 0);
     info.backend = "threads";
     info.shared_memory = true;
-    context.pacing =
-        Pacing::on(commons_->segment.mailbox(self_ - 1).bell, commons_->crowded, false);
-    membership.transports.push_back(shm::make_transport(commons_->segment, context, info));
+    const shm::Segment& segment = commons_->segment;
+    context.pacing = Pacing::on(
+        segment.mailbox(self_ - 1).bell,
+        {pe_count_, commons_->cores, std::bind_front(&shm::Segment::at_most_awake, segment)},
+        false);
+    membership.transports.push_back(
+        shm::make_transport(segment, context, info, commons_->direct_size));
     return membership;
   }
 
@@ -98,12 +104,12 @@ class ThreadJob final : public Job {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Job>> make_jobs(Pe pe_count, std::optional<std::size_t> ring_size) {
+std::vector<std::unique_ptr<Job>> make_jobs(Pe pe_count, const Settings& settings) {
   if (pe_count < 1 || pe_count > shm::max_slots) {
     throw Error(0, "the threads backend runs 1 to " + std::to_string(shm::max_slots) +
                        " PEs, not " + std::to_string(pe_count));
   }
-  const auto commons = std::make_shared<Commons>(pe_count, ring_size);
+  const auto commons = std::make_shared<Commons>(pe_count, settings);
   std::vector<std::unique_ptr<Job>> jobs;
   for (Pe pe = main_pe; pe <= pe_count; ++pe) {
     jobs.push_back(std::make_unique<ThreadJob>(commons, pe, pe_count));

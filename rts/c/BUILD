@@ -4,7 +4,11 @@ exports_files(["mpsystem_c.h"])
 
 mp_library(
     name = "c",
-    srcs = ["mpsystem_c.cc"],
+    srcs = [
+        "job.h",
+        "loans.cc",
+        "mpsystem_c.cc",
+    ],
     hdrs = ["mpsystem_c.h"],
     # Users write <mpsystem_c.h>, here as after an install.
     includes = ["."],

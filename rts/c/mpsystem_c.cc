@@ -1,12 +1,10 @@
 #include "rts/c/mpsystem_c.h"
 
-#include <array>
-#include <exception>
 #include <new>
-#include <type_traits>
 
-#include "mpsystem/mpsystem.h"
+#include "rts/c/job.h"
 
+using namespace mpsystem::c;
 using mpsystem::Error;
 using mpsystem::Event;
 
@@ -19,65 +17,6 @@ static_assert(MPSYSTEM_EVENT_ROOM == static_cast<int>(Event::room));
 static_assert(MPSYSTEM_EVENT_WOKEN == static_cast<int>(Event::woken));
 static_assert(MPSYSTEM_EVENT_TIMEOUT == static_cast<int>(Event::timeout));
 static_assert(sizeof(mpsystem_notice) == sizeof(mpsystem::Notice));
-
-struct mpsystem_job {
-  mpsystem::Options options;
-  std::unique_ptr<mpsystem::MPSystem> system;  // null until started
-  mpsystem::Pe pe = 0;
-  std::array<char, 1024> error{};  // fixed, so that reporting a failure cannot itself fail
-};
-
-namespace {
-
-void record(mpsystem_job& job, std::string_view text) {
-  job.error[text.copy(job.error.data(), job.error.size() - 1)] = '\0';
-}
-
-// The one place where exceptions become results. A body that returns nothing gives 0.
-template <typename Body>
-int guarded(mpsystem_job* job, Body body) noexcept {
-  if (job == nullptr) return MPSYSTEM_ERROR;
-  try {
-    if constexpr (std::is_void_v<decltype(body())>) {
-      body();
-      return 0;
-    } else {
-      return static_cast<int>(body());
-    }
-  } catch (const std::exception& error) {
-    record(*job, error.what());
-  } catch (...) {
-    record(*job, "mpsystem: the backend threw an unknown exception");
-  }
-  return MPSYSTEM_ERROR;
-}
-
-mpsystem::Options& unstarted(mpsystem_job* job) {
-  if (job->system) throw Error(job->pe, "mpsystem_start has already been called");
-  return job->options;
-}
-
-mpsystem::MPSystem& started(mpsystem_job* job) {
-  if (!job->system) throw Error(0, "mpsystem_start has not been called");
-  return *job->system;
-}
-
-template <typename T>
-T* non_null(const mpsystem_job* job, T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error(job->pe, std::string(name) + " is a null pointer");
-  return pointer;
-}
-
-mpsystem::Bytes payload_of(const mpsystem_job* job, const void* payload, size_t size) {
-  if (size == 0) return {};
-  return {static_cast<const std::byte*>(non_null(job, payload, "the payload")), size};
-}
-
-mpsystem_envelope to_c(const mpsystem::Envelope& envelope) {
-  return {.sender = envelope.sender, .opcode = envelope.opcode, .size = envelope.size};
-}
-
-}  // namespace
 
 mpsystem_job* mpsystem_create() { return new (std::nothrow) mpsystem_job; }
 

@@ -9,6 +9,7 @@
 /* NOLINTBEGIN(modernize-*,performance-enum-size): this header is C. */
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -87,6 +88,26 @@ int mpsystem_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* p
 
 /* Waits for the next message. Fills in `envelope` on success and on MPSYSTEM_TOO_SMALL. */
 int mpsystem_recv(mpsystem_job* job, void* into, size_t capacity, mpsystem_envelope* envelope);
+
+/* As mpsystem_send and mpsystem_try_send, for one message made of several parts. */
+int mpsystem_sendv(mpsystem_job* job, uint32_t to, uint32_t opcode, const struct iovec* parts,
+                   size_t count);
+int mpsystem_try_sendv(mpsystem_job* job, uint32_t to, uint32_t opcode, const struct iovec* parts,
+                       size_t count);
+
+/* Lends a buffer in which to build one data message. The first waits for room; the second returns
+ * 1, or 0 if there is none. */
+int mpsystem_loan(mpsystem_job* job, uint32_t to, size_t capacity, void** buffer);
+int mpsystem_try_loan(mpsystem_job* job, uint32_t to, size_t capacity, void** buffer);
+
+/* Sends the first `size` bytes. It never refuses or waits. If it fails, the loan stands. */
+int mpsystem_send_loan(mpsystem_job* job, void* buffer, uint32_t opcode, size_t size);
+int mpsystem_cancel_loan(mpsystem_job* job, void* buffer);
+
+/* As mpsystem_recv, but leaves the message where it lies. It stays valid until it is returned or
+ * the job is destroyed. */
+int mpsystem_borrow(mpsystem_job* job, const void** payload, mpsystem_envelope* envelope);
+int mpsystem_return(mpsystem_job* job, const void* payload);
 
 /* Returns 1 and describes the next message, or 0 if there is none. Never waits. */
 int mpsystem_probe(mpsystem_job* job, mpsystem_envelope* envelope);

@@ -55,7 +55,7 @@ bool Adapter::wait_to_send(Pe to, Opcode opcode, Bytes payload) {
   for (Duration left = longest_wait; left > Duration::zero();
        left = deadline - std::chrono::steady_clock::now()) {
     const Event event = system_->wait(left);
-    if (offer(WhenFull::refuse, to, opcode, payload)) return true;
+    if (offer(WhenFull::refuse_to_begin, to, opcode, payload)) return true;
     if (event == Event::message) break;  // the receiver may be waiting for us to read
   }
   guard_.send_refused();

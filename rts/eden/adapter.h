@@ -27,7 +27,8 @@ class Adapter {
 
   bool try_send(Pe to, Opcode opcode, Bytes payload) noexcept {
     return guarded([&] {
-      return offer(WhenFull::refuse, to, opcode, payload) || wait_to_send(to, opcode, payload);
+      return offer(WhenFull::refuse_to_begin, to, opcode, payload) ||
+             wait_to_send(to, opcode, payload);
     });
   }
 
@@ -48,7 +49,7 @@ class Adapter {
     return guarded([&] {
       if (!has_job("MP_probe")) return false;
       const std::optional<Envelope> next = system_->probe();
-      return guard_.answer(next.has_value(), next && next->opcode == pp_finish);
+      return next ? guard_.shows(next->opcode == pp_finish) : guard_.say_no();
     });
   }
 
@@ -79,7 +80,11 @@ class Adapter {
     if (!has_job("MP_send")) return true;  // dropped, like any message in a job that has ended
     // Eden ignores a refusal of this one, and sends it during garbage collection.
     if (opcode == pp_terminate) when_full = WhenFull::queue;
-    return system_->send_as(Layer::runtime, when_full, to, opcode, payload);
+    // The same for a short message, and a shorter path.
+    if (when_full == WhenFull::refuse_to_begin && payload.size() <= max_system_message_size) {
+      return system_->try_send(to, opcode, payload);
+    }
+    return system_->send_as(Layer::runtime, to, opcode, payload, when_full);
   }
 
   bool wait_to_send(Pe to, Opcode opcode, Bytes payload);

@@ -24,12 +24,18 @@ class StarvationGuard {
     if (pausing_) resume();
   }
 
-  // What a probe answers, given whether a message is waiting and whether that is PP_FINISH.
-  bool answer(bool waiting, bool finish) {
+  // What a probe answers when a message is waiting, given whether that is PP_FINISH.
+  bool shows(bool finish) {
     const bool hidden = messages_ >= most_messages || (bytes_ >= most_bytes && pause_goes_on());
-    said_no_ = !waiting || (hidden && !finish);
-    if (said_no_) messages_ = 0;
-    return !said_no_;
+    if (hidden && !finish) return say_no();
+    said_no_ = false;
+    return true;
+  }
+
+  bool say_no() {
+    said_no_ = true;
+    messages_ = 0;
+    return false;
   }
 
  private:

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "mpsystem/lease.h"
 #include "mpsystem/services/active_messages.h"
 
 namespace mpsystem::detail {
@@ -36,6 +36,7 @@ inline bool take_run(Bytes& batch, Run& run) {
   return true;
 }
 
+// It is built in a loan, and has no room without one.
 class Batch {
  public:
   // The most that the network path carries in one frame.
@@ -46,7 +47,13 @@ class Batch {
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
 
-  [[nodiscard]] bool empty() const { return open_.next == storage_.data(); }
+  void build_in(Lease loan) {
+    loan_ = std::move(loan);
+    open_.next = loan_.bytes().data();
+    open_.limit = open_.next + capacity;
+  }
+
+  [[nodiscard]] bool empty() const { return !loan_; }
   [[nodiscard]] bool has_room_for_run(std::size_t length) const {
     return sizeof(RunHeader) + length <= static_cast<std::size_t>(open_.limit - open_.next);
   }
@@ -64,15 +71,13 @@ class Batch {
     open_.next = std::ranges::copy(run.messages, open_.next).out;
   }
 
-  // Closes the open run.
-  Bytes contents() {
+  // Closes the open run, and calls send(loan, size), which takes the loan if it says yes.
+  template <typename Send>
+  bool offer(Send send) {
     close_run();
-    return {storage_.data(), open_.next};
-  }
-
-  void clear() {
-    close_run();
-    open_.next = storage_.data();
+    if (!send(loan_, static_cast<std::size_t>(open_.next - loan_.bytes().data()))) return false;
+    open_ = {};
+    return true;
   }
 
  private:
@@ -95,8 +100,8 @@ class Batch {
     open_.key = 0;
   }
 
-  std::vector<std::byte> storage_ = std::vector<std::byte>(capacity);
-  OpenRun open_{.key = 0, .next = storage_.data(), .limit = storage_.data() + capacity};
+  Lease loan_;
+  OpenRun open_;
   std::byte* open_header_ = nullptr;
 };
 

@@ -38,10 +38,6 @@ bool ChannelEnd::test() {
   return !active_;
 }
 
-Buffer ChannelEnd::piece_buffer() const {
-  return exchange_.channel_scratch().get(sizeof(TransferHeader) + name_.size() + piece_size);
-}
-
 void ChannelEnd::fail(const std::string& cause) const {
   throw Error(exchange_.this_pe(), label_ + ": " + cause);
 }
@@ -54,16 +50,16 @@ void SendingEnd::begin() {
   exchange().look_for_notice();
   exchange().departures().require_job(label());
 
-  const Buffer message = piece_buffer();
   const std::size_t size = region().size();
+  const std::size_t overhead = sizeof(TransferHeader) + name().size();
   RegionCursor cursor(region());
   for (bool more = true; more; more = cursor.offset() < size) {
-    const Buffer room = begin_piece(
-        message, {.size = size, .offset = cursor.offset(), .name_size = name().size()}, name());
-    const Buffer data = room.first(std::min(room.size(), size - cursor.offset()));
-    cursor.pack(data);
-    exchange().send(WhenFull::queue, peer(), opcodes::transfer,
-                    message.first(message.size() - room.size() + data.size()));
+    const std::size_t length = std::min(piece_size, overhead + size - cursor.offset());
+    Lease piece = exchange().loan(peer(), length);
+    const TransferHeader header{
+        .size = size, .offset = cursor.offset(), .name_size = name().size()};
+    cursor.pack(begin_piece(piece.bytes(), header, name()));
+    exchange().send(WhenFull::queue, peer(), opcodes::transfer, piece, length);
   }
   queued_ = exchange().backend().queued_for(peer()).entered;
 }
@@ -94,11 +90,9 @@ ReceivingEnd::~ReceivingEnd() { exchange().release_channel_mailbox(peer(), name(
 void ReceivingEnd::begin() { cursor_ = RegionCursor(region()); }
 
 bool ReceivingEnd::advance() {
-  const Buffer buffer = piece_buffer();
   const std::size_t size = region().size();
-  while (const auto message = exchange().take(mailbox_, buffer)) {
-    if (message->size > buffer.size()) fail("a message is damaged");
-    const TransferPiece piece = parse_piece(exchange().this_pe(), buffer.first(message->size));
+  while (const Arrival message = exchange().take(mailbox_)) {
+    const TransferPiece piece = parse_piece(exchange().this_pe(), message.payload);
     // The rest of a transfer that was dropped, or whose receiver was destroyed.
     if (piece.header.offset != cursor_.offset()) continue;
     if (piece.header.size != size) {

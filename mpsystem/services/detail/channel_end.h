@@ -31,8 +31,6 @@ class ChannelEnd {
   [[nodiscard]] const std::string& label() const { return label_; }
   [[nodiscard]] Pe peer() const { return peer_; }
   [[nodiscard]] const Region& region() const { return region_; }
-  // Holds any one message of this channel, until another channel is used.
-  [[nodiscard]] Buffer piece_buffer() const;
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "mpsystem/core/block.h"
+
 namespace mpsystem::detail {
 namespace {
 
@@ -33,21 +35,32 @@ Collective::~Collective() { exchange_.collectives().forbidden = false; }
 
 void Collective::send(Pe to, Bytes payload) { exchange_.send(WhenFull::wait, to, kind_, payload); }
 
-void Collective::receive(Pe from, Buffer into) {
-  if (receive_up_to(from, into) != into.size()) fail_on_size(from);
+void Collective::send(Pe to, Lease loan) {
+  exchange_.send(WhenFull::wait, to, kind_, loan, loan.bytes().size());
 }
 
-std::size_t Collective::receive_up_to(Pe from, Buffer into) {
+void Collective::receive(Pe from, Buffer into) {
+  copy_bytes(into.data(), borrow(from, into.size()).payload);
+}
+
+Arrival Collective::borrow(Pe from, std::size_t size) {
+  Arrival message = borrow(from);
+  if (message.payload.size() != size) {
+    fail("PE " + std::to_string(from) + " passed data of another size");
+  }
+  return message;
+}
+
+Arrival Collective::borrow(Pe from) {
   Mailbox& mailbox = exchange_.collective_mailbox(from);
   for (;;) {
     if (meanwhile_) meanwhile_();
-    if (const auto message = exchange_.take(mailbox, into)) {
-      if (message->opcode != kind_) {
-        fail("PE " + std::to_string(from) + " called " +
-             std::string(collective_name(message->opcode)) + " instead");
+    if (Arrival message = exchange_.take(mailbox, short_message_)) {
+      if (const Opcode kind = message.envelope.opcode; kind != kind_) {
+        fail("PE " + std::to_string(from) + " called " + std::string(collective_name(kind)) +
+             " instead");
       }
-      if (message->size > into.size()) fail_on_size(from);
-      return message->size;
+      return message;
     }
     exchange_.departures().require_collective(number_, collective_name(kind_));
     exchange_.departures().require_pe(from, collective_name(kind_));
@@ -71,10 +84,9 @@ void Collective::combine_within(PeRange range, Buffer data, const Reduction& red
 
 void Collective::combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
                               const Reduction& reduction) {
-  const Buffer theirs = exchange_.collectives().incoming.get(ours.size());
-  receive(from, theirs);
+  const Arrival theirs = borrow(from, ours.size());
   const std::byte* left = ours.data();
-  const std::byte* right = theirs.data();
+  const std::byte* right = theirs.payload.data();
   if (!halves.own_is_left()) std::swap(left, right);
   reduction.combine(reduction.operation, left, right, result);
 }
@@ -100,10 +112,6 @@ void Collective::finish() {
 
 void Collective::fail(const std::string& cause) const {
   throw Error(this_pe(), std::string(collective_name(kind_)) + ": " + cause);
-}
-
-void Collective::fail_on_size(Pe from) const {
-  fail("PE " + std::to_string(from) + " passed data of another size");
 }
 
 }  // namespace mpsystem::detail

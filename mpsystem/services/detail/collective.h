@@ -1,6 +1,7 @@
 // One PE's part in one collective: its messages, and the checks that keep it from hanging.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string_view>
 
@@ -22,10 +23,13 @@ class Collective {
   [[nodiscard]] PeRange everyone() const { return {.first = 1, .count = exchange_.pe_count()}; }
 
   void send(Pe to, Bytes payload);
-  // The message must fill `into` exactly.
+  Lease loan(Pe to, std::size_t size) { return exchange_.loan(to, size); }
+  void send(Pe to, Lease loan);
+  // The payload is valid until the next.
+  Arrival borrow(Pe from);
+  // The message must have this size, or fill `into` exactly.
+  Arrival borrow(Pe from, std::size_t size);
   void receive(Pe from, Buffer into);
-  // Returns the message's size.
-  std::size_t receive_up_to(Pe from, Buffer into);
 
   // Receives the other half's data, and combines it with `ours` in PE order.
   void combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
@@ -46,12 +50,11 @@ class Collective {
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
-  [[noreturn]] void fail_on_size(Pe from) const;
-
   Exchange& exchange_;
   Opcode kind_;
   std::uint64_t number_;
   std::function<void()> meanwhile_;
+  std::array<std::byte, 256> short_message_;
 };
 
 }  // namespace mpsystem::detail

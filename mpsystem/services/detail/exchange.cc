@@ -11,12 +11,6 @@ namespace {
 // A call that must not wait returns after this many, however fast they come.
 constexpr int arrivals_per_call = 64;
 
-Envelope pop_into(MessageQueue& queue, Buffer into) {
-  const Envelope message = queue.front();
-  queue.pop(message.size <= into.size() ? into.data() : nullptr);
-  return message;
-}
-
 }  // namespace
 
 Exchange::Exchange(Extended& backend)
@@ -38,22 +32,37 @@ void Exchange::release_channel_mailbox(Pe from, std::string_view name) {
   if (found->second.messages.empty()) by_name.erase(found);
 }
 
-std::optional<Envelope> Exchange::take(Mailbox& mailbox, Buffer into) {
+Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
   if (!mailbox.messages.empty()) {
     moved_ = true;
-    return pop_into(mailbox.messages, into);
+    return mailbox.messages.pop();
   }
   for (int turn = 0; turn < arrivals_per_call; ++turn) {
-    const auto next = backend_.probe_as(Layer::services);
+    const std::optional<Envelope> next = backend_.probe_as(Layer::services);
     if (!next) break;
-    if (take_in(*next, into, mailbox)) return next;
+    moved_ = true;
+    Envelope envelope = *next;
+    if (envelope.opcode >= opcodes::barrier && &collective_mailbox(envelope.sender) == &mailbox &&
+        envelope.size <= for_short.size()) {
+      return {backend_.recv_as(Layer::services, for_short), for_short.first(envelope.size), {}};
+    }
+    Chunk chunk = backend_.borrow_as(Layer::services, envelope);
+    const Bytes payload(chunk.data(), envelope.size);
+    Arrival message{envelope, payload, {&backend_, std::move(chunk), envelope.size}};
+    if (envelope.opcode == opcodes::leaving) {
+      note_farewell(message);
+      continue;
+    }
+    Mailbox& owner = mailbox_for(message);
+    if (&owner == &mailbox) return message;
+    owner.messages.push(std::move(message));
   }
-  return std::nullopt;
+  return {};
 }
 
 void Exchange::advance() {
   Mailbox nobodys;
-  take(nobodys, {});
+  take(nobodys);
 }
 
 void Exchange::look_for_notice() {
@@ -77,26 +86,17 @@ void Exchange::leave() {
   }
 }
 
-bool Exchange::take_in(const Envelope& message, Buffer into, const Mailbox& wanted) {
-  const Buffer payload =
-      message.size <= into.size() ? into.first(message.size) : arrival_scratch_.get(message.size);
-  const Envelope received = backend_.recv_as(Layer::services, payload);
-  MPSYSTEM_AUDIT(received.sender == message.sender && received.size == message.size);
-  moved_ = true;
-  if (message.opcode == opcodes::leaving) {
-    if (payload.size() != sizeof(std::uint64_t)) throw Error(this_pe_, "a farewell is damaged");
-    departures_.note_farewell(message.sender, load<std::uint64_t>(payload.data()));
-    return false;
-  }
-  Mailbox& mailbox = mailbox_for(message, payload);
-  if (&mailbox != &wanted) mailbox.messages.push(message.sender, message.opcode, payload);
-  return &mailbox == &wanted;
+void Exchange::note_farewell(const Arrival& message) {
+  const Bytes payload = message.payload;
+  if (payload.size() != sizeof(std::uint64_t)) throw Error(this_pe_, "a farewell is damaged");
+  departures_.note_farewell(message.envelope.sender, load<std::uint64_t>(payload.data()));
 }
 
-Mailbox& Exchange::mailbox_for(const Envelope& message, Bytes payload) {
-  if (message.opcode == opcodes::batch) return batch_mailbox_;
-  if (message.opcode != opcodes::transfer) return collective_mailbox(message.sender);
-  return channel_mailbox(message.sender, parse_piece(this_pe_, payload).name);
+Mailbox& Exchange::mailbox_for(const Arrival& message) {
+  const auto [sender, opcode, size] = message.envelope;
+  if (opcode == opcodes::batch) return batch_mailbox_;
+  if (opcode != opcodes::transfer) return collective_mailbox(sender);
+  return channel_mailbox(sender, parse_piece(this_pe_, message.payload).name);
 }
 
 }  // namespace mpsystem::detail

@@ -3,22 +3,32 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "mpsystem/core/message_queue.h"
+#include "mpsystem/core/fifo.h"
 #include "mpsystem/extended.h"
+#include "mpsystem/lease.h"
 #include "mpsystem/services/detail/departures.h"
-#include "mpsystem/services/detail/scratch.h"
 #include "mpsystem/services/dispatcher.h"
 
 namespace mpsystem::detail {
 
+// Long arrays travel in pieces of about this size, which stay in the cache between copies.
+inline constexpr std::size_t piece_size = std::size_t{256} << 10U;
+
+struct Arrival {
+  Envelope envelope;
+  Bytes payload;
+  Lease lease;  // holds the payload, unless that was copied to the reader's buffer
+
+  explicit operator bool() const { return envelope.sender != 0; }
+};
+
 // Holds the messages that come before their service asks for them, even before it exists.
 struct Mailbox {
-  MessageQueue messages;
+  Fifo<Arrival> messages;
   bool claimed = false;  // by its one reader
 };
 
@@ -26,14 +36,13 @@ struct CollectiveState {
   std::uint64_t finished = 0;
   std::size_t unpaced = 0;  // bytes since Collective::pace last held the PEs together
   bool forbidden = false;   // inside a collective or a handler
-  Scratch incoming;
-  Scratch partial;
 };
 
 class Exchange {
  public:
   // Throws Error unless `job` is between sync and quit.
   static Exchange& of(Dispatcher& job);
+  static Extended& backend_of(Dispatcher& job);
 
   explicit Exchange(Extended& backend);
 
@@ -42,10 +51,16 @@ class Exchange {
   [[nodiscard]] Pe pe_count() const { return static_cast<Pe>(collective_mailboxes_.size()); }
   [[nodiscard]] const Departures& departures() const { return departures_; }
   CollectiveState& collectives() { return collectives_; }
-  Scratch& channel_scratch() { return channel_scratch_; }
 
   bool send(WhenFull when_full, Pe to, Opcode opcode, Bytes payload) {
-    return backend_.send_as(Layer::services, when_full, to, opcode, payload);
+    return backend_.send_as(Layer::services, to, opcode, payload, when_full);
+  }
+  // As Extended's. Room is asked for by the send, not the loan.
+  Lease loan(Pe to, std::size_t capacity) {
+    return {&backend_, backend_.loan_as(Layer::services, to, capacity, WhenFull::queue), capacity};
+  }
+  bool send(WhenFull when_full, Pe to, Opcode opcode, Lease& loan, std::size_t size) {
+    return backend_.send_loan_as(Layer::services, to, opcode, loan.chunk(), size, when_full);
   }
 
   Mailbox& batch_mailbox() { return batch_mailbox_; }
@@ -53,9 +68,9 @@ class Exchange {
   Mailbox& channel_mailbox(Pe from, std::string_view name);
   void release_channel_mailbox(Pe from, std::string_view name);
 
-  // Takes the next message of `mailbox`, without waiting. It is in `into` if it fits, and lost if
-  // not. Other messages may pass through `into`.
-  std::optional<Envelope> take(Mailbox& mailbox, Buffer into);
+  // The next message of `mailbox`, if it has come. A collective's may be copied to `for_short`,
+  // which for a few bytes is quicker than borrowing.
+  Arrival take(Mailbox& mailbox, Buffer for_short = {});
   // Advances queued sends, and sorts some arrivals.
   void advance();
   // Brings departures() up to date on the end of the job, and leaves data where it is.
@@ -69,9 +84,8 @@ class Exchange {
   void leave();
 
  private:
-  // Receives the message that was probed. Returns whether it is for `wanted`, and files it if not.
-  bool take_in(const Envelope& message, Buffer into, const Mailbox& wanted);
-  Mailbox& mailbox_for(const Envelope& message, Bytes payload);
+  void note_farewell(const Arrival& message);
+  Mailbox& mailbox_for(const Arrival& message);
 
   Extended& backend_;
   Pe this_pe_;
@@ -82,8 +96,6 @@ class Exchange {
   std::vector<Mailbox> collective_mailboxes_;
   std::map<Pe, std::map<std::string, Mailbox, std::less<>>> channel_mailboxes_;
   CollectiveState collectives_;
-  Scratch channel_scratch_;
-  Scratch arrival_scratch_;
 };
 
 }  // namespace mpsystem::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <atomic>
+
+namespace mpsystem {
+
+// Remembers the process that made it. A forked child is no part of its parent's job.
+class Process {
+ public:
+  Process();
+
+  // It costs no system call, so it can be asked for every message.
+  [[nodiscard]] bool forked() const { return generation_ != forks.load(std::memory_order_relaxed); }
+
+ private:
+  static inline std::atomic<unsigned> forks = 0;  // between the first process and this one
+
+  unsigned generation_;
+};
+
+}  // namespace mpsystem

@@ -1,0 +1,46 @@
+// Part of how loans.h is implemented. Programs do not use it directly.
+#pragma once
+
+#include "mpsystem/chunk.h"
+
+namespace mpsystem {
+
+class Extended;
+
+namespace detail {
+
+// A chunk in the hands of a job's caller. It goes back through the job, which may be using its
+// source meanwhile.
+class MPSYSTEM_API Lease {
+ public:
+  Lease() = default;
+  // `job` is null if the chunk's source needs no such care.
+  Lease(Extended* job, Chunk chunk, std::size_t size)
+      : job_(job), chunk_(std::move(chunk)), size_(size) {}
+  Lease(Lease&& other) noexcept = default;
+  Lease& operator=(Lease&& other) noexcept {
+    Lease taken(std::move(other));
+    std::swap(job_, taken.job_);
+    std::swap(chunk_, taken.chunk_);
+    std::swap(size_, taken.size_);
+    return *this;
+  }
+  ~Lease() {
+    if (chunk_) release();
+  }
+
+  explicit operator bool() const { return static_cast<bool>(chunk_); }
+  [[nodiscard]] Buffer bytes() const { return {chunk_.data(), chunk_ ? size_ : 0}; }
+  [[nodiscard]] Extended* job() const { return job_; }
+  Chunk& chunk() { return chunk_; }
+
+ private:
+  void release() noexcept;
+
+  Extended* job_ = nullptr;
+  Chunk chunk_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+}  // namespace mpsystem

@@ -1,0 +1,190 @@
+#include "mpsystem/shm/body_reader.h"
+
+#include <string>
+
+#include "mpsystem/error.h"
+
+namespace mpsystem::shm {
+
+void reject_record(const Local& local, Pe sender) {
+  throw Error(local.pe,
+              "damaged frame from PE " + std::to_string(sender) + ": bad header in shared memory");
+}
+
+BodyReader::BodyReader(const Local& local, RingReader& ring, std::size_t from_slot, Pe from)
+    : local_(local),
+      ring_(ring),
+      control_(local.segment.bodies(from_slot, local.slot)),
+      sender_(local.segment.mailbox(from_slot)),
+      pool_(local.segment.pool(from_slot)),
+      from_(from),
+      direct_(local, from_slot) {}
+
+template <typename Record>
+Record BodyReader::front(RecordKind kind) const {
+  const RingHeader header = ring_.header();
+  if (header.kind != kind || header.size < sizeof(Record) || header.size > ring_.max_payload()) {
+    reject_record(local_, from_);
+  }
+  Record record;
+  ring_.copy(std::as_writable_bytes(std::span(&record, 1)));
+  if (!well_formed(Lane::data, header.opcode, record.message_size)) reject_record(local_, from_);
+  return record;
+}
+
+void BodyReader::pop() {
+  if (ring_.pop(ring_.header().size)) sender_.bell.ring();
+}
+
+std::size_t BodyReader::open() {
+  MPSYSTEM_AUDIT(!is_open() && !assembly_);
+  if (ring_.header().kind == RecordKind::offer) {
+    offer_ = front<DirectOffer>(RecordKind::offer);
+    state_ = State::offered;
+    return offer_.message_size;
+  }
+  size_ = front<Part>(RecordKind::part).message_size;
+  read_ = 0;
+  stalled_ = false;
+  open_part();
+  ++local_.context.frames_arrived;
+  return size_;
+}
+
+void BodyReader::open_part() {
+  const Part part = front<Part>(RecordKind::part);
+  const bool sound_place = part.place == Part::in_record
+                               ? ring_.header().size == sizeof part + part.length
+                               : part.place * Pool::unit + part.length <= pool_.size();
+  if (!sound_place || part.message_size != size_ || part.length == 0 ||
+      part.length > size_ - read_ || part.written > part.length) {
+    reject_record(local_, from_);
+  }
+  if (part.place != Part::in_record) pool_.prefetch(part.place);
+  part_ = part;
+  read_of_part_ = 0;
+  state_ = State::in_part;
+}
+
+void BodyReader::close_part() {
+  pop();
+  state_ = State::between_parts;
+  if (part_.place == Part::in_record) return;
+  taken_ += part_.length;
+  if (control_.taken.report(taken_)) sender_.bell.ring();
+}
+
+// How much read_some could copy.
+std::size_t BodyReader::available() {
+  if (state_ == State::between_parts) {
+    if (read_ == size_ || !ring_.has_record()) return 0;
+    open_part();
+  }
+  if (part_.written < part_.length) {
+    const std::uint64_t written =
+        std::clamp(control_.written.load(), taken_ + part_.written, taken_ + part_.length);
+    part_.written = static_cast<std::uint32_t>(written - taken_);
+  }
+  return part_.written - read_of_part_;
+}
+
+// Copies to its place in `message`, unless that is null. Returns whether there was anything.
+bool BodyReader::read_some(std::byte* message) {
+  const std::size_t count = available();
+  if (count == 0) return false;
+  const bool pooled = part_.place != Part::in_record;
+  if (message != nullptr && pooled) {
+    copy_bytes(message + read_, {pool_.at(part_.place) + read_of_part_, count});
+  } else if (message != nullptr) {
+    ring_.copy({message + read_, count}, sizeof part_ + read_of_part_);
+  }
+  read_ += count;
+  read_of_part_ += count;
+  if (read_of_part_ < part_.length) return true;
+  // First, so that a sender that hears of room finds the space.
+  if (pooled) pool_.give_back(local_.slot, {pool_.at(part_.place), part_.length});
+  close_part();
+  return true;
+}
+
+bool BodyReader::ready(std::size_t direct_capacity) {
+  if (state_ == State::offered) {
+    if (direct_.consider(offer_, direct_capacity)) return true;
+    pop();
+    state_ = State::closed;
+    return false;
+  }
+  if (!assembly_) {
+    if (size_ <= direct_capacity && !stalled_) return true;
+    if (in_one_part()) return available() == size_;
+    assembly_ = local_.context.heap.acquire(size_);
+  }
+  // At most a window, so that a probe stays short however fast the sender is.
+  const std::size_t limit = read_ + local_.segment.window();
+  while (read_ <= limit && read_some(assembly_.data())) local_.context.pacing.progressed = true;
+  return read_ == size_;
+}
+
+bool BodyReader::take(std::byte* into) {
+  if (state_ == State::offered) return take_direct(into);
+  if (assembly_) {
+    const Chunk whole = take_in_place();
+    if (into != nullptr) copy_bytes(into, {whole.data(), size_});
+    return true;
+  }
+
+  // Allocated first: bytes whose space has been given back must have somewhere to go.
+  Chunk spill = in_one_part() ? Chunk() : local_.context.heap.acquire(size_);
+  Patience patience(local_.context.pacing, size_);
+  const auto sender_at_work = [&] {
+    return sender_.sending.load() && !local_.mailbox().has_urgent_news();
+  };
+  while (read_ < size_) {
+    if (read_some(into) || patience.await([&] { return available() > 0; }, sender_at_work))
+      continue;
+    // The caller gets its buffer back, so that a stalled sender holds nobody else up.
+    MPSYSTEM_ASSERT(into != nullptr);
+    stalled_ = true;
+    if (spill) {
+      copy_bytes(spill.data(), {into, read_});
+      assembly_ = std::move(spill);
+    } else {
+      read_ = read_of_part_ = 0;
+    }
+    return false;
+  }
+  state_ = State::closed;
+  return true;
+}
+
+bool BodyReader::take_direct(std::byte* into) {
+  MPSYSTEM_ASSERT(into != nullptr);
+  const bool delivered = direct_.receive(offer_, into);
+  if (delivered) ++local_.context.frames_arrived;
+  pop();
+  state_ = State::closed;
+  return delivered;
+}
+
+Chunk BodyReader::take_in_place() {
+  if (assembly_) {
+    MPSYSTEM_ASSERT(read_ == size_);
+    state_ = State::closed;
+    return std::move(assembly_);
+  }
+  MPSYSTEM_ASSERT(state_ == State::in_part && in_one_part() && part_.written == size_);
+  // Beyond this share it copies, so that what it holds does not slow the sender down.
+  const std::size_t space = Pool::units_for(size_) * Pool::unit;
+  if (borrowed_ > 0 && borrowed_ + space > pool_.size() / 4) return {};
+  borrowed_ += space;
+  close_part();
+  state_ = State::closed;
+  return {*this, {pool_.at(part_.place), space}};
+}
+
+void BodyReader::take_back(Buffer memory) noexcept {
+  borrowed_ -= memory.size();
+  pool_.give_back(local_.slot, memory);
+}
+
+}  // namespace mpsystem::shm

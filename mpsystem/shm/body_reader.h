@@ -1,0 +1,65 @@
+#pragma once
+
+#include "mpsystem/shm/direct.h"
+#include "mpsystem/shm/ring_reader.h"
+
+namespace mpsystem::shm {
+
+[[noreturn]] void reject_record(const Local& local, Pe sender);
+
+// Receives the large messages of one peer, one at a time. It leaves a body in the sender's pool if
+// that is all in one part, and otherwise assembles it.
+class BodyReader final : public ChunkSource {
+ public:
+  BodyReader(const Local& local, RingReader& ring, std::size_t from_slot, Pe from);
+
+  // Begins the message that the ring's first record announces, and returns its size.
+  std::size_t open();
+  // It is closed once the message is taken, or its direct copy has fallen through.
+  [[nodiscard]] bool is_open() const { return state_ != State::closed; }
+
+  // Whether the message can be offered, as in Transport::poll.
+  bool ready(std::size_t direct_capacity);
+  // As Transport's.
+  bool take(std::byte* into);
+  Chunk take_in_place();
+
+ private:
+  enum class State : std::uint8_t { closed, offered, in_part, between_parts };
+
+  void take_back(Buffer memory) noexcept override;
+
+  template <typename Record>
+  Record front(RecordKind kind) const;
+  void pop();
+  void open_part();
+  void close_part();
+  [[nodiscard]] bool in_one_part() const {
+    return part_.length == size_ && part_.place != Part::in_record;
+  }
+  std::size_t available();
+  bool read_some(std::byte* message);
+  bool take_direct(std::byte* into);
+
+  const Local& local_;
+  RingReader& ring_;
+  BodyControl& control_;
+  Mailbox& sender_;
+  PoolView pool_;
+  Pe from_;
+  DirectReader direct_;
+  std::uint64_t taken_ = 0;   // as in BodyControl
+  std::size_t borrowed_ = 0;  // bytes of the pool
+
+  // The open message. The record of its offer or part stays in the ring until that is over.
+  State state_ = State::closed;
+  DirectOffer offer_;
+  Part part_;
+  std::size_t size_ = 0;
+  std::size_t read_ = 0;
+  std::size_t read_of_part_ = 0;
+  bool stalled_ = false;  // a recv has given up on it
+  Chunk assembly_;
+};
+
+}  // namespace mpsystem::shm

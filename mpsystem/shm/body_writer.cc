@@ -1,0 +1,191 @@
+#include "mpsystem/shm/body_writer.h"
+
+namespace mpsystem::shm {
+namespace {
+
+// A message that exceeds the window goes in parts of this size, which stay in the cache.
+constexpr std::size_t longest_part = std::size_t{256} << 10;
+// The receiver may copy a part out while it is being written, this far behind.
+constexpr std::size_t piece = 8192;
+
+class SendingFlag {
+ public:
+  explicit SendingFlag(Mailbox& own) : flag_(own.sending) { flag_.store(true); }
+  SendingFlag(const SendingFlag&) = delete;
+  SendingFlag& operator=(const SendingFlag&) = delete;
+  ~SendingFlag() { flag_.store(false); }
+
+ private:
+  std::atomic<bool>& flag_;
+};
+
+}  // namespace
+
+BodyWriter::BodyWriter(const Local& local, Pool& pool, Outlet& outlet, std::size_t to_slot, Pe to,
+                       std::size_t direct_size)
+    : local_(local),
+      pool_(pool),
+      outlet_(outlet),
+      control_(local.segment.bodies(local.slot, to_slot)),
+      to_slot_(to_slot),
+      to_(to),
+      direct_(local, to_slot, direct_size) {}
+
+bool BodyWriter::can_pool(std::size_t length) {
+  return written_ - taken_ + length <= local_.segment.window() &&
+         pool_.can_allocate(to_slot_, length);
+}
+
+// How much the next part can put in the pool now. A message that fits the window waits to go
+// whole, so that it can be borrowed, unless there is nothing to wait for.
+std::size_t BodyWriter::pooled_length(std::size_t rest, bool first) {
+  const std::size_t window = local_.segment.window();
+  if (first && rest <= window) {
+    if (can_pool(rest)) return rest;
+    if (taken_ != written_) return 0;
+  }
+  const std::size_t length = std::min(rest, std::clamp(window / 4, Pool::unit, longest_part));
+  return can_pool(length) ? length : 0;
+}
+
+// With nothing unread, no more space need ever come back, so the ring has to do.
+bool BodyWriter::can_write(std::size_t rest, bool first) {
+  if (!outlet_.has_room(sizeof(Part))) return false;
+  return pooled_length(rest, first) > 0 || control_.taken.is([&](std::uint64_t taken) {
+    MPSYSTEM_ASSERT(taken <= written_);
+    taken_ = taken;
+    return pooled_length(rest, first) > 0 ||
+           (taken_ == written_ && outlet_.has_room(outlet_.max_payload()));
+  });
+}
+
+void BodyWriter::send(Opcode opcode, Bytes payload, bool may_wait) {
+  MPSYSTEM_AUDIT(!pending());
+  const bool offers = may_wait && direct_.worth_offering(payload.size());
+  if (!offers && pooled_length(payload.size(), true) == payload.size()) {
+    begin(opcode, payload);
+    return write_part();
+  }
+  if (!may_wait) return stream(opcode, payload, nullptr);
+
+  Patience patience(local_.context.pacing, payload.size());
+  const SendingFlag sending(local_.mailbox());
+  if (offers && direct_.send(outlet_, opcode, payload, patience)) {
+    ++local_.context.frames_sent_to[to_];
+  } else {
+    stream(opcode, payload, &patience);
+  }
+}
+
+void BodyWriter::begin(Opcode opcode, Bytes payload) {
+  opcode_ = opcode;
+  size_ = payload.size();
+  rest_ = payload;
+}
+
+void BodyWriter::stream(Opcode opcode, Bytes payload, Patience* patience) {
+  // Allocated first: once a part is out, the rest must follow.
+  Chunk overflow = local_.context.heap.acquire(payload.size());
+  const Mailbox& receiver = local_.segment.mailbox(to_slot_);
+  const auto ready = [&] { return can_go_on(); };
+  const auto may_be_reading = [&] { return !receiver.sending.load(); };
+  begin(opcode, payload);
+  while (pending() && (patience == nullptr ? ready() : patience->await(ready, may_be_reading))) {
+    write_part();
+  }
+  if (!pending()) return;
+  // The receiver must not sit out this copy.
+  local_.mailbox().sending.store(false);
+  outlet_.notify();
+  overflow_ = std::move(overflow);
+  copy_bytes(overflow_.data(), rest_);
+  rest_ = {overflow_.data(), rest_.size()};
+}
+
+// After can_go_on.
+void BodyWriter::write_part() {
+  if (const std::size_t length = pooled_length(rest_.size(), rest_.size() == size_)) {
+    return write_pooled(length);
+  }
+  const auto length =
+      static_cast<std::uint32_t>(std::min(rest_.size(), outlet_.max_payload() - sizeof(Part)));
+  announce({.length = length, .written = length}, rest_.first(length));
+}
+
+void BodyWriter::write_pooled(std::size_t length) {
+  std::byte* const memory = pool_.allocate(to_slot_, length);
+  const Bytes from = rest_.first(length);
+  const std::uint64_t start = written_;
+  std::size_t done = std::min(length, piece);
+  copy_bytes(memory, from.first(done));
+  announce({.length = static_cast<std::uint32_t>(length),
+            .place = pool_.place_of(memory),
+            .written = static_cast<std::uint32_t>(done)});
+  if (done < length) {
+    for (; length - done > piece; done += piece) {
+      copy_bytes(memory + done, from.subspan(done, piece));
+      control_.written.store(start + done + piece, std::memory_order_release);
+    }
+    copy_bytes(memory + done, from.subspan(done));
+    control_.written.store(start + length);
+    outlet_.notify();
+  }
+  pool_.reclaim();  // now, while the receiver is busy
+}
+
+// A message counts as one frame, from its first part on.
+void BodyWriter::announce(Part part, Bytes in_record) {
+  part.message_size = static_cast<std::uint32_t>(size_);
+  outlet_.put(RecordKind::part, opcode_, std::as_bytes(std::span(&part, 1)), in_record);
+  if (rest_.size() == size_) ++local_.context.frames_sent_to[to_];
+  if (part.place != Part::in_record) written_ += part.length;
+  rest_ = rest_.subspan(part.length);
+}
+
+Chunk BodyWriter::lend(std::size_t capacity) {
+  if (!pool_.can_allocate(to_slot_, capacity)) return {};
+  return {*this, {pool_.allocate(to_slot_, capacity), capacity}};
+}
+
+void BodyWriter::take_back(Buffer memory) noexcept {
+  pool_.free(to_slot_, pool_.place_of(memory.data()), Pool::units_for(memory.size()));
+}
+
+bool BodyWriter::send_chunk(Opcode opcode, Chunk& chunk, std::size_t size, WhenFull when_full) {
+  const bool pooled = chunk.is_from(*this);
+  // Queueing space that is taken already would save nothing, so that may exceed the window.
+  if (pooled && when_full == WhenFull::queue ? pending() || !outlet_.has_room(sizeof(Part))
+                                             : !has_room(size)) {
+    return false;
+  }
+  begin(opcode, {chunk.data(), size});
+  if (!pooled) {
+    overflow_ = std::move(chunk);
+    advance();
+    return true;
+  }
+  const Buffer memory = chunk.release();
+  const std::uint32_t place = pool_.place_of(memory.data());
+  const auto length = static_cast<std::uint32_t>(size);
+  announce({.length = length, .place = place, .written = length});
+  const std::uint32_t used = Pool::units_for(size);
+  pool_.free(to_slot_, place + used, Pool::units_for(memory.size()) - used);
+  pool_.reclaim();
+  return true;
+}
+
+bool BodyWriter::advance() {
+  const std::size_t before = rest_.size();
+  // At most a window, so that a probe stays short however fast the reader is.
+  while (pending() && before - rest_.size() < local_.segment.window() && can_go_on()) write_part();
+  if (!pending()) overflow_ = {};
+  return rest_.size() != before;
+}
+
+std::size_t BodyWriter::abandon() {
+  rest_ = {};
+  overflow_ = {};
+  return size_;
+}
+
+}  // namespace mpsystem::shm

@@ -1,0 +1,82 @@
+// What the files of the C API share. Each group of functions is an object file of its own, so a
+// program links only those that it calls.
+#pragma once
+
+#include <array>
+#include <exception>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "mpsystem/mpsystem.h"
+#include "rts/c/mpsystem_c.h"
+
+namespace mpsystem::c {
+
+// What a group of functions keeps for a job, from its first call on.
+struct Attachment {
+  virtual ~Attachment() = default;
+};
+
+}  // namespace mpsystem::c
+
+struct mpsystem_job {
+  mpsystem::Options options;
+  std::unique_ptr<mpsystem::MPSystem> system;  // null until started
+  std::unique_ptr<mpsystem::c::Attachment>
+      held;  // loans and borrowed messages; before `system` ends
+  mpsystem::Pe pe = 0;
+  std::array<char, 1024> error{};  // fixed, so that reporting a failure cannot itself fail
+};
+
+namespace mpsystem::c {
+
+inline void record(mpsystem_job& job, std::string_view text) {
+  job.error[text.copy(job.error.data(), job.error.size() - 1)] = '\0';
+}
+
+// The one place where exceptions become results. A body that returns nothing gives 0.
+template <typename Body>
+int guarded(mpsystem_job* job, Body body) noexcept {
+  if (job == nullptr) return MPSYSTEM_ERROR;
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return 0;
+    } else {
+      return static_cast<int>(body());
+    }
+  } catch (const std::exception& error) {
+    record(*job, error.what());
+  } catch (...) {
+    record(*job, "mpsystem: the backend threw an unknown exception");
+  }
+  return MPSYSTEM_ERROR;
+}
+
+inline Options& unstarted(mpsystem_job* job) {
+  if (job->system) throw Error(job->pe, "mpsystem_start has already been called");
+  return job->options;
+}
+
+inline MPSystem& started(mpsystem_job* job) {
+  if (!job->system) throw Error(0, "mpsystem_start has not been called");
+  return *job->system;
+}
+
+template <typename T>
+T* non_null(const mpsystem_job* job, T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(job->pe, std::string(name) + " is a null pointer");
+  return pointer;
+}
+
+inline Bytes payload_of(const mpsystem_job* job, const void* payload, size_t size) {
+  if (size == 0) return {};
+  return {static_cast<const std::byte*>(non_null(job, payload, "the payload")), size};
+}
+
+inline mpsystem_envelope to_c(const Envelope& envelope) {
+  return {.sender = envelope.sender, .opcode = envelope.opcode, .size = envelope.size};
+}
+
+}  // namespace mpsystem::c
