@@ -10,7 +10,7 @@ namespace mpsystem::net {
 struct Frame {
   FrameHeader header;
   Bytes records;  // each whole and well formed
-  bool announces_bodies = false;
+  std::size_t body_size = 0;
 };
 
 // These two return what is wrong, or null.
@@ -22,7 +22,10 @@ inline const char* check_records(Lane lane, Frame& frame) {
     const Record record = Record::at(records.data());
     if (!well_formed(lane, record.opcode, record.size)) return "bad opcode or size";
     if (records.size() < Record::footprint(record.size)) return "a message is cut short";
-    if (Record::oversized(record.size)) frame.announces_bodies = true;
+    if (Record::oversized(record.size)) {
+      frame.body_size = place_in_body(frame.body_size) + record.size;
+      if (frame.body_size > max_message_size) return "bad opcode or size";
+    }
     records = records.subspan(Record::footprint(record.size));
   }
   return nullptr;

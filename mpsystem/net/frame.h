@@ -29,7 +29,7 @@ struct FrameHeader {
   std::uint32_t value = 0;
 };
 
-// Followed by the payload, unless that is oversized and travels by itself as a body.
+// Followed by the payload, unless that is oversized. Those of a frame travel together as its body.
 struct Record {
   std::uint32_t size = 0;
   std::uint32_t opcode = 0;
@@ -47,6 +47,11 @@ struct Record {
   }
 };
 static_assert(sizeof(FrameHeader) == 8 && sizeof(Record) == 8);
+
+// Where a payload goes in a body whose earlier ones end here.
+constexpr std::size_t place_in_body(std::size_t end) {
+  return (end + cache_line - 1) / cache_line * cache_line;
+}
 
 // A send buffer. It has no memory until its first message.
 class FrameWriter {

@@ -12,18 +12,19 @@
 
 namespace mpsystem::net {
 
-// The payload of an oversized message, on its way in or out.
+// The payloads of a frame's oversized messages, on their way in or out.
 struct Body {
   std::size_t size = 0;
   Chunk chunk{};
   Request request{};
-  bool damaged = false;  // it arrived with another size
+  std::size_t taken = 0;  // up to the end of the last payload that was received
+  bool damaged = false;   // it arrived with another size
 };
 
 // A peer may always have one body under way in each direction. More, which let transfers overlap,
 // come out of a budget that all peers share.
 constexpr bool within_body_budget(std::size_t peers_bodies, std::size_t all_bytes) {
-  return peers_bodies == 0 || (peers_bodies < 64 && all_bytes <= std::size_t{4} << 20);
+  return peers_bodies == 0 || (peers_bodies < 32 && all_bytes <= std::size_t{4} << 20);
 }
 
 // One lane between this PE and one peer, both ways.
@@ -33,6 +34,7 @@ struct Link {
 
   // Outgoing, kept by Sender: one buffer fills while the other is in flight.
   FrameWriter filling{};
+  Body filling_body{};  // goes with `filling`
   FrameWriter flying{};
   Request flight{};
   Request last_flight{};  // of `filling`, when quit cannot wait for a credit

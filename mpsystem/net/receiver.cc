@@ -14,7 +14,7 @@ Receiver::Receiver(Wire& wire, Context& context, Pe self, Links& links, Sender& 
       sender_(sender),
       posted_{{wire, Channel::data}, {wire, Channel::system}} {}
 
-[[gnu::flatten]] bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
+bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
   const auto decoded = decode_frame(lane, landed.bytes);
   const Frame* const frame = std::get_if<Frame>(&decoded);
   // A damaged frame stays where it is, so every later call fails in the same way.
@@ -53,12 +53,12 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     }
     const bool alone =
         frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
-    if (alone && !frame.announces_bodies && link.lane == Lane::data && waiting_.data.empty()) {
+    if (alone && frame.body_size == 0 && link.lane == Lane::data && waiting_.data.empty()) {
       lone_from_ = &link;
       lone_ = frame.records;
     } else {
       enqueue(link, frame.records);
-      if (frame.announces_bodies) note_bodies(link, frame.records);
+      if (frame.body_size > 0) link.announced.push({frame.body_size});
     }
     ++link.frames_seen;
     ++link.credits_owed;
@@ -77,8 +77,11 @@ void Receiver::take_queued(Link& link, std::byte* into) {
   MPSYSTEM_AUDIT(waiting_[link.lane].contains(link.peer));
   const Record record = Record::at(link.arrived.front());
   if (Record::oversized(record.size)) {
-    const Chunk body = take_body(link);
-    if (into != nullptr) copy_bytes(into, {body.data(), record.size});
+    Body& body = link.announced[0];
+    const std::size_t place = place_in_body(body.taken);
+    if (into != nullptr) copy_bytes(into, {body.chunk.data() + place, record.size});
+    body.taken = place + record.size;
+    if (body.taken == body.size) take_body(link);
   } else if (into != nullptr) {
     copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
   }
@@ -89,7 +92,7 @@ Chunk Receiver::take_in_place(Pe sender) {
   if (is_lone(Lane::data)) return {};
   Link& link = links_.to(sender, Lane::data);
   const std::size_t size = Record::at(link.arrived.front()).size;
-  if (!Record::oversized(size)) return {};
+  if (!Record::oversized(size) || link.announced[0].size != size) return {};
   Chunk body = take_body(link);
   pop_record(link, size);
   return body;
@@ -99,14 +102,6 @@ Chunk Receiver::take_in_place(Pe sender) {
   link.arrived.pop(Record::footprint(size));
   if (link.arrived.empty()) waiting_[link.lane].erase(link.peer);
   sender_.return_credits(link);
-}
-
-void Receiver::note_bodies(Link& link, Bytes records) {
-  while (!records.empty()) {
-    const Record record = Record::at(records.data());
-    if (Record::oversized(record.size)) link.announced.push({record.size});
-    records = records.subspan(Record::footprint(record.size));
-  }
 }
 
 // Never straight into the caller's buffer: that receive could not be abandoned if the sender

@@ -44,7 +44,6 @@ class Receiver {
   void enqueue(Link& link, Bytes records);
   void take_queued(Link& link, std::byte* into);
   void pop_record(Link& link, std::size_t size);
-  void note_bodies(Link& link, Bytes records);
   void fetch_bodies(Link& link);
   bool first_body_landed(Link& link);
   Chunk take_body(Link& link);

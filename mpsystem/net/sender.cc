@@ -5,6 +5,9 @@
 namespace mpsystem::net {
 namespace {
 
+// In a long burst, copied messages of up to a quarter of this size share a body.
+constexpr std::size_t shared_body_capacity = std::size_t{512} << 10;
+
 bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
 
 }  // namespace
@@ -13,7 +16,7 @@ bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
   MPSYSTEM_AUDIT(!stopped_);
   if (!make_room(link, payload.size())) return false;
   if (Record::oversized(payload.size())) {
-    send_body(link, opcode, context_.heap.copy_of(payload), payload.size());
+    send_oversized(link, opcode, payload);
     return true;
   }
 
@@ -29,8 +32,13 @@ bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
 }
 
 bool Sender::try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t size) {
+  MPSYSTEM_AUDIT(!stopped_);
+  if (link.filling_body.chunk && !post_frame(link)) return false;
   if (!make_room_for_body(link, size)) return false;
-  send_body(link, opcode, std::move(chunk), size);
+  link.filling_body.chunk = std::move(chunk);
+  announce(link, opcode, size);
+  post_frame(link);
+  reap_bodies(link);
   return true;
 }
 
@@ -48,29 +56,47 @@ inline bool Sender::make_room(Link& link, std::size_t size) {
   return link.filling.fits(size) || post_frame(link);
 }
 
-// A body and the frame that announces it are posted together, so that shutdown, which counts
-// frames, accounts for every body too.
 bool Sender::make_room_for_body(Link& link, std::size_t size) {
-  if (!link.filling.fits(size)) post_frame(link);
-  if (!link.filling.fits(size) || !can_post(link)) return false;
+  const Body& body = link.filling_body;
+  const bool fits = link.filling.fits(size) &&
+                    (!body.chunk || place_in_body(body.size) + size <= body.chunk.capacity());
+  if ((!fits && !post_frame(link)) || !can_post(link)) return false;
   const auto within_budget = [&] {
-    return within_body_budget(link.bodies.size(), body_bytes_ + size);
+    return within_body_budget(link.bodies.size() + (body.chunk ? 1 : 0), body_bytes_ + size);
   };
   if (!within_budget()) reap_bodies(link);
   return within_budget();
 }
 
-void Sender::send_body(Link& link, Opcode opcode, Chunk chunk, std::size_t size) {
-  MPSYSTEM_AUDIT(!stopped_);
-  note_busy(link);
-  Body& body = link.bodies.push({size, std::move(chunk)});
-  const Bytes payload(body.chunk.data(), size);
-  body_bytes_ += size;
-  link.filling.append(opcode, payload);
-  const bool posted = post_frame(link);
-  MPSYSTEM_ASSERT(posted);
-  body.request = {wire_, wire_.send(link.peer, Channel::body, payload)};
+void Sender::send_oversized(Link& link, Opcode opcode, Bytes payload) {
+  const bool shares =
+      link.burst.add(wire_.now(), epoch_) && payload.size() <= shared_body_capacity / 4;
+  Body& body = link.filling_body;
+  if (!body.chunk) {
+    body.chunk = context_.heap.acquire(shares ? shared_body_capacity : payload.size());
+  }
+  copy_bytes(body.chunk.data() + place_in_body(body.size), payload);
+  announce(link, opcode, payload.size());
+  if (shares && body.size + payload.size() <= shared_body_capacity) return;
+  post_frame(link);
   reap_bodies(link);
+  link.burst.keep_alive(wire_.now(), epoch_);  // time spent in MPI is no pause
+}
+
+// The payload is at the end of the link's filling body.
+void Sender::announce(Link& link, Opcode opcode, std::size_t size) {
+  note_busy(link);
+  Body& body = link.filling_body;
+  const std::size_t place = place_in_body(body.size);
+  link.filling.append(opcode, {body.chunk.data() + place, size});
+  body_bytes_ += place + size - std::exchange(body.size, place + size);
+}
+
+// A body is posted with the frame that announces it, so that shutdown, which counts frames,
+// accounts for every body too.
+void Sender::post_body(Link& link) {
+  Body& body = link.bodies.push(std::exchange(link.filling_body, {}));
+  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.chunk.data(), body.size})};
 }
 
 bool Sender::post_frame(Link& link) {
@@ -87,6 +113,7 @@ bool Sender::post_frame(Link& link) {
   --link.credits;
   ++link.frames_posted;
   ++context_.frames_sent_to[link.peer];
+  if (link.filling_body.chunk) post_body(link);
   return true;
 }
 
@@ -163,6 +190,7 @@ void Sender::stop() {
       }
     }
     link->filling.clear();
+    body_bytes_ -= std::exchange(link->filling_body, {}).size;
   }
 }
 

@@ -47,7 +47,9 @@ class Sender {
   bool make_room(Link& link, std::size_t size);
   bool make_room_for_body(Link& link, std::size_t size);
   void note_busy(Link& link);
-  void send_body(Link& link, Opcode opcode, Chunk chunk, std::size_t size);
+  void send_oversized(Link& link, Opcode opcode, Bytes payload);
+  void announce(Link& link, Opcode opcode, std::size_t size);
+  void post_body(Link& link);
   bool post_frame(Link& link);
   void post_credits(Link& link);
   void post_control(Pe to, const FrameHeader& header);

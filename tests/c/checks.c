@@ -79,6 +79,35 @@ static void check_alone(void) {
   EXPECT(mpsystem_recv(job, text, sizeof text, &envelope) == 0 && strcmp(text, "later") == 0);
 }
 
+static void check_loans(uint32_t pe) {
+  mpsystem_envelope envelope;
+  char text[] = "stray";
+  void* buffer = NULL;
+  void* other = NULL;
+  const void* payload = NULL;
+  const struct iovec parts[] = {{text, 2}, {NULL, 0}, {text + 3, 3}};
+  EXPECT(mpsystem_loan(job, pe, 8, &buffer) == 0 && mpsystem_try_loan(job, pe, 0, &other) == 1);
+  EXPECT(mpsystem_sendv(job, pe, data_opcode, parts, 3) == 0);
+  memcpy(buffer, "lent", 5);
+  EXPECT_ERROR(mpsystem_send_loan(job, buffer, data_opcode, 9), "capacity of 8");
+  EXPECT_ERROR(mpsystem_send_loan(job, buffer, urgent_opcode, 5), "system opcode");
+  EXPECT_ERROR(mpsystem_send_loan(job, text, data_opcode, 5), "not on loan");
+  EXPECT(mpsystem_send_loan(job, buffer, data_opcode, 5) == 0);
+  EXPECT_ERROR(mpsystem_send_loan(job, buffer, data_opcode, 5), "not on loan");
+  EXPECT_ERROR(mpsystem_return(job, other), "not borrowed");
+  EXPECT(mpsystem_cancel_loan(job, other) == 0);
+  EXPECT_ERROR(mpsystem_cancel_loan(job, other), "not on loan");
+  EXPECT_ERROR(mpsystem_loan(job, pe, 8, NULL), "null pointer");
+  EXPECT_ERROR(mpsystem_try_sendv(job, pe, data_opcode, NULL, 1), "null pointer");
+
+  EXPECT(mpsystem_borrow(job, &payload, &envelope) == 0 && envelope.size == 5);
+  EXPECT(strcmp(payload, "stay") == 0 && mpsystem_return(job, payload) == 0);
+  EXPECT_ERROR(mpsystem_return(job, payload), "not borrowed");
+  /* These two are held until the job is destroyed. */
+  EXPECT(mpsystem_borrow(job, &payload, &envelope) == 0 && strcmp(payload, "lent") == 0);
+  EXPECT(mpsystem_loan(job, (uint32_t)mpsystem_pe_count(job), 100000, &buffer) == 0);
+}
+
 static void send_to_next(uint32_t pe, uint32_t count) {
   EXPECT(mpsystem_send(job, pe % count + 1, data_opcode, &pe, sizeof pe) == 0);
   EXPECT(mpsystem_flush(job) == 0);
@@ -116,6 +145,7 @@ int main(int argc, char** argv) {
   const uint32_t count = (uint32_t)mpsystem_pe_count(job);
   check_misuse(pe, count);
   if (pe == MPSYSTEM_MAIN_PE) check_alone();
+  if (pe == MPSYSTEM_MAIN_PE) check_loans(pe);
   check_ring(pe, count);
   EXPECT(fputs("ok\n", stdout) >= 0 && fflush(stdout) == 0);
 

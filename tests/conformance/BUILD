@@ -8,6 +8,7 @@ mp_library(
     srcs = [
         "delivery_test.cc",
         "flow_test.cc",
+        "loans_test.cc",
         "misuse_test.cc",
         "quit_test.cc",
         "waiting_test.cc",

@@ -98,6 +98,25 @@ void exchange(int size) {
   }
 }
 
+// Until the job ends.
+void send_huge_messages(int to) {
+  const std::vector<std::byte> payload(std::size_t{64} << 20);
+  while (!job->probe()) job->send(static_cast<Pe>(to), 1, payload);
+}
+
+void raise_soon(int signal) {
+  std::thread([signal] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    suffer(signal);
+  }).detach();
+}
+
+void quit_after_messages(int count) {
+  std::vector<std::byte> storage;
+  for (; count > 0; --count) job->recv_growing(storage);
+  std::exit(job->quit(0));
+}
+
 void say_hosts(int /*unused*/) {
   std::string line = job->info().shared_memory ? "shared memory; hosts" : "hosts";
   for (const std::uint32_t host : job->info().hosts) line += " " + std::to_string(host);
@@ -145,6 +164,9 @@ void perform(const std::string& deed, int number) {
       {"_exit", [](int status) { _exit(status); }},
       {"throw", [](int) { throw std::runtime_error("thrown on purpose"); }},
       {"raise", suffer},
+      {"raise_soon", raise_soon},
+      {"send_huge_messages", send_huge_messages},
+      {"quit_after_messages", quit_after_messages},
       {"ignore", [](int signal) { handle(signal, SIG_IGN); }},
       {"sleep", [](int) { std::this_thread::sleep_for(std::chrono::hours(1)); }},
       {"refuse_threads", refuse_threads},

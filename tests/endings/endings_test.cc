@@ -158,6 +158,13 @@ TEST_CASE("a PE is killed") {
   expect_endings({{{raises(1, SIGKILL)}, 137, "PE 1"}, {{raises(2, SIGTERM)}, 143, "PE 2"}});
 }
 
+TEST_CASE("either end of a stream of huge messages quits or is killed") {
+  const std::string stream = "2 synced send_huge_messages 1";
+  expect_endings({{{stream, "1 synced quit_after_messages 2"}},
+                  {{"1 synced raise_soon 9", stream}, 137, "PE 1"},
+                  {{"2 synced raise_soon 9", stream}, 137, "PE 2"}});
+}
+
 TEST_CASE("two PEs crash at once") {
   for (const Outcome& outcome :
        expect_endings({{{raises(2, SIGKILL), raises(3, SIGABRT)}, any_failure}})) {

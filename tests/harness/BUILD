@@ -70,5 +70,5 @@ mp_library(
         "ticker.h",
     ],
     copts = ["-O2"],
-    deps = ["//mpsystem:interface"],
+    deps = ["//mpsystem:extensions"],
 )

@@ -1,9 +1,9 @@
 #include "tests/harness/courier.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <string>
-
-#include "tests/harness/random.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -30,27 +30,40 @@ Options courier_options() {
   return {.system_opcodes = {system_opcode}, .notice_opcode = notice_opcode};
 }
 
-Bytes Courier::stage(Pe to, std::size_t size, Opcode opcode) {
-  const Envelope message{.sender = pe_.this_pe(), .opcode = opcode, .size = size};
-  const Bytes payload = payload_of(message, to, sent_[{to, opcode == system_opcode}]);
+bool Courier::hand_over(Pe to, Opcode opcode, Bytes payload, bool waits) {
+  const unsigned way = mixer_ ? mixer_->below(opcode == system_opcode ? 2U : 3U) : 0;
+  if (way == 2) {
+    const std::size_t capacity = payload.size() + mixer_->up_to(16 * kibibyte);
+    Loan message = waits ? loan(pe_, to, capacity) : try_loan(pe_, to, capacity);
+    if (!message) return false;
+    std::ranges::copy(payload, message.buffer().begin());
+    message.send(opcode, payload.size());
+  } else if (way == 1) {
+    const std::size_t cut = mixer_->below(payload.size() + 1);
+    const std::array parts{payload.first(cut), Bytes(), payload.subspan(cut)};
+    if (!waits) return try_sendv(pe_, to, opcode, parts);
+    sendv(pe_, to, opcode, parts);
+  } else {
+    if (!waits) return pe_.try_send(to, opcode, payload);
+    pe_.send(to, opcode, payload);
+  }
+  return true;
+}
+
+bool Courier::offer(Pe to, std::size_t size, Opcode opcode, bool waits) {
+  std::uint64_t& sent = sent_[{to, opcode == system_opcode}];
+  const Bytes payload = payload_of({pe_.this_pe(), opcode, size}, to, sent);
   outgoing_.assign(payload.begin(), payload.end());
-  return outgoing_;
-}
-
-void Courier::accepted(Pe to, Opcode opcode) {
-  ++sent_[{to, opcode == system_opcode}];
+  if (!hand_over(to, opcode, outgoing_, waits)) return false;
+  ++sent;
   if (!outgoing_.empty()) std::memset(outgoing_.data(), 0, outgoing_.size());
+  return true;
 }
 
-void Courier::send(Pe to, std::size_t size, Opcode opcode) {
-  pe_.send(to, opcode, stage(to, size, opcode));
-  accepted(to, opcode);
-}
+void Courier::send(Pe to, std::size_t size, Opcode opcode) { offer(to, size, opcode, true); }
 
 bool Courier::try_send(Pe to, std::size_t size, Opcode opcode) {
-  if (!pe_.try_send(to, opcode, stage(to, size, opcode))) return false;
-  accepted(to, opcode);
-  return true;
+  return offer(to, size, opcode, false);
 }
 
 std::uint64_t Courier::fill(Pe to, std::size_t size, Opcode opcode) {
@@ -59,22 +72,38 @@ std::uint64_t Courier::fill(Pe to, std::size_t size, Opcode opcode) {
   return count;
 }
 
+void Courier::check(const Envelope& message, const std::byte* payload, std::uint64_t place) const {
+  const Bytes expected = payload_of(message, pe_.this_pe(), place);
+  if (message.size == 0 || std::memcmp(expected.data(), payload, message.size) == 0) return;
+  throw Error(pe_.this_pe(), "message " + std::to_string(place) + " from PE " +
+                                 std::to_string(message.sender) + " (opcode " +
+                                 std::to_string(message.opcode) + ", " +
+                                 std::to_string(message.size) + " bytes) is not the one sent");
+}
+
+void Courier::hold(Held held) {
+  held_.push_back(std::move(held));
+  while (held_.size() > mixer_->below(12U)) {
+    std::swap(held_[mixer_->below(held_.size())], held_.back());
+    const auto& [message, place] = held_.back();
+    check(message.envelope(), message.payload().data(), place);
+    held_.pop_back();
+  }
+}
+
 Envelope Courier::recv() {
-  const Envelope message = pe_.recv_growing(incoming_);
+  Borrowed borrowed = mixer_ && mixer_->one_in(2) ? borrow(pe_) : Borrowed();
+  const Envelope message = borrowed ? borrowed.envelope() : pe_.recv_growing(incoming_);
+  const std::byte* const payload = borrowed ? borrowed.payload().data() : incoming_.data();
   if (message.opcode == notice_opcode) {
     if (message.size != sizeof notice_) throw Error(pe_.this_pe(), "a notice has the wrong size");
-    std::memcpy(&notice_, incoming_.data(), sizeof notice_);
+    std::memcpy(&notice_, payload, sizeof notice_);
     told_to_quit_ = told_to_quit_ || message.sender == main_pe || notice_.error != 0;
     return message;
   }
   const std::uint64_t place = received_[{message.sender, message.opcode == system_opcode}]++;
-  const Bytes expected = payload_of(message, pe_.this_pe(), place);
-  if (message.size != 0 && std::memcmp(expected.data(), incoming_.data(), message.size) != 0) {
-    throw Error(pe_.this_pe(), "message " + std::to_string(place) + " from PE " +
-                                   std::to_string(message.sender) + " (opcode " +
-                                   std::to_string(message.opcode) + ", " +
-                                   std::to_string(message.size) + " bytes) is not the one sent");
-  }
+  check(message, payload, place);
+  if (borrowed) hold({std::move(borrowed), place});
   return message;
 }
 

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/loans.h"
+#include "tests/harness/random.h"
 
 namespace mpsystem::testing {
 
@@ -27,6 +29,10 @@ class Courier {
 
   explicit Courier(MPSystem& pe) : pe_(pe) {}
 
+  // From here on it picks at random among send, sendv and loans, and between recv and borrowing.
+  // It holds some borrowed messages for a while, and checks them again when it returns them.
+  void mix_ways(std::uint64_t seed) { mixer_.emplace(seed); }
+
   // Both spoil their buffer as soon as the backend returns.
   void send(Pe to, std::size_t size, Opcode opcode = data_opcode);
   [[nodiscard]] bool try_send(Pe to, std::size_t size, Opcode opcode = data_opcode);
@@ -47,14 +53,23 @@ class Courier {
   // Data and system messages are in order apart, so each peer has two counts each way.
   using Counts = std::map<std::pair<Pe, bool>, std::uint64_t>;
 
-  Bytes stage(Pe to, std::size_t size, Opcode opcode);
-  void accepted(Pe to, Opcode opcode);
+  struct Held {
+    Borrowed message;
+    std::uint64_t place = 0;
+  };
+
+  bool offer(Pe to, std::size_t size, Opcode opcode, bool waits);
+  bool hand_over(Pe to, Opcode opcode, Bytes payload, bool waits);
+  void check(const Envelope& message, const std::byte* payload, std::uint64_t place) const;
+  void hold(Held held);
 
   MPSystem& pe_;
   Counts sent_;
   Counts received_;
   std::vector<std::byte> outgoing_;
   std::vector<std::byte> incoming_;
+  std::optional<Random> mixer_;
+  std::vector<Held> held_;
   Notice notice_;
   bool told_to_quit_ = false;
 };

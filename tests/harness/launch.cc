@@ -50,6 +50,7 @@ int launch(const std::vector<std::string>& arguments) {
           .layout = layout_named(arguments.at(2)),
           .time_limit = program_time_limit};
   job.environment["TEST_WRAPPERS"] = arguments.at(3);
+  job.environment["MPSYSTEM_DIRECT_SIZE"] = "256K";  // the default depends on the processor
   if (arguments.at(3) != "none") job.environment["MPSYSTEM_TRACE"] = "/dev/null";
   job.arguments.emplace_back("--no-colors");  // scripts/test reads the summary
   std::istringstream counts(arguments.at(4));

@@ -12,6 +12,7 @@
 #include <sstream>
 #include <thread>
 
+#include "mpsystem/loans.h"
 #include "mpsystem/observe/clocks.h"
 #include "mpsystem/observe/observe.h"
 #include "mpsystem/threads.h"
@@ -127,6 +128,24 @@ TEST_CASE("statistics count by peer and opcode, and leave out the clock messages
                            "mpsystem: PE 3: ran "));
   CHECK(shown(text) ==
         has(" refusals\n 2 TASK 0 0 3 30 0\n 2 opcode 8 0 0 1 5 0\n all 0 0 4 35 0\n"));
+}
+
+TEST_CASE("loans, their refusals and borrowed messages are counted") {
+  std::size_t accepted = 0;
+  std::atomic<bool> full = false;
+  const std::string text = run_observed(2, {{"MPSYSTEM_STATS", "1"}}, [&](MPSystem& pe) {
+    if (pe.this_pe() == main_pe) {
+      for (; Loan message = try_loan(pe, 2, 100'000); ++accepted) message.send(1, 100'000);
+      full = true;
+      loan(pe, 2, 100'000).send(2, 7);
+      return;
+    }
+    while (!full) std::this_thread::sleep_for(1ms);
+    while (borrow(pe).envelope().opcode == 1) continue;
+  });
+  const std::string totals = std::to_string(accepted) + " " + std::to_string(accepted) + "00000";
+  CHECK(shown(text) == has(" 2 opcode 1 " + totals + " 0 0 0\n 2 opcode 2 1 7 0 0 1\n"));
+  CHECK(shown(text) == has(" 1 opcode 1 0 0 " + totals + " 0\n"));
 }
 
 TEST_CASE("statistics count refusals, and what shutdown discarded") {

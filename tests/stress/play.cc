@@ -21,7 +21,9 @@ class Player {
         role_(scenario.roles.at(pe.this_pe() - 1)),
         pe_(pe),
         pause_(pause),
-        random_(role_.seed) {}
+        random_(role_.seed) {
+    if (role_.mixes_ways) courier_.mix_ways(random_.next());
+  }
 
   int play() {
     if (!role_.syncs) return pe_.quit(role_.error);

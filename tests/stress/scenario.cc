@@ -73,6 +73,7 @@ Scenario make_scenario(std::uint64_t seed, Pe pe_count, std::size_t size_limit) 
   const bool some_leave_early = random.one_in(3);
   for (Role& role : scenario.roles) {
     role = {.seed = random.next(), .steps = steps, .deaf = some_are_deaf && random.one_in(2)};
+    role.mixes_ways = random.one_in(2);
     if (random.one_in(4)) {
       role.filler = random.one_in(2) ? 5'000 : std::min(size_limit, 64 * kibibyte);
     }

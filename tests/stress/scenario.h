@@ -22,10 +22,11 @@ enum class Exit : std::uint8_t {
 struct Role {
   std::uint64_t seed = 0;
   unsigned steps = 0;
-  bool syncs = true;       // or else it quits straight after start
-  bool deaf = false;       // never receives data
-  bool blocks = true;      // may use send and flush, not only try_send
-  std::size_t filler = 0;  // unless 0, it ends by filling a path with messages of this size
+  bool syncs = true;        // or else it quits straight after start
+  bool deaf = false;        // never receives data
+  bool blocks = true;       // may use send and flush, not only try_send
+  bool mixes_ways = false;  // as Courier::mix_ways
+  std::size_t filler = 0;   // unless 0, it ends by filling a path with messages of this size
   Exit exit = Exit::when_told;
   int error = 0;
 };

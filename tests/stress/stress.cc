@@ -28,6 +28,7 @@ Job job_for(std::uint64_t seed) {
   job.arguments = {"tests/stress/stress_pe", std::to_string(seed), std::to_string(job.pe_count)};
   if (random.one_in(3)) job.arguments.emplace_back("ticking");
   if (random.one_in(3)) job.environment["MPSYSTEM_RING_SIZE"] = "4096";
+  if (random.one_in(2)) job.environment["MPSYSTEM_DIRECT_SIZE"] = "16K";
   return job;
 }
 
@@ -71,6 +72,7 @@ bool run_passes(const Campaign& campaign, std::uint64_t index) {
         << job.pe_count << " PEs, " << to_string(job.layout) << ", " << scenario.describe();
   if (job.arguments.back() == "ticking") title << ", 1 kHz timer";
   if (job.environment.contains("MPSYSTEM_RING_SIZE")) title << ", smallest rings";
+  if (job.environment.contains("MPSYSTEM_DIRECT_SIZE")) title << ", direct copies";
   std::puts(title.str().c_str());
   static_cast<void>(std::fflush(stdout));
 

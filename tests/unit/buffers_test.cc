@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "mpsystem/core/heap.h"
 #include "mpsystem/core/message_queue.h"
 #include "tests/unit/property.h"
 
@@ -8,13 +9,17 @@ namespace {
 
 TEST_CASE("a message queue gives back what it was given, in order") {
   CHECK(rc::check([] {
+    Heap heap;
     MessageQueue queue;
     std::deque<Message> expected;
     for (std::size_t pushes = pick(1, 40); pushes > 0 || !expected.empty();) {
       RC_ASSERT(queue.empty() == expected.empty());
       if (pushes > 0 && (expected.empty() || pick(0, 2) > 0)) {
         const Message& message = expected.emplace_back(pick_message(70'000));
-        queue.push(7, message.opcode, message.payload);
+        const Envelope envelope{7, message.opcode, message.payload.size()};
+        Chunk chunk = heap.copy_of(message.payload);
+        pick(0, 1) == 0 ? queue.push(envelope, chunk)
+                        : copy_bytes(queue.push(envelope), message.payload);
         --pushes;
         continue;
       }
@@ -44,29 +49,22 @@ TEST_CASE("a byte queue that keeps up reuses its memory") {
   CHECK(queue.push(300) == first);
 }
 
-TEST_CASE("a pool hands a released block to a message of about the same size") {
-  BlockPool pool;
-  Block block = pool.acquire(70'000);
-  const std::byte* const bytes = block.data();
-  CHECK(block.capacity() == 131'072);
-  pool.release(std::move(block));
-  CHECK(pool.acquire(200'000).data() != bytes);
-  CHECK(pool.acquire(100'000).data() == bytes);
+TEST_CASE("the heap hands a chunk that came back to a message of about the same size") {
+  Heap heap;
+  const std::byte* const bytes = heap.acquire(70'000).data();
+  CHECK(heap.acquire(200'000).data() != bytes);
+  CHECK(heap.acquire(100'000).data() == bytes);
 }
 
-TEST_CASE("a pool's blocks start on a cache line and are whole") {
-  for (std::size_t size = 8'000; size < 600'000; size *= 2) {
-    const Block block = BlockPool().acquire(size);
-    CHECK(reinterpret_cast<std::uintptr_t>(block.data()) % 64 == 0);
-    std::memset(block.data(), 1, block.capacity());  // for AddressSanitizer
+TEST_CASE("the heap's chunks are whole, and start on a cache line or a huge page") {
+  for (std::size_t size = 1; size < 3'000'000; size *= 3) {
+    Heap heap;
+    const Chunk chunk = heap.acquire(size);
+    CHECK(chunk.capacity() >= size);
+    CHECK(reinterpret_cast<std::uintptr_t>(chunk.data()) % (size > 512 << 10 ? huge_page : 64) ==
+          0);
+    std::memset(chunk.data(), 1, chunk.capacity());  // for AddressSanitizer
   }
-}
-
-TEST_CASE("a large block starts on a huge page and is whole") {
-  const Block block = BlockPool().acquire(600'000);
-  CHECK(block.capacity() == 2 << 20);
-  CHECK(reinterpret_cast<std::uintptr_t>(block.data()) % (2 << 20) == 0);
-  std::memset(block.data(), 1, block.capacity());  // for AddressSanitizer
 }
 
 }  // namespace

@@ -1,0 +1,8 @@
+load("//bazel:cc.bzl", "mp_test")
+
+mp_test(
+    name = "large_messages_test",
+    srcs = ["large_messages_test.cc"],
+    tags = ["sanitize"],
+    deps = ["//mpsystem:threads"],
+)

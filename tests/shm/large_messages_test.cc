@@ -1,0 +1,236 @@
+// Large messages on one host: what is copied, and direct copies that stall or are denied. PE 2
+// sends to the main PE. The PEs are threads, which the kernel treats as it does processes.
+#include <doctest/doctest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <latch>
+#include <thread>
+
+#include "mpsystem/loans.h"
+#include "mpsystem/threads.h"
+
+namespace mpsystem::testing {
+namespace {
+
+constexpr std::size_t large = std::size_t{6} << 20;
+constexpr Opcode data_opcode = 1;
+constexpr Opcode last_opcode = 2;
+constexpr Opcode system_opcode = 3;
+
+// Each stands in for one call that copies half of a message on this thread, and is given that call.
+using Hook = std::function<long(const std::function<long()>&)>;
+thread_local Hook on_read;
+thread_local Hook on_write;
+
+long hooked(Hook& hook, const std::function<long()>& call) {
+  return hook ? std::exchange(hook, {})(call) : call();
+}
+
+bool kernel_allows_direct_copies() {
+  return syscall(SYS_process_vm_readv, getpid(), nullptr, 0, nullptr, 0, 0) == 0;
+}
+
+using Role = std::function<void(MPSystem&)>;
+
+void run_roles(const std::vector<Role>& roles) {
+  REQUIRE(setenv("MPSYSTEM_DIRECT_SIZE", "1M", 1) == 0);
+  const auto pes =
+      create_threads(static_cast<Pe>(roles.size()), {.system_opcodes = {system_opcode}});
+  std::latch finished(std::ssize(roles));
+  std::vector<std::jthread> threads;
+  threads.reserve(roles.size());
+  for (std::size_t index = 0; index < roles.size(); ++index) {
+    threads.emplace_back([&, index] {
+      MPSystem& pe = *pes[index];
+      pe.start();
+      pe.sync();
+      roles[index](pe);
+      pe.flush();
+      finished.arrive_and_wait();
+      CHECK(pe.quit_together() == 0);
+    });
+  }
+}
+
+bool is_filled(Bytes bytes, int mark) {
+  const std::vector expected(large, static_cast<std::byte>(mark));
+  return std::memcmp(bytes.data(), expected.data(), large) == 0;
+}
+
+// A direct copy needs the receiver to answer in time, so this sends until `enough` says that one
+// has been tried.
+void send_until(MPSystem& pe, const std::function<bool()>& enough) {
+  std::vector<std::byte> payload(large);
+  for (int mark = 1; !enough(); ++mark) {
+    std::memset(payload.data(), mark, large);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    pe.send(main_pe, data_opcode, payload);
+    std::memset(payload.data(), 0, large);
+  }
+}
+
+void send_last(MPSystem& pe) { pe.send(main_pe, last_opcode, {}); }
+
+void receive_all(MPSystem& pe, const std::function<void(Envelope, Buffer)>& after_each = {}) {
+  std::vector<std::byte> buffer(large);
+  for (int mark = 1;;) {
+    const Envelope message = pe.recv(buffer);
+    if (message.opcode == last_opcode) return;
+    if (message.opcode == data_opcode) CHECK(is_filled(buffer, mark++));
+    if (after_each) after_each(message, buffer);
+  }
+}
+
+TEST_CASE("a loan is borrowed where it was built, even if a probe came first") {
+  std::atomic<const std::byte*> built = nullptr;
+  run_roles({[&](MPSystem& pe) {
+               CHECK(pe.wait(forever) == Event::message);
+               CHECK(borrow(pe).payload().data() == built);
+             },
+             [&](MPSystem& pe) {
+               Loan message = loan(pe, main_pe, large);
+               built = message.buffer().data();
+               message.send(data_opcode, large);
+             }});
+}
+
+TEST_CASE("a system message overtakes a stalled direct copy, whose writer is then shut out" *
+          doctest::skip(!kernel_allows_direct_copies())) {
+  std::atomic<MPSystem*> bystander = nullptr;
+  std::latch overtaken(1);
+  std::latch written(1);
+  const Role receiver = [&](MPSystem& pe) {
+    receive_all(pe, [&](Envelope message, Buffer buffer) {
+      if (message.opcode != system_opcode) return;
+      std::memset(buffer.data(), 0xee, large);
+      overtaken.count_down();
+      written.wait();
+      CHECK(is_filled(buffer, 0xee));
+    });
+  };
+  const Role sender = [&](MPSystem& pe) {
+    bystander.wait(nullptr);
+    on_write = [&](const auto& write) {
+      bystander.load()->wake();
+      overtaken.wait();
+      const long result = write();
+      written.count_down();
+      return result;
+    };
+    send_until(pe, [] { return !on_write; });
+    send_last(pe);
+  };
+  run_roles({receiver, sender, [&](MPSystem& pe) {
+               bystander = &pe;
+               bystander.notify_one();
+               CHECK(pe.wait(forever) == Event::woken);
+               pe.send(main_pe, system_opcode, {});
+             }});
+}
+
+TEST_CASE("a writer that stalls after its half keeps nobody waiting" *
+          doctest::skip(!kernel_allows_direct_copies())) {
+  std::atomic<bool> stalled = false;
+  std::atomic<int> received = 0;
+  const Role sender = [&](MPSystem& pe) {
+    int sent = 0;
+    Hook stall = [&](const auto& write) {
+      const long result = write();
+      stalled = result > static_cast<long>(large / 2);
+      while (stalled && received < sent) std::this_thread::yield();
+      return result;
+    };
+    send_until(pe, [&] {
+      ++sent;
+      on_write = stall;
+      return stalled.load();
+    });
+    send_last(pe);
+  };
+  run_roles(
+      {[&](MPSystem& pe) { receive_all(pe, [&](Envelope, Buffer) { ++received; }); }, sender});
+}
+
+TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets what was sent" *
+          doctest::skip(!kernel_allows_direct_copies())) {
+  std::atomic<bool> stalled = false;
+  std::atomic<int> received = 0;
+  std::latch moved_on(1);
+  const Role receiver = [&](MPSystem& pe) {
+    on_read = [&](const auto& read) {
+      stalled = true;
+      moved_on.wait();
+      return read();
+    };
+    receive_all(pe, [&](Envelope, Buffer) { ++received; });
+  };
+  const Role sender = [&](MPSystem& pe) {
+    // One message at a time, or a second could be waiting for the reader's room.
+    int sent = 0;
+    send_until(pe, [&] {
+      while (!stalled && received < sent) std::ignore = pe.probe();
+      ++sent;
+      return stalled.load();
+    });
+    moved_on.count_down();
+    send_last(pe);
+  };
+  run_roles({receiver, sender});
+}
+
+void forbid_direct_copies(std::uint32_t action) {
+  std::array<sock_filter, 5> filter{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, action),
+  }};
+  const sock_fprog program{filter.size(), filter.data()};
+  REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+TEST_CASE("messages arrive where a filter denies direct copies, or kills for them") {
+  for (const std::uint32_t action :
+       {SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_TRAP, SECCOMP_RET_KILL_PROCESS}) {
+    for (const Pe filtered : {1U, 2U}) {
+      const Role role = [&](MPSystem& pe) {
+        if (pe.this_pe() == filtered) forbid_direct_copies(action);
+        if (pe.this_pe() == main_pe) return receive_all(pe);
+        send_until(pe, [left = 4]() mutable { return left-- == 0; });
+        send_last(pe);
+      };
+      run_roles({role, role});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
+
+// These take the place of the C library's. A short read is the check of a PE's identity.
+extern "C" ssize_t process_vm_readv(pid_t pid, const iovec* lvec, unsigned long liovcnt,
+                                    const iovec* rvec, unsigned long riovcnt,
+                                    unsigned long flags) noexcept {
+  const auto call = [&] {
+    return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
+  };
+  return lvec->iov_len <= 8 ? call() : mpsystem::testing::hooked(mpsystem::testing::on_read, call);
+}
+
+extern "C" ssize_t process_vm_writev(pid_t pid, const iovec* lvec, unsigned long liovcnt,
+                                     const iovec* rvec, unsigned long riovcnt,
+                                     unsigned long flags) noexcept {
+  return mpsystem::testing::hooked(mpsystem::testing::on_write, [&] {
+    return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
+  });
+}
