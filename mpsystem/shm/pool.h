@@ -56,7 +56,8 @@ class Pool : public PoolView {
 
   // Sizes are above 0.
   [[nodiscard]] bool can_allocate(std::size_t slot, std::size_t size) {
-    return find(slot, units_for(size)) != free_.end();
+    const auto found = find(slot, units_for(size));  // which may move the end
+    return found != free_.end();
   }
   // After can_allocate.
   std::byte* allocate(std::size_t slot, std::size_t size);
