@@ -95,7 +95,7 @@ Chunk Endpoint::borrow_as(Layer layer, Envelope& message) {
 }
 
 void Endpoint::release(Chunk chunk) noexcept {
-  if (forked()) chunk.release();  // the parent may still be using it
+  if (process_.saw_fork()) chunk.release();  // the parent may still be using it
 }
 
 [[gnu::flatten]] Envelope Endpoint::recv(Buffer into) { return recv_as(Layer::runtime, into); }

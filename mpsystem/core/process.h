@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 
 namespace mpsystem {
@@ -9,12 +11,16 @@ class Process {
  public:
   Process();
 
-  // It costs no system call, so it can be asked for every message.
-  [[nodiscard]] bool forked() const { return generation_ != forks.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool forked() const { return getpid() != id_; }
+  // It costs no system call, so it can be asked for every message. It misses vfork and clone.
+  [[nodiscard]] bool saw_fork() const {
+    return generation_ != forks.load(std::memory_order_relaxed);
+  }
 
  private:
   static inline std::atomic<unsigned> forks = 0;  // between the first process and this one
 
+  pid_t id_ = getpid();
   unsigned generation_;
 };
 

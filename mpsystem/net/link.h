@@ -43,6 +43,7 @@ struct Link {
   std::uint32_t credits = credit_window;
   std::uint32_t frames_posted = 0;
   bool overdrawn = false;  // last_flight has been used
+  bool refused = false;    // the last look for room found none
   bool busy = false;       // listed as having work to advance
 
   // Incoming, kept by Receiver.

@@ -14,7 +14,8 @@ bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
 
 bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
   MPSYSTEM_AUDIT(!stopped_);
-  if (!make_room(link, payload.size())) return false;
+  link.refused = !make_room(link, payload.size());
+  if (link.refused) return false;
   if (Record::oversized(payload.size())) {
     send_oversized(link, opcode, payload);
     return true;
@@ -47,8 +48,9 @@ inline void Sender::note_busy(Link& link) {
 }
 
 bool Sender::has_room(Link& link, std::size_t size) {
-  link.burst.keep_alive(wire_.now(), epoch_);
-  return make_room(link, size);
+  if (link.refused) link.burst.keep_alive(wire_.now(), epoch_);
+  link.refused = !make_room(link, size);
+  return !link.refused;
 }
 
 inline bool Sender::make_room(Link& link, std::size_t size) {

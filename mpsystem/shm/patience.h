@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "mpsystem/core/waiter.h"
 
 namespace mpsystem::shm {
@@ -8,10 +10,14 @@ namespace mpsystem::shm {
 // means another copy. Once it has run out, it waits no more for that message.
 class Patience {
  public:
-  // It may wait for about as long as that copy would take.
-  Patience(Pacing& pacing, std::size_t size) : pacing_(pacing), longest_(size / bytes_per_ns) {}
+  // It may wait for about as long as that copy would take, and eight times that in all.
+  Patience(Pacing& pacing, std::size_t size)
+      : pacing_(pacing), longest_(size / bytes_per_ns), left_(8 * longest_) {}
 
-  void extend(Duration more) { longest_ += more; }
+  void extend(Duration more) {
+    longest_ += more;
+    left_ += more;
+  }
 
   // Returns whether `ready` came true in time. After a moment, it waits only while `hopeful`.
   template <typename Ready, typename Hopeful>
@@ -21,8 +27,11 @@ class Patience {
     for (Waiter waiter(pacing_, moment); waiter.pause();) {
       if (ready()) return true;
     }
-    for (Waiter waiter(pacing_, longest_); !ready() && hopeful() && waiter.pause();) {
+    const Duration began = clock_now();
+    for (Waiter waiter(pacing_, std::min(longest_, left_));
+         !ready() && hopeful() && waiter.pause();) {
     }
+    left_ -= clock_now() - began;
     run_out_ = !ready();
     return !run_out_;
   }
@@ -33,6 +42,7 @@ class Patience {
 
   Pacing& pacing_;
   Duration longest_;
+  Duration left_;
   bool run_out_ = false;
 };
 

@@ -111,7 +111,7 @@ class ShmTransport final : public Transport {
     std::unique_ptr<BodyWriter> bodies{};  // made on first use
 
     bool has_room_for_record(Lane lane, std::size_t size) {
-      return !(pending && lane == Lane::data) && outlets[lane].has_room(size);
+      return (!pending || lane == Lane::system) && outlets[lane].has_room(size);
     }
   };
 

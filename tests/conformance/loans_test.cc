@@ -74,8 +74,8 @@ TEST_CASE("promise 4: a PE that holds every loan and message that it gets blocks
   on_every_pe(courier_options(), [](MPSystem& pe) {
     constexpr std::size_t size = 256 * kibibyte;
     const std::size_t count = pe.pe_count() <= 3 ? 160 : 20;  // the first is more than a pool
-    std::vector<Loan> unsent;
-    for (std::size_t made = 0; made < count; ++made) unsent.push_back(loan(pe, next_pe(pe), size));
+    std::vector<Loan> unsent(count);
+    for (Loan& each : unsent) each = loan(pe, next_pe(pe), size);
     std::vector<Borrowed> held;
     for (std::size_t sent = 0; sent < count; ++sent) {
       if (sent == count / 2) unsent.clear();
@@ -107,6 +107,33 @@ TEST_CASE("promise 5: try_loan is refused when the reader is behind, and wait te
     if (!is_main(pe)) CHECK(pe.wait(forever) == Event::room);
     for (std::uint64_t read = 0; is_main(pe) && read < total; ++read) {
       CHECK(is_filled(borrow(pe), size, 7));
+    }
+  });
+}
+
+TEST_CASE("promise 4: sending a loan does not hide room for one that was refused") {
+  on_every_pe([](MPSystem& pe) {
+    const std::vector<std::byte> payload(64 * kibibyte);
+    Loan earlier = is_main(pe) ? Loan() : loan(pe, main_pe, payload.size());
+    std::uint64_t sent = 0;
+    if (earlier) {
+      while (pe.try_send(main_pe, data_opcode, payload)) ++sent;
+      earlier.send(data_opcode, payload.size());
+      ++sent;
+    }
+    const std::uint64_t total = sum_over_pes(sent);
+    if (!is_main(pe)) CHECK(pe.wait(forever) == Event::room);
+    for (std::uint64_t read = 0; is_main(pe) && read < total; ++read) std::ignore = borrow(pe);
+  });
+}
+
+TEST_CASE("promise 6: each of many lone loans leaves as it is sent") {
+  on_every_pe([](MPSystem& pe) {
+    for (std::size_t count = 0; count < 40; ++count) {
+      if (pe.this_pe() == 2) send_filled(loan(pe, main_pe, 8), 8, count);
+      if (is_main(pe) && pe.pe_count() > 1) CHECK(is_filled(borrow(pe), 8, count));
+      meet();
+      static_cast<void>(pe.probe());
     }
   });
 }

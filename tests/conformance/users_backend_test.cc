@@ -74,9 +74,9 @@ TEST_CASE("a registered backend that refuses opcodes over 239 still syncs") {
   for (auto& pe : create_threads(2)) {
     unclaimed.push_back(std::make_unique<Dispatcher>(std::move(pe)));
   }
-  std::vector<std::jthread> threads;
-  for (int count = 0; count < 2; ++count) {
-    threads.emplace_back([pe = create({.backend = "borrowed"})] {
+  std::vector<std::jthread> threads(2);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([pe = create({.backend = "borrowed"})] {
       pe->start();
       CHECK_NOTHROW(pe->sync());
       CHECK(pe->quit_together() == 0);

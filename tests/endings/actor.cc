@@ -74,13 +74,15 @@ void quit_in_handler_during_recv(int error) {
 }
 
 void quit_in_child(int error) {
-  const pid_t child = fork();
-  if (child == 0) {
-    job->quit(error);
-    std::exit(0);
+  for (const bool with_handlers : {true, false}) {
+    const pid_t child = with_handlers ? fork() : _Fork();
+    if (child == 0) {
+      job->quit(error);
+      with_handlers ? std::exit(0) : _exit(0);
+    }
+    int status = 0;
+    if (waitpid(child, &status, 0) != child || status != 0) std::abort();
   }
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0) std::abort();
 }
 
 // Every PE sends to every other, and checks what it gets.

@@ -52,7 +52,8 @@ compile() {
 # Standard error counts as output, since that is where the loader complains.
 on_todays_libraries() {
   export LD_LIBRARY_PATH=$new/lib
-  ldd program | grep -qF "$new/lib/libmpsystem" && ! ldd program | grep -F "$old" &&
+  local libraries
+  libraries=$(ldd program) && [[ $libraries == *"$new/lib/libmpsystem"* && $libraries != *"$old"* ]] &&
     timeout 120 "$new/bin/mprun" "$@" 2>&1
 }
 
