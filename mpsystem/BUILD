@@ -42,11 +42,14 @@ mp_library(
 mp_library(
     name = "extensions",
     srcs = [
+        "concurrent.cc",
+        "events.cc",
         "find_extended.h",
         "loans.cc",
     ],
     hdrs = [
         "chunk.h",
+        "events.h",
         "lease.h",
         "loans.h",
     ],

@@ -40,9 +40,8 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
   } else {
     job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
   }
-  return observe::wrap(
-      std::make_unique<JobEndpoint>(std::move(job), options, settings.quit_timeout), options,
-      settings);
+  return observe::wrap(std::make_unique<JobEndpoint>(std::move(job), options, settings), options,
+                       settings);
 }
 
 }  // namespace

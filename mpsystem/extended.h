@@ -11,6 +11,7 @@
 
 namespace mpsystem {
 
+struct Pacing;
 using detail::Chunk;
 using detail::ChunkSource;
 
@@ -21,9 +22,19 @@ enum class WhenFull : std::uint8_t {
   // a receiver that is at work on it, as with `wait`.
   refuse_to_begin,
   wait,
+  // One step of `wait`, for a caller that does the waiting itself. It is no refusal.
+  retry,
   // The message joins a queue without limit, which every later call advances. Other data for that
   // PE finds no room until the queue is empty. For data only.
   queue,
+};
+
+enum class Flush : std::uint8_t { done, woken, timeout };
+
+// The runtime's messages, since the start.
+struct MessageCounts {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
 };
 
 // Of the messages for one PE that ever had to be queued.
@@ -64,6 +75,15 @@ class Extended : public MPSystem {
   // The only way to dispose of a chunk from these calls. It works after quit too.
   virtual void release(Chunk chunk) noexcept = 0;
 
+  virtual Flush flush_within(Duration limit, bool wakeable) = 0;
+  // As in events.h.
+  virtual int descriptor() = 0;
+  // From now on, each arrival for the services ends one wait of the runtime's, as Event::woken.
+  virtual void wake_for_services() = 0;
+  // For a wrapper that waits by itself. Valid from start on.
+  virtual Pacing& pacing() = 0;
+
+  [[nodiscard]] virtual MessageCounts count_messages(std::span<const Opcode> opcodes) const = 0;
   [[nodiscard]] virtual QueueCounts queued_for(Pe to) const = 0;
   // Looks for a notice, and leaves it for the runtime.
   virtual std::optional<Ending> ending() = 0;
@@ -79,6 +99,7 @@ class Extended : public MPSystem {
   std::optional<Envelope> probe() override { return probe_as(Layer::runtime); }
   Envelope recv(Buffer into) override { return recv_as(Layer::runtime, into); }
   Event wait(Duration limit) override { return wait_as(Layer::runtime, limit); }
+  void flush() final { flush_within(forever, false); }
 
   // For a short exchange: waits for the layer's next message, unless the job ends or `peer` quits.
   std::optional<Envelope> await_as(Layer layer, Pe peer) {

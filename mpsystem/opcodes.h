@@ -25,6 +25,9 @@ inline constexpr Opcode all_reduce = 246;
 inline constexpr Opcode gather = 247;
 inline constexpr Opcode quiesce = 248;
 inline constexpr Opcode measure_links = 249;
+inline constexpr Opcode termination = 250;
+
+constexpr bool is_collective(Opcode opcode) { return opcode >= barrier && opcode <= measure_links; }
 
 inline constexpr Opcode settings = 253;  // the main PE's, on a registered backend
 

@@ -19,7 +19,7 @@ std::vector<std::unique_ptr<MPSystem>> create_threads(Pe pe_count, const Options
 
   std::vector<std::unique_ptr<MPSystem>> pes;
   for (std::unique_ptr<Job>& job : jobs) {
-    auto backend = std::make_unique<JobEndpoint>(std::move(job), options, settings.quit_timeout);
+    auto backend = std::make_unique<JobEndpoint>(std::move(job), options, settings);
     pes.push_back(observe::wrap(std::move(backend), options, settings));
   }
   return pes;

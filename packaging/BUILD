@@ -16,6 +16,7 @@ installed_library(
         "//mpsystem",
         "//mpsystem:embed",
         "//rts/c",
+        "//rts/c:embed",
     ],
 )
 
@@ -36,6 +37,15 @@ installed_library(
     name = "mpsystem-eden-words",
     base = "mpsystem",
     deps = ["//rts/eden:words"],
+)
+
+genrule(
+    name = "shared_library",
+    testonly = True,
+    srcs = ["libmpsystem.so." + VERSION],
+    outs = ["loadable.so"],
+    cmd = "cp $< $@",
+    visibility = ["//tests:__subpackages__"],
 )
 
 genrule(

@@ -1,4 +1,8 @@
 // library WORK SIZE COUNT: the workloads that need more than Eden's ABI. It prints one figure.
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -8,6 +12,7 @@
 #include <string>
 #include <thread>
 
+#include "mpsystem/events.h"
 #include "mpsystem/loans.h"
 #include "mpsystem/services/aligned.h"
 #include "mpsystem/services/collectives.h"
@@ -31,8 +36,8 @@ double process_mebibytes(const std::string& field) {
   return kibibytes / 1024;
 }
 
-void require(bool intact) {
-  if (!intact) throw std::runtime_error("a payload was damaged");
+void require(bool right) {
+  if (!right) throw std::runtime_error("a call failed, or a payload was damaged");
 }
 
 struct Workload {
@@ -106,6 +111,61 @@ struct Workload {
     return 1e-9 * static_cast<double>(size * peers * job.pe_count()) / round;
   }
 
+  // Milliseconds until `count` messages have arrived, from a sender that then makes no call.
+  double unattended() {
+    AlignedVector<std::byte> buffer(size, std::byte{1});
+    barrier(services);
+    std::this_thread::sleep_for(std::chrono::milliseconds(leads() ? 50 : 0));
+    const double began = seconds_now();  // the clock is the host's
+    for (long left = count; left > 0; --left) {
+      leads() ? require(job.try_send(other(), data_opcode, buffer))
+              : require(job.recv(buffer).size == size);
+    }
+    double milliseconds = 1e3 * (leads() ? -began : seconds_now());
+    if (leads()) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    all_reduce(services, milliseconds, op::sum);
+    return milliseconds;
+  }
+
+  // Microseconds one way, with each PE asleep in poll until its descriptor is readable.
+  double descriptor_hop() {
+    AlignedVector<std::byte> buffer(size);
+    pollfd source{.fd = descriptor(job), .events = POLLIN, .revents = 0};
+    return 1e6 / 2 * time([&](long laps) {
+             for (; laps > 0; --laps) {
+               if (leads()) job.send(other(), data_opcode, buffer);
+               while (job.wait(Duration::zero()) != Event::message)
+                 require(poll(&source, 1, -1) == 1);
+               job.recv(buffer);
+               if (!leads()) job.send(other(), data_opcode, buffer);
+             }
+           });
+  }
+
+  // The yardstick for that: the same through two pipes.
+  double pipe_hop() {
+    std::array<int, 2> own{};
+    require(pipe(own.data()) == 0);
+    std::array<int, 4> ends{};  // each PE's process and writing end
+    ends.at(leads() ? 0 : 2) = getpid();
+    ends.at(leads() ? 1 : 3) = own[1];
+    all_reduce(services, ends, op::sum);
+    const auto theirs = std::span(ends).subspan(leads() ? 2 : 0);
+    const int out =
+        open(("/proc/" + std::to_string(theirs[0]) + "/fd/" + std::to_string(theirs[1])).c_str(),
+             O_WRONLY | O_CLOEXEC);
+    AlignedVector<std::byte> buffer(size);
+    pollfd source{.fd = own[0], .events = POLLIN, .revents = 0};
+    return 1e6 / 2 * time([&](long laps) {
+             for (; laps > 0; --laps) {
+               if (leads()) require(write(out, buffer.data(), size) == std::ssize(buffer));
+               require(poll(&source, 1, -1) == 1 &&
+                       read(own[0], buffer.data(), size) == std::ssize(buffer));
+               if (!leads()) require(write(out, buffer.data(), size) == std::ssize(buffer));
+             }
+           });
+  }
+
   // The MiB by which two PEs grow, together, for one send to a PE that is in recv.
   double memory() {
     AlignedVector<std::byte> buffer(size, static_cast<std::byte>(job.this_pe()));
@@ -131,10 +191,10 @@ struct Workload {
 int main(int argc, char** argv) {
   using mpsystem::bench::Workload;
   const std::map<std::string, double (Workload::*)()> workloads = {
-      {"loan_hop", &Workload::loan_hop},
-      {"loan_bandwidth", &Workload::loan_bandwidth},
-      {"all_to_all", &Workload::all_to_all},
-      {"memory", &Workload::memory},
+      {"loan_hop", &Workload::loan_hop},     {"loan_bandwidth", &Workload::loan_bandwidth},
+      {"all_to_all", &Workload::all_to_all}, {"memory", &Workload::memory},
+      {"unattended", &Workload::unattended}, {"descriptor_hop", &Workload::descriptor_hop},
+      {"pipe_hop", &Workload::pipe_hop},
   };
   if (argc != 4 || !workloads.contains(argv[1])) {
     std::fprintf(stderr, "usage: %s WORK SIZE COUNT; bench/core/run shows how\n", argv[0]);

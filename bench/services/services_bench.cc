@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "bench/services/pairs.h"
 #include "mpsystem/services/active_messages.h"
@@ -189,7 +190,15 @@ void run_all(Dispatcher& job, bool tcp) {
 
 int main(int argc, char** argv) {
   const bool tcp = argc > 1 && std::string_view(argv[1]) == "--tcp";
-  return mpsystem::run_job(mpsystem::create,
-                           [tcp](mpsystem::Dispatcher& job) { mpsystem::bench::run_all(job, tcp); },
-                           {.main_rank = 0});
+  // Here, so that the yardstick does not pay for the thread level that the library would ask for.
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+  const int status = mpsystem::run_job(
+      mpsystem::create, [tcp](mpsystem::Dispatcher& job) { mpsystem::bench::run_all(job, tcp); },
+      {.main_rank = 0});
+  // MPICH 4 over TCP hangs in MPI_Finalize without this.
+  MPI_Barrier(MPI_COMM_WORLD);
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  MPI_Finalize();
+  return status;
 }

@@ -6,3 +6,10 @@ mp_binary(
     visibility = ["//tests:__subpackages__"],
     deps = ["//rts/c"],
 )
+
+mp_binary(
+    name = "event_loop",
+    srcs = ["event_loop.c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//rts/c"],
+)

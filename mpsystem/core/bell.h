@@ -7,29 +7,61 @@
 
 namespace mpsystem {
 
-// What one thread sleeps on and any thread or process rings. All zero bytes is a valid Bell.
+// Reasons for one thread to wake, which it takes all at once. All zero bytes is a valid Alarm.
+class Alarm {
+ public:
+  // Safe in a signal handler.
+  void raise(std::uint32_t reason) noexcept;
+  // Returns the reasons, which are none after `limit` or a signal.
+  std::uint32_t await(Duration limit) noexcept;
+
+ private:
+  std::atomic<std::uint32_t> reasons_{0};
+};
+
+// What a PE's threads sleep on and any thread or process rings: an event count. All zero bytes is a
+// valid Bell.
 //
-// The sleeper arms it, looks once more for work, then sleeps. A ringer publishes work, then rings.
+// A sleeper arms it, looks once more for work, then sleeps. A ringer publishes work, then rings.
 // All four steps must be sequentially consistent: then the sleeper sees the work, or the ringer
 // sees the bell armed.
 class Bell {
  public:
-  void arm() { armed_.store(1); }
-  void disarm() { armed_.store(0, std::memory_order_relaxed); }
-  [[nodiscard]] bool armed() const { return armed_.load() != 0; }
+  using Ticket = std::uint32_t;
 
+  Ticket arm();
+  // Spares the next ringer a system call, unless another sleeper needs it.
+  void disarm(Ticket ticket);
+  [[nodiscard]] bool rung_since(Ticket ticket) const { return ticket_of(word_.load()) != ticket; }
   // Returns when rung, after `limit`, or early on a signal.
-  void sleep(Duration limit) noexcept;
+  void sleep(Ticket ticket, Duration limit) noexcept;
+
+  // As arm, for a PE that sleeps on its descriptor: the next ring raises `rung` on the relay.
+  // Returns whether that is new.
+  bool watch() { return (word_.fetch_or(watched_bit) & watched_bit) == 0; }
+  [[nodiscard]] bool watched() const { return (word_.load() & watched_bit) != 0; }
+  Alarm& relay() { return relay_; }
+  static constexpr std::uint32_t rung = 1;
+
+  [[nodiscard]] bool awaited() const { return (word_.load() & (armed_bit | watched_bit)) != 0; }
 
   // Safe in a signal handler.
   void ring() noexcept {
-    if (armed() && armed_.exchange(0) != 0) wake_sleeper();
+    if (awaited()) wake_sleepers();
   }
 
  private:
-  void wake_sleeper() noexcept;
+  // Above these, the word counts the rings that found it awaited.
+  static constexpr std::uint32_t armed_bit = 1;
+  static constexpr std::uint32_t shared_bit = 2;  // armed more than once
+  static constexpr std::uint32_t watched_bit = 4;
+  static constexpr std::uint32_t one_ring = 8;
 
-  std::atomic<std::uint32_t> armed_{0};
+  static Ticket ticket_of(std::uint32_t word) { return word & -one_ring; }
+  void wake_sleepers() noexcept;
+
+  std::atomic<std::uint32_t> word_{0};
+  Alarm relay_;
 };
 
 }  // namespace mpsystem

@@ -31,6 +31,12 @@ void Endpoint::set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> othe
   }
 }
 
+Traffic& Endpoint::begin_traffic(std::vector<std::unique_ptr<Transport>> transports) {
+  Traffic& traffic = parts_->traffic.emplace(parts_->context, info_, std::move(transports));
+  parts_->helper.emplace(parts_->context, traffic, info_.this_pe);
+  return traffic;
+}
+
 void Endpoint::claim(Layer layer) {
   const Call call(*this, "claim", State::started);
   parts_->traffic->route(layer, layer);
@@ -55,7 +61,9 @@ inline Lane Endpoint::lane_for(Layer layer, Pe to, Opcode opcode, std::size_t si
                                                          Bytes payload, WhenFull when_full) {
   const Call call(*this, "send");
   const Lane lane = lane_for(layer, to, opcode, payload.size());
-  return parts_->traffic->send(layer, to, opcode, payload, lane, when_full);
+  if (!parts_->traffic->send(layer, to, opcode, payload, lane, when_full)) return false;
+  ++counts_[opcode].sent;
+  return true;
 }
 
 bool Endpoint::try_send(Pe to, Opcode opcode, Bytes payload) {
@@ -85,24 +93,30 @@ bool Endpoint::send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std:
   }
   const Outgoing message{to, Lane::data, opcode, {loan.data(), size}, &loan};
   if (!parts_->traffic->send(layer, message, when_full)) return false;
+  ++counts_[opcode].sent;
   loan = {};
   return true;
 }
 
 Chunk Endpoint::borrow_as(Layer layer, Envelope& message) {
   const Call call(*this, "borrow");
-  return parts_->traffic->borrow(layer, message);
+  Chunk chunk = parts_->traffic->borrow(layer, message);
+  ++counts_[message.opcode].received;
+  return chunk;
 }
 
 void Endpoint::release(Chunk chunk) noexcept {
   if (process_.saw_fork()) chunk.release();  // the parent may still be using it
+  exclusively([&] { chunk = {}; });
 }
 
 [[gnu::flatten]] Envelope Endpoint::recv(Buffer into) { return recv_as(Layer::runtime, into); }
 
 Envelope Endpoint::recv_as(Layer layer, Buffer into) {
   const Call call(*this, "recv");
-  return parts_->traffic->recv(layer, into);
+  const Envelope message = parts_->traffic->recv(layer, into);
+  ++counts_[message.opcode].received;
+  return message;
 }
 
 std::optional<Envelope> Endpoint::probe() {
@@ -120,22 +134,56 @@ std::optional<Envelope> Endpoint::probe() {
 
 Event Endpoint::wait_as(Layer layer, Duration limit) {
   const Call call(*this, "wait");
-  return parts_->traffic->wait(layer, limit);
+  const Event event = parts_->traffic->wait(layer, limit);
+  if (event != Event::timeout || layer != Layer::runtime || !parts_->helper->has_descriptor()) {
+    return event;
+  }
+  parts_->helper->watch();
+  Pacing& pacing = parts_->context.pacing;
+  pacing.progressed = false;
+  const Event last_look = parts_->traffic->wait(layer, Duration::zero());
+  // A look does a bounded amount of work, and nobody will ring for what it left.
+  if (pacing.progressed && !pacing.must_poll) pacing.bell->ring();
+  return last_look;
 }
 
-void Endpoint::flush() {
+Flush Endpoint::flush_within(Duration limit, bool wakeable) {
   const Call call(*this, "flush");
-  parts_->traffic->flush();
+  return parts_->traffic->flush(limit, wakeable);
 }
 
-QueueCounts Endpoint::queued_for(Pe to) const { return parts_->traffic->queued_for(to); }
+int Endpoint::descriptor() {
+  const Call call(*this, "descriptor", state_ == State::started ? State::started : State::running);
+  if (!bars_helper_.empty()) throw Error(info_.this_pe, "no descriptor: " + bars_helper_);
+  return parts_->helper->descriptor();
+}
+
+void Endpoint::wake_for_services() {
+  const Call call(*this, "wait");
+  parts_->traffic->wake_for_services();
+}
+
+MessageCounts Endpoint::count_messages(std::span<const Opcode> opcodes) const {
+  MessageCounts total;
+  for (const Opcode opcode : opcodes) {
+    total.sent += counts_.at(opcode).sent;
+    total.received += counts_.at(opcode).received;
+  }
+  return total;
+}
+
+QueueCounts Endpoint::queued_for(Pe to) const {
+  return exclusively([&] { return parts_->traffic->queued_for(to); });
+}
 
 std::optional<Ending> Endpoint::ending() {
   const Call call(*this, "probe");
   return parts_->traffic->ending();
 }
 
-bool Endpoint::has_quit(Pe worker) const { return parts_->context.farewells.contains(worker); }
+bool Endpoint::has_quit(Pe worker) const {
+  return exclusively([&] { return parts_->context.farewells.contains(worker); });
+}
 
 Gather Endpoint::guarded(Gather gather) {
   const State state = state_;

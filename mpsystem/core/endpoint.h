@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpsystem/core/helper.h"
 #include "mpsystem/core/process.h"
 #include "mpsystem/core/traffic.h"
 #include "mpsystem/extended.h"
@@ -31,7 +32,11 @@ class Endpoint : public Extended {
                     WhenFull when_full) final;
   Chunk borrow_as(Layer layer, Envelope& message) final;
   void release(Chunk chunk) noexcept final;
-  void flush() override;
+  Flush flush_within(Duration limit, bool wakeable) override;
+  int descriptor() final;
+  void wake_for_services() final;
+  Pacing& pacing() final { return parts_->context.pacing; }
+  [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const final;
   [[nodiscard]] QueueCounts queued_for(Pe to) const final;
   std::optional<Ending> ending() final;
   [[nodiscard]] bool has_quit(Pe worker) const final;
@@ -40,34 +45,57 @@ class Endpoint : public Extended {
  protected:
   enum class State : std::uint8_t { created, started, running, in_call, gathering, finished };
 
-  // Marks a call in progress, so that one made from a signal handler meanwhile is caught.
-  class Call {
-   public:
-    Call(Endpoint& endpoint, const char* name, State required = State::running)
-        : state_(endpoint.state_), after_(required) {
-      if (state_.load(std::memory_order_relaxed) != required) endpoint.reject_call(name);
-      state_.store(State::in_call, std::memory_order_relaxed);
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-    }
-    Call(const Call&) = delete;
-    Call& operator=(const Call&) = delete;
-    ~Call() { state_.store(after_, std::memory_order_release); }
-
-    void leads_to(State state) { after_ = state; }
-
-   private:
-    std::atomic<State>& state_;
-    State after_;
-  };
-
   // What a forked child must leave alone, since it belongs to the parent.
   struct Parts {
     Context context;
     std::optional<Traffic> traffic;
+    std::optional<Helper> helper;
+
+    void leave() {
+      if (context.handover.leave()) helper->summon();
+    }
   };
+
+  // Keeps the helper thread out. It marks a call in progress, so that one made from a signal
+  // handler meanwhile is caught.
+  class Call {
+   public:
+    Call(Endpoint& endpoint, const char* name, State required = State::running)
+        : endpoint_(endpoint), after_(required) {
+      if (endpoint.state_.load(std::memory_order_relaxed) != required) endpoint.reject_call(name);
+      endpoint.state_.store(State::in_call, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+      endpoint.parts_->context.handover.enter();
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() {
+      endpoint_.parts_->leave();
+      endpoint_.state_.store(after_, std::memory_order_release);
+    }
+
+    void leads_to(State state) { after_ = state; }
+
+   private:
+    Endpoint& endpoint_;
+    State after_;
+  };
+
+  // Runs `action` with the helper thread kept out, in any state.
+  template <typename Action>
+  auto exclusively(Action action) const {
+    if (state_.load(std::memory_order_relaxed) != State::running || !parts_->helper->running() ||
+        process_.saw_fork()) {
+      return action();
+    }
+    const Call call(const_cast<Endpoint&>(*this), "");
+    return action();
+  }
 
   Endpoint();
 
+  // After info_ and the pacing are set.
+  Traffic& begin_traffic(std::vector<std::unique_ptr<Transport>> transports);
   // Throws Error if one is not the runtime's.
   void set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> others);
   // Checks that it is not too late for `gather`, and returns it with callbacks that may catch the
@@ -80,6 +108,7 @@ class Endpoint : public Extended {
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
   Process process_;
+  std::string bars_helper_;  // as in Membership
 
  private:
   // Whether what looks like the runtime may be a layer, calling through a wrapper of the user's.
@@ -90,6 +119,7 @@ class Endpoint : public Extended {
   void check_send(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
 
   std::array<Lane, opcode_count> lanes_{};  // by opcode
+  std::array<MessageCounts, opcode_count> counts_{};
   // For the gathers, which a user's backend may run after this endpoint is gone.
   std::shared_ptr<Endpoint*> self_ = std::make_shared<Endpoint*>(this);
 };

@@ -1,5 +1,6 @@
 #include "mpsystem/core/foreign_endpoint.h"
 
+#include <tuple>
 #include <utility>
 
 namespace mpsystem {
@@ -22,6 +23,14 @@ ForeignEndpoint::ForeignEndpoint(std::unique_ptr<MPSystem> backend,
   if (!backend_) throw Error(0, "the backend is a null pointer");
 }
 
+ForeignEndpoint::~ForeignEndpoint() {
+  if (forked()) {
+    std::ignore = parts_.release();
+  } else if (parts_->helper) {
+    parts_->helper->stop();
+  }
+}
+
 ForeignEndpoint::Counted::Counted() { ++foreign_endpoints; }
 ForeignEndpoint::Counted::~Counted() { --foreign_endpoints; }
 
@@ -31,6 +40,7 @@ void ForeignEndpoint::start() {
   Call call(*this, "start", State::created);
   call.leads_to(State::finished);
   process_ = {};
+  parts_->context.handover.prepare();
   backend_->start();
   info_ = backend_->info();
   set_system_opcodes(info_.notice_opcode, info_.system_opcodes);
@@ -44,11 +54,13 @@ void ForeignEndpoint::start() {
   Context& context = parts_->context;
   auto transport = std::make_unique<ForeignTransport>(*backend_, context);
   transport_ = transport.get();
-  // The backend does the spinning and the sleeping.
-  context.pacing = {.bell = &unrung_, .sleep = [this](Duration limit) { transport_->wait(limit); }};
+  // The backend does the spinning and the sleeping. Only a descriptor brings a helper thread to it.
+  context.pacing = {.bell = &bell_, .must_poll = true, .sleep = [this](Duration limit) {
+                      transport_->wait(limit);
+                    }};
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
-  parts_->traffic.emplace(context, info_, std::move(transports));
+  begin_traffic(std::move(transports));
   call.leads_to(State::started);
 }
 
@@ -113,10 +125,12 @@ Event ForeignEndpoint::wait_as(Layer layer, Duration limit) {
   return Endpoint::wait_as(layer, limit);
 }
 
-void ForeignEndpoint::flush() {
-  Endpoint::flush();
+// The backend's own flush has no limit.
+Flush ForeignEndpoint::flush_within(Duration limit, bool wakeable) {
+  const Flush result = Endpoint::flush_within(limit, wakeable);
   const Call call(*this, "flush");
-  backend_->flush();
+  if (result == Flush::done) backend_->flush();
+  return result;
 }
 
 int ForeignEndpoint::leave(int error, bool together) {
@@ -131,12 +145,14 @@ int ForeignEndpoint::leave(int error, bool together) {
   const bool synced = state_ != State::started;
   Call call(*this, "quit", synced ? State::running : State::started);
   call.leads_to(State::finished);
+  parts_->helper->stop();
   if (synced && job_goes_on) parts_->traffic->flush();
   return quit_backend();
 }
 
 void ForeignEndpoint::gather_at_quit(Gather gather) {
-  backend_->gather_at_quit(guarded(std::move(gather)));
+  Gather checked = guarded(std::move(gather));
+  exclusively([&] { backend_->gather_at_quit(std::move(checked)); });
 }
 
 }  // namespace mpsystem

@@ -12,6 +12,7 @@ class ForeignEndpoint final : public Endpoint {
  public:
   // With `settings`, it checks them as the built-in backends do.
   ForeignEndpoint(std::unique_ptr<MPSystem> backend, std::optional<Settings> settings);
+  ~ForeignEndpoint() override;
 
   // How many exist in this process. Each may pass the layers' opcodes to a backend under it, on
   // any thread, by the calls that a runtime uses.
@@ -20,12 +21,17 @@ class ForeignEndpoint final : public Endpoint {
   void start() override;
   void sync() override;
   Event wait_as(Layer layer, Duration limit) override;
-  void wake() noexcept override { backend_->wake(); }
-  void flush() override;
+  void wake() noexcept override {
+    backend_->wake();
+    bell_.ring();
+  }
+  Flush flush_within(Duration limit, bool wakeable) override;
   int quit(int error) override { return leave(error, false); }
   int quit_together() override { return leave(0, true); }
   void gather_at_quit(Gather gather) override;
-  [[nodiscard]] Counters counters() const override { return backend_->counters(); }
+  [[nodiscard]] Counters counters() const override {
+    return exclusively([this] { return backend_->counters(); });
+  }
 
  private:
   struct Counted {
@@ -43,7 +49,7 @@ class ForeignEndpoint final : public Endpoint {
   Counted counted_;
   std::optional<Settings> settings_;
   ForeignTransport* transport_ = nullptr;  // Traffic owns it
-  Bell unrung_;
+  Bell bell_;                              // only this process rings it
   // Last, because its destructor may quit, and the gathers then use the other members.
   std::unique_ptr<MPSystem> backend_;
 };

@@ -19,6 +19,7 @@ bool ForeignTransport::send(Pe to, Opcode opcode, Bytes payload, Lane lane, When
 }
 
 bool ForeignTransport::has_room(Pe to, Lane lane, std::size_t /*size*/) {
+  if (refused_[lane].contains(to)) wait(Duration::zero());
   return !refused_[lane].contains(to);
 }
 

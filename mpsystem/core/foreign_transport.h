@@ -21,6 +21,10 @@ class ForeignTransport final : public Transport {
   const Offer* poll(Look look) override;
   bool take(Lane lane, Pe sender, std::byte* into) override;
 
+  bool advance_unattended() override {
+    wait(Duration::zero());
+    return false;
+  }
   [[nodiscard]] bool flushed() const override { return true; }
   void stop_sending() override {}
 

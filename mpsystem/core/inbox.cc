@@ -89,6 +89,7 @@ void Inbox::add(const Envelope& envelope, Chunk& chunk) {
   Reader& reader = reader_for(reader_of(envelope.opcode));
   reader.aside.data.push(envelope, chunk);
   ++reader.held;
+  ++reader.ever_held;
 }
 
 void Inbox::set_aside(const Offer& offer) {

@@ -47,6 +47,10 @@ class Inbox {
   // The data message that was reserved and not yet taken, or null.
   const Offer* reserved(Layer layer);
 
+  // Of the messages that were set aside for a layer: how many ever were, and whether any still is.
+  [[nodiscard]] std::uint64_t ever_held(Layer layer) { return reader_for(layer).ever_held; }
+  [[nodiscard]] bool holds_any(Layer layer) { return reader_for(layer).held > 0; }
+
   // As Transport::take.
   bool take(Layer layer, const Offer& offer, std::byte* into) {
     Reader& reader = reader_for(layer);
@@ -64,6 +68,7 @@ class Inbox {
     Reader& reader = reader_for(reader_of(envelope.opcode));
     std::byte* const place = reader.aside[lane].push(envelope);
     ++reader.held;
+    ++reader.ever_held;
     return place;
   }
 
@@ -79,6 +84,7 @@ class Inbox {
   struct Reader {
     PerLane<Pe> turn;
     std::size_t held = 0;  // messages set aside
+    std::uint64_t ever_held = 0;
     bool has_reserved = false;
     Offer reserved;
     PerLane<PeerQueues> aside;

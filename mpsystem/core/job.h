@@ -20,6 +20,8 @@ struct Tally {
 struct Membership {
   JobInfo info;                                        // all but the opcodes
   std::vector<std::unique_ptr<Transport>> transports;  // as Traffic takes them
+  // Why they must not be used between calls, by another thread. Empty if they may.
+  std::string bars_helper;
 };
 
 class Job {

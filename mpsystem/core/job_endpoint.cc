@@ -10,8 +10,8 @@
 
 namespace mpsystem {
 
-JobEndpoint::JobEndpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout)
-    : job_(std::move(job)), quit_timeout_(quit_timeout) {
+JobEndpoint::JobEndpoint(std::unique_ptr<Job> job, const Options& options, const Settings& settings)
+    : job_(std::move(job)), quit_timeout_(settings.quit_timeout), wants_helper_(settings.progress) {
   set_system_opcodes(options.notice_opcode, options.system_opcodes);
 }
 
@@ -35,14 +35,14 @@ void JobEndpoint::start() {
   call.leads_to(State::finished);
   status_ = 1;
   process_ = {};
+  parts_->context.handover.prepare();
 
   Membership membership = job_->join(parts_->context);
   membership.info.notice_opcode = info_.notice_opcode;
   membership.info.system_opcodes = std::move(info_.system_opcodes);
   info_ = std::move(membership.info);
   try {
-    Traffic& traffic =
-        parts_->traffic.emplace(parts_->context, info_, std::move(membership.transports));
+    Traffic& traffic = begin_traffic(std::move(membership.transports));
     watchdog_ = std::make_unique<Watchdog>(info_, traffic.handshake(), quit_timeout_);
     if (job_->is_process()) exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
   } catch (const std::exception& failure) {
@@ -50,6 +50,8 @@ void JobEndpoint::start() {
     abort_job(Line(info_.this_pe) << "aborting the job: start failed: " << failure.what());
   }
   bell_ = parts_->context.pacing.bell;
+  bars_helper_ = std::move(membership.bars_helper);
+  if (wants_helper_ && bars_helper_.empty()) parts_->context.handover.expect_helper();
   call.leads_to(State::started);
 }
 
@@ -71,6 +73,7 @@ int JobEndpoint::leave(int error, bool together) {
   Call call(*this, "quit", state == State::started ? state : State::running);
   call.leads_to(State::finished);
 
+  parts_->helper->stop();
   frames_before_quit_ = parts_->context.frames_arrived;
   try {
     status_ = Shutdown{info_, *job_, parts_->context, *parts_->traffic, *watchdog_}.run(
@@ -108,6 +111,10 @@ void JobEndpoint::wake() noexcept {
 void JobEndpoint::gather_at_quit(Gather gather) { gathers_.push_back(guarded(std::move(gather))); }
 
 Counters JobEndpoint::counters() const {
+  return exclusively([this] { return read_counters(); });
+}
+
+Counters JobEndpoint::read_counters() const {
   const Context& context = parts_->context;
   const std::uint64_t received = frames_before_quit_.value_or(context.frames_arrived);
   return {

@@ -3,6 +3,7 @@
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/job.h"
+#include "mpsystem/core/settings.h"
 #include "mpsystem/core/watchdog.h"
 
 namespace mpsystem {
@@ -10,8 +11,7 @@ namespace mpsystem {
 // The MPSystem of every built-in backend. They differ only in their Job.
 class JobEndpoint final : public Endpoint {
  public:
-  // A `quit_timeout` of zero means none.
-  JobEndpoint(std::unique_ptr<Job> job, const Options& options, Duration quit_timeout);
+  JobEndpoint(std::unique_ptr<Job> job, const Options& options, const Settings& settings);
   ~JobEndpoint() override;
 
   void start() override;
@@ -24,12 +24,14 @@ class JobEndpoint final : public Endpoint {
 
  private:
   [[nodiscard]] bool may_be_wrapped() const override;
+  [[nodiscard]] Counters read_counters() const;
   int leave(int error, bool together);
   void abandon(int error, const char* how);
 
   std::unique_ptr<Job> job_;
   std::unique_ptr<Watchdog> watchdog_;
   Duration quit_timeout_;
+  bool wants_helper_;
   std::vector<Gather> gathers_;
   std::optional<ExitHook> exit_hook_;
   std::optional<std::uint64_t> frames_before_quit_;

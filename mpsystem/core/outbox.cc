@@ -1,5 +1,6 @@
 #include "mpsystem/core/outbox.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace mpsystem {
@@ -51,7 +52,8 @@ void Outbox::queue(const Outgoing& message) {
     queued_.push(to, message.opcode, message.payload);
   }
   ++counts_[to].entered;
-  clear_ = false;
+  update_flags();
+  context_.handover.note_work();
 }
 
 void Outbox::advance() {
@@ -68,17 +70,18 @@ void Outbox::advance() {
     }
     MPSYSTEM_AUDIT(queue.empty() == (counts_[to].left == counts_[to].entered));
   }
-  update_clear();
+  update_flags();
 }
 
 void Outbox::discard_queued() {
-  while (has_queued()) {
+  while (!queued_.empty()) {
     const Pe to = queued_.peers().first_from(main_pe);
     const Envelope message = queued_.of(to).front();
     context_.count_discarded(message.opcode, message.size);
     queued_.pop(to);
     ++counts_[to].left;
   }
+  update_flags();
 }
 
 void Outbox::note_refusal(Layer layer, Pe to, Lane lane, std::size_t size) {
@@ -90,17 +93,21 @@ void Outbox::forget_refusal(Layer layer, Pe to, Lane lane) {
   std::erase_if(refusals_, [&](const Refusal& old) {
     return old.layer == layer && old.to == to && old.lane == lane;
   });
-  update_clear();
+  update_flags();
 }
 
 bool Outbox::found_room(Layer layer) {
   if (layer != Layer::runtime && std::exchange(queue_advanced_, false)) return true;
   if (refusals_.empty()) return false;
-  const auto found = std::erase_if(refusals_, [&](const Refusal& refusal) {
-    return refusal.layer == layer && has_room(refusal.to, refusal.lane, refusal.size);
-  });
-  update_clear();
+  const auto found =
+      std::erase_if(refusals_, [&](const Refusal& refusal) { return is_over(refusal, layer); });
+  update_flags();
   return found > 0;
+}
+
+bool Outbox::has_room_to_report(Layer layer) {
+  return std::ranges::any_of(refusals_,
+                             [&](const Refusal& refusal) { return is_over(refusal, layer); });
 }
 
 }  // namespace mpsystem

@@ -25,7 +25,8 @@ class Outbox {
   [[nodiscard]] Route& route(Pe to) const { return *routes_[to]; }
   // Nothing is refused, queued or being dropped, so a send may go straight to its route.
   [[nodiscard]] bool clear() const { return clear_; }
-  [[nodiscard]] bool has_queued() const { return !queued_.empty(); }
+  // It may be asked without the turn.
+  [[nodiscard]] bool has_queued() const { return has_queued_.load(std::memory_order_relaxed); }
   [[nodiscard]] QueueCounts queued_for(Pe to) const;
 
   // Returns whether the message was sent, or dropped because its receiver is quitting.
@@ -43,6 +44,7 @@ class Outbox {
   void forget_refusal(Layer layer, Pe to, Lane lane);
   // Whether any that the layer was refused has room. Each is reported once.
   bool found_room(Layer layer);
+  bool has_room_to_report(Layer layer);
 
  private:
   struct Refusal {
@@ -55,14 +57,21 @@ class Outbox {
   [[nodiscard]] bool behind_queue(Pe to, Lane lane) const {
     return lane == Lane::data && queued_.peers().contains(to);
   }
+  bool is_over(const Refusal& refusal, Layer layer) {
+    return refusal.layer == layer && has_room(refusal.to, refusal.lane, refusal.size);
+  }
   [[nodiscard]] bool would_drop(Pe to) const;
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
-  void update_clear() { clear_ = refusals_.empty() && queued_.empty() && !dropping_; }
+  void update_flags() {
+    has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
+    clear_ = refusals_.empty() && queued_.empty() && !dropping_;
+  }
 
   Context& context_;
   Pe self_;
   std::vector<Route*> routes_;
   bool clear_ = true;
+  std::atomic<bool> has_queued_ = false;
   bool dropping_ = false;  // a message to a quitting PE has been dropped
   bool queue_advanced_ = false;
   std::vector<Refusal> refusals_;

@@ -104,6 +104,8 @@ constexpr std::array known_variables = {
              [](Text value, Settings& into) {
                return parse_size(value, 0, gibibyte, into.direct_size.emplace());
              }},
+    Variable{"MPSYSTEM_PROGRESS", "1 or 0",
+             [](Text value, Settings& into) { return parse_switch(value, into.progress); }},
     Variable{"MPSYSTEM_STATS", "1 or 0",
              [](Text value, Settings& into) { return parse_switch(value, into.stats); }},
     Variable{"MPSYSTEM_TRACE", "",

@@ -16,6 +16,7 @@ struct Settings {
   std::optional<Pe> expected_pes;
   std::optional<std::size_t> ring_size;
   std::optional<std::size_t> direct_size;  // 0 means never
+  bool progress = true;
   bool stats = false;
   std::string trace;  // a path; empty when off
   std::size_t trace_memory = std::size_t{8} << 20;

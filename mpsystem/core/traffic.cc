@@ -13,7 +13,7 @@ Traffic::Traffic(Context& context, const JobInfo& info,
       info_(info),
       transports_(std::move(transports)),
       inbox_(context, transports_),
-      loopback_(info.this_pe, inbox_),
+      loopback_(info.this_pe, inbox_, context.pacing),
       outbox_(context, info.this_pe, find_routes()),
       handshake_(info.this_pe, info.pe_count,
                  [this](const Signal& signal) { outbox_.route(signal.peer).send_signal(signal); }) {
@@ -36,11 +36,18 @@ template <typename Attempt>
 bool Traffic::find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFull when_full,
                         Attempt attempt) {
   const auto succeeds = [&] { return outbox_.has_room(to, lane, size) && attempt(); };
-  if (!outbox_.clear()) outbox_.forget_refusal(layer, to, lane);
+  // A loan that is sent, or another thread's wait, answers no earlier refusal.
+  if (!outbox_.clear() && when_full != WhenFull::queue && when_full != WhenFull::retry) {
+    outbox_.forget_refusal(layer, to, lane);
+  }
   if (attempt()) return true;
   // A caller that only ever retries must still advance its sends and learn that the job is ending.
   advance();
   if (succeeds()) return true;
+  if (when_full == WhenFull::retry) {
+    take_in_arrivals();
+    return succeeds();
+  }
   if (when_full != WhenFull::wait) {
     if (when_full != WhenFull::queue) outbox_.note_refusal(layer, to, lane, size);
     return false;
@@ -70,13 +77,23 @@ Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full
   return chunk ? std::move(chunk) : context_.heap.acquire(capacity);
 }
 
-void Traffic::flush() {
-  if (flushed()) return;
+Flush Traffic::flush(Duration limit, bool wakeable) {
+  if (flushed()) return Flush::done;
   advance();
-  for (Waiter waiter(context_.pacing); !flushed(); waiter.pause()) {
-    take_in_arrivals();
-    if (flushed() || context_.ending) return;
-  }
+  Waiter waiter(context_.pacing, limit);
+  do {
+    if (!flushed()) take_in_arrivals();
+    if (flushed() || context_.ending) return Flush::done;
+    if (wakeable && take_wake()) return Flush::woken;
+  } while (waiter.pause());
+  return Flush::timeout;
+}
+
+bool Traffic::advance_unattended() {
+  if (outbox_.has_queued()) outbox_.advance();
+  bool unfinished = outbox_.has_queued();
+  for (const auto& transport : transports_) unfinished |= transport->advance_unattended();
+  return unfinished;
 }
 
 const Offer* Traffic::look_after_signals(Layer layer, std::size_t direct_capacity) {
@@ -119,17 +136,33 @@ const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into) {
 }
 
 Event Traffic::wait(Layer layer, Duration limit) {
-  std::atomic<bool>& woken = context_.woken;
   Waiter waiter(context_.pacing, limit);
   do {
     const bool arrived = look_or_repeat_notice(layer, 0) != nullptr;
     // The events that are reported once come first, or a flood would hide them.
-    if (layer == Layer::runtime && woken.load() && woken.exchange(false)) return Event::woken;
+    if (layer == Layer::runtime && take_wake()) return Event::woken;
     if (outbox_.found_room(layer)) return Event::room;
     if (arrived) return Event::message;
     if (found_departure(layer)) return Event::woken;
+    if (layer == Layer::runtime && services_have_news()) {
+      services_reported_ = inbox_.ever_held(Layer::services);
+      return Event::woken;
+    }
   } while (waiter.pause());
   return Event::timeout;
+}
+
+bool Traffic::has_event() {
+  return look(Layer::runtime, 0) != nullptr || context_.ending || context_.woken ||
+         outbox_.has_room_to_report(Layer::runtime) || services_have_news();
+}
+
+bool Traffic::take_wake() { return context_.woken.load() && context_.woken.exchange(false); }
+
+// After a look by the runtime that found nothing, which has set the services' messages aside.
+bool Traffic::services_have_news() {
+  return wakes_for_services_ && inbox_.holds_any(Layer::services) &&
+         inbox_.ever_held(Layer::services) != services_reported_;
 }
 
 // The runtime has its notices for this.

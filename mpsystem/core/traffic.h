@@ -28,7 +28,7 @@ class Traffic {
   }
   bool send(Layer layer, const Outgoing& message, WhenFull when_full);
   Chunk loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full);
-  void flush();
+  Flush flush(Duration limit = forever, bool wakeable = false);
   [[nodiscard]] QueueCounts queued_for(Pe to) const { return outbox_.queued_for(to); }
 
   // If this says yes, the runtime's probe would say no and do nothing.
@@ -52,6 +52,13 @@ class Traffic {
   Chunk borrow(Layer layer, Envelope& message);
   Event wait(Layer layer, Duration limit);
   std::optional<Ending> ending();
+
+  void wake_for_services() { wakes_for_services_ = true; }
+
+  // What the helper thread needs. The first is as Transport's.
+  bool advance_unattended();
+  // Whether the runtime's wait would not time out.
+  bool has_event();
 
   // What sync and shutdown need.
   Handshake& handshake() { return handshake_; }
@@ -82,6 +89,8 @@ class Traffic {
   bool find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFull when_full,
                  Attempt attempt);
   const Offer* await(Layer layer, std::size_t direct_capacity);
+  bool take_wake();
+  bool services_have_news();
   bool found_departure(Layer layer);
   void take_in_arrivals(bool data_too = true);
   void handle_signals();
@@ -95,6 +104,8 @@ class Traffic {
   Outbox outbox_;
   Handshake handshake_;
   std::size_t farewells_reported_ = 0;
+  bool wakes_for_services_ = false;
+  std::uint64_t services_reported_ = 0;  // as Inbox::ever_held
 };
 
 }  // namespace mpsystem

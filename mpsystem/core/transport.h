@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpsystem/core/handover.h"
 #include "mpsystem/core/heap.h"
 #include "mpsystem/core/pe_set.h"
 #include "mpsystem/core/waiter.h"
@@ -45,6 +46,7 @@ struct Signal {
 
 // What a PE's transports share with the code above them.
 struct Context {
+  Handover handover;
   Pacing pacing;
   Heap heap;
   std::vector<std::uint64_t> frames_sent_to;  // by PE number; [0] is unused
@@ -127,6 +129,9 @@ class Transport : public Route {
   // in. If that cannot be done, it returns none and the offer stands.
   virtual Chunk take_in_place(Pe /*sender*/) { return {}; }
 
+  // For the helper thread: advances sends, and leaves any offer standing. Returns whether some are
+  // not yet certain to arrive without it.
+  virtual bool advance_unattended() = 0;
   // Whether all that was accepted can arrive with no further call.
   [[nodiscard]] virtual bool flushed() const = 0;
   // Sends the system messages that have not left, and discards the data. From here on, only

@@ -17,14 +17,14 @@ constexpr Duration crowded_spin = 2us;
 constexpr unsigned turns_for_a_reply = 64;
 constexpr unsigned turns_per_clock_reading = 16;
 
+}  // namespace
+
 // A nap in proportion to the wait so far adds little to it. Doubling would drive every PE of a
 // token ring to the longest nap. Waking every millisecond costs 2% of a virtual core, so the naps
 // of a PE that has long been idle grow further.
 Duration nap_after(Duration idle) {
   return std::max(std::clamp<Duration>(idle / 16, 1us, 1ms), std::min<Duration>(idle / 256, 4ms));
 }
-
-}  // namespace
 
 Pacing Pacing::on(Bell& bell, Crowd crowd, bool must_poll) {
   const bool crowded = crowd.pes > crowd.cores;
@@ -39,7 +39,7 @@ bool Waiter::goes_on_spinning(Duration idle) const {
   const Crowd& crowd = pacing_.crowd;
   if (idle >= pacing_.spin) return false;
   if (crowd.pes <= crowd.cores || idle < crowded_spin) return true;
-  if (armed_ || !crowd.has_cores_for_all()) return false;
+  if (armed() || !crowd.has_cores_for_all()) return false;
   sched_yield();  // the awaited PE may have been woken on this very core
   return true;
 }
@@ -51,33 +51,32 @@ bool Waiter::pause_by_clock() {
 
   if (std::exchange(pacing_.progressed, false)) {
     idle_since_ = now;
-    if (std::exchange(armed_, false)) pacing_.bell->disarm();
+    disarm();
     if (pacing_.spin > Duration::zero()) return true;
   }
   const Duration idle = now - idle_since_;
   if (goes_on_spinning(idle)) {
     free_turns_ = turns_per_clock_reading;
-  } else if (!armed_) {
+  } else if (!ticket_) {
     // The caller looks once more before the sleep, as Bell requires.
-    pacing_.bell->arm();
-    armed_ = true;
+    ticket_ = pacing_.bell->arm();
   } else {
     Duration length = limit_ == forever ? forever : limit_ - (now - began_);
-    if (pacing_.must_poll) length = std::min(length, nap_after(idle));
-    sleep(length);
+    if (pacing_.must_poll && !pacing_.sleep) length = std::min(length, nap_after(idle));
+    sleep(*ticket_, length);
   }
   return true;
 }
 
-void Waiter::sleep(Duration limit) {
+void Waiter::sleep(Bell::Ticket ticket, Duration limit) {
   ++pacing_.sleeps;
   if (pacing_.sleep) {
     pacing_.sleep(limit);
   } else {
-    pacing_.bell->sleep(limit);
+    pacing_.bell->sleep(ticket, limit);
   }
-  if (!pacing_.bell->armed()) {
-    armed_ = false;
+  if (pacing_.bell->rung_since(ticket)) {
+    ticket_.reset();
     idle_since_ = clock_now();
   }
 }

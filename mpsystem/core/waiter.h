@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "mpsystem/core/bell.h"
 
@@ -17,6 +18,9 @@ inline void relax_cpu() {
   asm volatile("yield");
 #endif
 }
+
+// How long to sleep between looks at something that cannot ring.
+Duration nap_after(Duration idle);
 
 // The PEs of one host, and the cores that they may use.
 struct Crowd {
@@ -40,7 +44,7 @@ struct Pacing {
   bool must_poll = false;
   // How often a wait without a limit looks before it first pauses or reads the clock.
   unsigned eager_turns = 0;
-  // Stands in for Bell::sleep on a simulated network.
+  // Stands in for Bell::sleep on a user's backend or a simulated network. It needs no naps.
   std::function<void(Duration)> sleep{};
 
   // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
@@ -57,9 +61,10 @@ class Waiter {
       : pacing_(pacing), limit_(limit), eager_turns_(limit == forever ? pacing.eager_turns : 0) {}
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
-  ~Waiter() {
-    if (armed_) pacing_.bell->disarm();
-  }
+  ~Waiter() { disarm(); }
+
+  // The next pause may sleep, so the look before it must not be skipped.
+  [[nodiscard]] bool armed() const { return ticket_.has_value(); }
 
   // Returns false once the limit has passed.
   bool pause() {
@@ -76,7 +81,11 @@ class Waiter {
  private:
   bool pause_by_clock();
   [[nodiscard]] bool goes_on_spinning(Duration idle) const;
-  void sleep(Duration limit);
+  void sleep(Bell::Ticket ticket, Duration limit);
+  void disarm() {
+    if (ticket_) pacing_.bell->disarm(*ticket_);
+    ticket_.reset();
+  }
 
   Pacing& pacing_;
   Duration limit_;
@@ -84,7 +93,7 @@ class Waiter {
   Duration idle_since_{};
   unsigned eager_turns_;
   unsigned free_turns_ = 0;  // until the clock is next read
-  bool armed_ = false;
+  std::optional<Bell::Ticket> ticket_;
 };
 
 }  // namespace mpsystem

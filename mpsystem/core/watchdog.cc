@@ -20,7 +20,7 @@ Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, Duration tim
 
 Watchdog::~Watchdog() {
   dismissed_ = true;
-  bell_.ring();
+  alarm_.raise(1);
   if (thread_.joinable()) thread_.join();
 }
 
@@ -28,15 +28,15 @@ void Watchdog::start(Stage stage) {
   stage_ = stage;
   const bool defer = info_.this_pe != main_pe && stage != Stage::awaiting_main;
   deadline_ = clock_now() + timeout_ + (defer ? worker_grace : Duration::zero());
-  bell_.ring();
+  alarm_.raise(1);
 }
 
 void Watchdog::watch() {
-  for (bell_.arm(); !dismissed_; bell_.arm()) {
+  while (!dismissed_) {
     const Duration deadline = deadline_;
     const Duration left = deadline == forever ? forever : deadline - clock_now();
     if (left <= Duration::zero()) bite();
-    bell_.sleep(left);
+    alarm_.await(left);
   }
 }
 

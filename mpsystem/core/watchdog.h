@@ -34,7 +34,7 @@ class Watchdog {
   std::atomic<Duration> deadline_ = forever;
   std::atomic<Stage> stage_ = Stage::awaiting_main;
   std::atomic<bool> dismissed_ = false;
-  Bell bell_;
+  Alarm alarm_;
   std::thread thread_;
 };
 

@@ -4,6 +4,7 @@ mp_library(
     name = "mpi",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    linkopts = ["-ldl"],
     visibility = ["//mpsystem/hybrid:__pkg__"],
     deps = [
         "//mpsystem/core",

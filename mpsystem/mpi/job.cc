@@ -50,7 +50,11 @@ Crowd crowd_on_host(const std::vector<Placement>& placements, int leader) {
 }  // namespace
 
 Membership MpiJob::join(Context& context) {
-  library_ = std::make_unique<Library>(main_thread_only_);
+  // The higher level lets the program call MPI while the helper thread does. Its locks add 7% to
+  // MPI's latency within a host, where only `mpi` uses it.
+  const bool multiple = settings_.progress && settings_.backend != "mpi";
+  library_ = std::make_unique<Library>(main_thread_only_,
+                                       multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
   all_ = std::make_unique<Communicator>(
       Communicator::duplicate_of(embedded_in_.value_or(MPI_COMM_WORLD)));
 
@@ -90,6 +94,9 @@ Membership MpiJob::join(Context& context) {
     wire_ = ProbingWire::needed ? std::make_unique<ProbingWire>(*all_)
                                 : std::make_unique<MpiWire>(*all_);
     membership.transports.push_back(net::make_transport(*wire_, context, info));
+    if (!library_->allows_helper()) {
+      membership.bars_helper = "MPI was initialised below MPI_THREAD_MULTIPLE";
+    }
   }
   Crowd crowd = crowd_on_host(placements, leader);
   crowd.at_most_awake = std::move(shortcut.at_most_awake);

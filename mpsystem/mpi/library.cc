@@ -12,6 +12,7 @@
 #include "mpsystem/core/signal_block.h"
 #include "mpsystem/error.h"
 #include "mpsystem/mpi/check.h"
+#include "mpsystem/mpi/process_state.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -35,9 +36,8 @@ SignalBlock block_all_but_fatal_signals() {
 
 // mprun cannot see whether a PE that exits has left the others waiting inside MPI, so it listens on
 // a pipe. Other launchers do not, and the job does not depend on being heard.
-void tell_launcher(std::string_view line) {
-  const char* const path = std::getenv("MPRUN_REPORT");
-  const int pipe = path == nullptr ? -1 : open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+void tell_launcher(const std::string& path, std::string_view line) {
+  const int pipe = path.empty() ? -1 : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
   if (pipe < 0) return;
   [[maybe_unused]] const ssize_t written = write(pipe, line.data(), line.size());
   close(pipe);
@@ -56,7 +56,7 @@ std::string library_version() {
 
 }  // namespace
 
-Library::Library(bool main_thread_only) : version_(library_version()) {
+Library::Library(bool main_thread_only, int thread_level) : version_(library_version()) {
   int finalized = 0;
   check(0, "MPI_Finalized", MPI_Finalized(&finalized));
   if (finalized != 0) {
@@ -71,10 +71,15 @@ Library::Library(bool main_thread_only) : version_(library_version()) {
     check(0, "MPI_Query_thread", MPI_Query_thread(&level));
   } else {
     const SignalBlock block = block_all_but_fatal_signals();
-    tell_launcher("joined\n");
-    check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level));
+    if (const char* const path = std::getenv("MPRUN_REPORT")) launcher_ = path;
+    tell_launcher(launcher_, "joined\n");
+    const ProcessState before;
+    check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, thread_level, &level));
     initialised_here_ = true;
+    before.restore();
   }
+  // A program that initialised MPI may be calling it at any time.
+  allows_helper_ = level >= (initialised_here_ ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE);
   if (level < MPI_THREAD_SERIALIZED && !main_thread_only) {
     throw Error(0,
                 "cannot start: MPI's thread level is below MPI_THREAD_SERIALIZED. Ask "
@@ -87,7 +92,7 @@ Library::~Library() {
   const SignalBlock block = block_all_but_fatal_signals();
   if (pause_) std::this_thread::sleep_for(finalize_pause);
   check_or_abort(0, "MPI_Finalize", MPI_Finalize());
-  tell_launcher("left\n");
+  tell_launcher(launcher_, "left\n");
 }
 
 void Library::unlink_shared_files() const {

@@ -39,8 +39,8 @@ int rank_of(Pe pe) { return pe == net::any_pe ? MPI_ANY_SOURCE : static_cast<int
 
 }  // namespace
 
-net::Wire::Handle MpiWire::send(Pe to, net::Channel channel, Bytes bytes) {
-  const bool synchronous = channel == net::Channel::body;
+net::Wire::Handle MpiWire::send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) {
+  const bool synchronous = mode == net::Mode::synchronous;
   MPI_Request request = MPI_REQUEST_NULL;
   check(data_.pe(), synchronous ? "MPI_Issend" : "MPI_Isend",
         (synchronous ? MPI_Issend : MPI_Isend)(bytes.data(), static_cast<int>(bytes.size()),

@@ -12,7 +12,7 @@ class MpiWire : public net::Wire {
   explicit MpiWire(const Communicator& data)
       : data_(data), system_(Communicator::duplicate_of(data.get())) {}
 
-  Handle send(Pe to, net::Channel channel, Bytes bytes) override;
+  Handle send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) override;
   Handle receive(Pe from, net::Channel channel, Buffer into) override;
   std::optional<net::Completion> test(Handle handle) override;
   void cancel(Handle handle) noexcept override;

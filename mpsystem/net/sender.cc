@@ -44,7 +44,29 @@ bool Sender::try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t 
 }
 
 inline void Sender::note_busy(Link& link) {
-  if (!std::exchange(link.busy, true)) busy_.push_back(&link);
+  if (std::exchange(link.busy, true)) return;
+  busy_.push_back(&link);
+  context_.handover.note_work();
+}
+
+inline void Sender::note_unconfirmed(Pe peer) {
+  if (unconfirmed_.contains(peer)) return;
+  unconfirmed_.insert(peer);
+  context_.handover.note_work();
+}
+
+// MPI may complete a send that it has only queued, as when the connection is new or full, and move
+// it during later calls alone. A synchronous frame behind it shows when none is needed any more.
+bool Sender::advance_unattended() {
+  if (!idle()) advance_all();
+  Pe peer = 0;
+  for (std::size_t untried = unconfirmed_.size(); untried > 0; --untried) {
+    peer = unconfirmed_.first_from(peer + 1);
+    if (std::ranges::find(controls_, peer, &Control::confirms) != controls_.end()) continue;
+    unconfirmed_.erase(peer);
+    post_control(peer, {.kind = FrameKind::credit}, Mode::synchronous);
+  }
+  return !idle() || !unconfirmed_.empty();
 }
 
 bool Sender::has_room(Link& link, std::size_t size) {
@@ -98,7 +120,8 @@ void Sender::announce(Link& link, Opcode opcode, std::size_t size) {
 // accounts for every body too.
 void Sender::post_body(Link& link) {
   Body& body = link.bodies.push(std::exchange(link.filling_body, {}));
-  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.chunk.data(), body.size})};
+  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.chunk.data(), body.size},
+                                    Mode::synchronous)};
 }
 
 bool Sender::post_frame(Link& link) {
@@ -108,7 +131,8 @@ bool Sender::post_frame(Link& link) {
   const FrameHeader header{.lane = link.lane,
                            .credits = link.credits_due(),
                            .value = system == nullptr ? 0 : system->frames_posted};
-  link.flight = {wire_, wire_.send(link.peer, channel_of(link.lane), link.filling.seal(header))};
+  link.flight = {wire_, wire_.send(link.peer, channel_of(link.lane), link.filling.seal(header),
+                                   Mode::standard)};
   std::swap(link.filling, link.flying);
   link.filling.clear();
   link.credits_owed -= header.credits;
@@ -116,6 +140,7 @@ bool Sender::post_frame(Link& link) {
   ++link.frames_posted;
   ++context_.frames_sent_to[link.peer];
   if (link.filling_body.chunk) post_body(link);
+  note_unconfirmed(link.peer);
   return true;
 }
 
@@ -131,12 +156,14 @@ void Sender::post_credits(Link& link) {
   post_control(link.peer, {.kind = FrameKind::credit, .lane = link.lane, .credits = credits});
 }
 
-void Sender::post_control(Pe to, const FrameHeader& header) {
+void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
+  if (mode == Mode::standard) note_unconfirmed(to);
   if (spare_controls_.empty()) spare_controls_.emplace_back();
   Control& control = spare_controls_.front();
   control.header = header;
-  control.request = {wire_,
-                     wire_.send(to, Channel::system, std::as_bytes(std::span(&control.header, 1)))};
+  control.confirms = mode == Mode::synchronous ? to : 0;
+  control.request = {
+      wire_, wire_.send(to, Channel::system, std::as_bytes(std::span(&control.header, 1)), mode)};
   ++context_.frames_sent_to[to];
   ++context_.control_frames_sent;
   if (!control.request.finished()) {
@@ -180,8 +207,9 @@ void Sender::stop() {
     if (link->filling.empty()) continue;
     if (link->lane == Lane::system) {
       // Nothing writes to the buffer again, so it may be in flight.
-      link->last_flight = {wire_, wire_.send(link->peer, Channel::system,
-                                             link->filling.seal({.lane = Lane::system}))};
+      link->last_flight = {
+          wire_, wire_.send(link->peer, Channel::system, link->filling.seal({.lane = Lane::system}),
+                            Mode::standard)};
       link->overdrawn = true;
       ++context_.frames_sent_to[link->peer];
     } else {

@@ -30,6 +30,9 @@ class Sender {
     if (!idle()) advance_all();
   }
 
+  // As Transport's. It ends no burst.
+  bool advance_unattended();
+
   [[nodiscard]] bool flushed() const { return busy_.empty(); }
   [[nodiscard]] bool idle() const { return busy_.empty() && controls_.empty(); }
   [[nodiscard]] bool sending_bodies() const { return body_bytes_ > 0; }
@@ -41,6 +44,7 @@ class Sender {
 
   struct Control {
     FrameHeader header;
+    Pe confirms = 0;  // the peer, if it was sent only to learn that earlier frames have left
     Request request;
   };
 
@@ -52,7 +56,8 @@ class Sender {
   void post_body(Link& link);
   bool post_frame(Link& link);
   void post_credits(Link& link);
-  void post_control(Pe to, const FrameHeader& header);
+  void post_control(Pe to, const FrameHeader& header, Mode mode = Mode::standard);
+  void note_unconfirmed(Pe peer);
   void reap_bodies(Link& link);
   void advance_all();
 
@@ -60,6 +65,7 @@ class Sender {
   Context& context_;
   Links& links_;
   std::vector<Link*> busy_;
+  PeSet unconfirmed_;            // the peers with frames that no confirmation follows
   std::list<Control> controls_;  // in flight
   std::list<Control> spare_controls_;
   std::size_t body_bytes_ = 0;  // in flight, to all peers

@@ -70,6 +70,12 @@ class NetTransport final : public Transport {
 
   Chunk take_in_place(Pe sender) override { return receiver_.take_in_place(sender); }
 
+  bool advance_unattended() override {
+    if (!sender_.flushed()) catch_up();  // for credits
+    if (sender_.sending_bodies()) watch_bodies();
+    return sender_.advance_unattended();
+  }
+
   [[nodiscard]] bool flushed() const override { return sender_.flushed(); }
   void stop_sending() override { sender_.stop(); }
   [[nodiscard]] bool settled() const override {

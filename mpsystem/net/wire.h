@@ -13,7 +13,12 @@ namespace mpsystem::net {
 enum class Channel : std::uint8_t {
   data,    // frames of data messages
   system,  // frames of system messages, credits and signals
-  body,    // the payloads of oversized messages; a send completes only once it has been matched
+  body,    // the payloads of oversized messages
+};
+
+enum class Mode : std::uint8_t {
+  standard,     // completing says only that the buffer is free
+  synchronous,  // it completes once it has been matched
 };
 
 inline constexpr Pe any_pe = 0;
@@ -33,7 +38,7 @@ class Wire {
   Wire& operator=(const Wire&) = delete;
   virtual ~Wire() = default;
 
-  virtual Handle send(Pe to, Channel channel, Bytes bytes) = 0;
+  virtual Handle send(Pe to, Channel channel, Bytes bytes, Mode mode) = 0;
   virtual Handle receive(Pe from, Channel channel, Buffer into) = 0;
   // Makes progress and never waits. A completed handle is spent.
   virtual std::optional<Completion> test(Handle handle) = 0;

@@ -57,7 +57,7 @@ class Observer final : public Extended {
     Chunk loan = backend_->loan_as(layer, to, capacity, without_waiting(when_full));
     if (loan) return loan;
     if (when_full != WhenFull::wait) {
-      recorder_.refused_loan(to);
+      if (when_full != WhenFull::retry) recorder_.refused_loan(to);
       return {};
     }
     const Waiting waiting(recorder_, Span::Kind::blocked_send);
@@ -94,15 +94,22 @@ class Observer final : public Extended {
     return backend_->wait_as(layer, limit);
   }
 
+  int descriptor() override { return backend_->descriptor(); }
+  void wake_for_services() override { backend_->wake_for_services(); }
+  Pacing& pacing() override { return backend_->pacing(); }
+  [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const override {
+    return backend_->count_messages(opcodes);
+  }
   void claim(Layer layer) override { backend_->claim(layer); }
   [[nodiscard]] QueueCounts queued_for(Pe to) const override { return backend_->queued_for(to); }
   std::optional<Ending> ending() override { return backend_->ending(); }
   [[nodiscard]] bool has_quit(Pe worker) const override { return backend_->has_quit(worker); }
   void wake() noexcept override { backend_->wake(); }
 
-  void flush() override {
+  Flush flush_within(Duration limit, bool wakeable) override {
+    if (limit <= Duration::zero()) return backend_->flush_within(limit, wakeable);
     const Waiting waiting(recorder_, Span::Kind::flush);
-    backend_->flush();
+    return backend_->flush_within(limit, wakeable);
   }
 
   int quit(int error) override {
@@ -134,7 +141,7 @@ class Observer final : public Extended {
     const Time begin = recorder_.now_if_tracing();
     const bool accepted = send(without_waiting(when_full));
     if (!accepted && when_full != WhenFull::wait) {
-      recorder_.refused(to, opcode);
+      if (when_full != WhenFull::retry) recorder_.refused(to, opcode);
       return false;
     }
     recorder_.sent(begin, to, opcode, size);

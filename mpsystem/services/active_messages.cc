@@ -24,7 +24,9 @@ class ActiveMessages::Engine {
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
-  ~Engine() { exchange_.batch_mailbox().claimed = false; }
+  ~Engine() { exchange_.batch_mailbox().claimed = exchange_.batch_mailbox().wakes = false; }
+
+  void end_waits() { exchange_.wake_for(exchange_.batch_mailbox()); }
 
   std::uint16_t add_handler(std::size_t message_size, detail::RunHandler handle) {
     require_idle("add_handler");
@@ -47,9 +49,11 @@ class ActiveMessages::Engine {
   void poll() {
     require_idle("poll");
     handle_arrivals();
-    if (filled_.empty()) return;
-    ship_all();
-    exchange_.backend().flush();
+    if (!filled_.empty()) {
+      ship_all();
+      exchange_.backend().flush();
+    }
+    exchange_.wake_if_more(exchange_.batch_mailbox());
   }
 
   // A count taken while handlers run can be zero by accident, so it is only a hint. The count that
@@ -242,6 +246,8 @@ ActiveMessages::ActiveMessages(Dispatcher& job, Routing routing)
 ActiveMessages::~ActiveMessages() = default;
 
 void ActiveMessages::poll() { engine_->poll(); }
+
+void ActiveMessages::end_waits() { engine_->end_waits(); }
 
 void ActiveMessages::quiesce() { engine_->quiesce(); }
 

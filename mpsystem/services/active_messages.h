@@ -95,6 +95,10 @@ class MPSYSTEM_API ActiveMessages {
   // Handles messages that have arrived, then sends every batch, full or not.
   void poll();
 
+  // From now on, arriving messages end the job's wait with Event::woken, and so make its descriptor
+  // readable. Call poll then.
+  void end_waits();
+
   // A collective. Returns when every message sent before it, and all that those caused, has been
   // handled. What a PE sends after its quiesce is not handled during anyone's.
   void quiesce();

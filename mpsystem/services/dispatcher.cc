@@ -1,11 +1,11 @@
 #include "mpsystem/services/dispatcher.h"
 
-#include <unistd.h>
-
+#include <atomic>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "mpsystem/core/process.h"
 #include "mpsystem/services/detail/exchange.h"
 
 namespace mpsystem {
@@ -30,17 +30,17 @@ struct Dispatcher::State {
   // `job_goes_on` if other PEs will keep running, and so may come to wait for this one.
   void prepare_to_quit(bool job_goes_on) {
     if (phase == Phase::made) return;
-    if (job_goes_on && getpid() == process) {
+    if (job_goes_on && !process.forked()) {
       if (phase == Phase::started) sync();
-      if (running()) exchange->leave();
+      if (phase.exchange(Phase::quit) == Phase::running) exchange->leave();
     }
     phase = Phase::quit;
   }
 
   std::unique_ptr<Extended> backend;
   std::optional<detail::Exchange> exchange{};  // from sync on; services refer to it even after quit
-  Phase phase = Phase::made;
-  pid_t process = getpid();  // a forked child is no part of the job
+  std::atomic<Phase> phase = Phase::made;  // a concurrent backend's callers may quit at any time
+  Process process;
 };
 
 detail::Exchange& detail::Exchange::of(Dispatcher& job) {
@@ -50,8 +50,9 @@ detail::Exchange& detail::Exchange::of(Dispatcher& job) {
 
 Extended& detail::Exchange::backend_of(Dispatcher& job) { return *job.state_->backend; }
 
-Dispatcher::Dispatcher(std::unique_ptr<MPSystem> backend)
-    : state_(std::make_unique<State>(State{.backend = extend(std::move(backend))})) {}
+Dispatcher::Dispatcher(std::unique_ptr<MPSystem> backend) : state_(std::make_unique<State>()) {
+  state_->backend = extend(std::move(backend));
+}
 
 Dispatcher::~Dispatcher() = default;
 

@@ -53,7 +53,7 @@ PoolView Segment::pool(std::size_t slot) const {
 bool Segment::at_most_awake(std::size_t most) const {
   std::size_t awake = 0;
   for (std::size_t slot = 0; slot < slots_ && awake <= most; ++slot) {
-    if (!mailbox(slot).bell.armed()) ++awake;
+    if (!mailbox(slot).bell.awaited()) ++awake;
   }
   return awake <= most;
 }

@@ -96,6 +96,10 @@ class ShmTransport final : public Transport {
   }
   Chunk take_in_place(Pe sender) override { return inlets_.data.from(sender).take_in_place(); }
 
+  bool advance_unattended() override {
+    if (!flushed()) advance();
+    return !flushed();
+  }
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
   [[nodiscard]] bool lends() const override { return true; }
 
@@ -127,8 +131,7 @@ class ShmTransport final : public Transport {
   [[gnu::noinline]] bool send_body(Pe to, Opcode opcode, Bytes payload, WhenFull when_full) {
     BodyWriter& bodies = bodies_to(to);
     if (!bodies.has_room(payload.size())) return false;
-    bodies.send(opcode, payload,
-                when_full == WhenFull::wait || when_full == WhenFull::refuse_to_begin);
+    bodies.send(opcode, payload, when_full != WhenFull::refuse && when_full != WhenFull::queue);
     note_if_pending(*peers_[to]);
     return true;
   }
@@ -143,6 +146,7 @@ class ShmTransport final : public Transport {
     if (!peer.bodies->pending()) return;
     peer.pending = true;
     pending_.push_back(&peer);
+    context_.handover.note_work();
     mailbox_.news.fetch_or(Mailbox::sends_pending);
   }
 

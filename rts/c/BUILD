@@ -5,13 +5,36 @@ exports_files(["mpsystem_c.h"])
 mp_library(
     name = "c",
     srcs = [
+        "events.cc",
         "job.h",
         "loans.cc",
         "mpsystem_c.cc",
+        "services.cc",
     ],
-    hdrs = ["mpsystem_c.h"],
+    hdrs = [
+        "mpsystem_c.h",
+        "mpsystem_services.h",
+    ],
     # Users write <mpsystem_c.h>, here as after an install.
     includes = ["."],
     visibility = ["//visibility:public"],
-    deps = ["//mpsystem"],
+    deps = [
+        "//mpsystem",
+        "//mpsystem/services",
+    ],
+)
+
+# The same, for programs that use MPI themselves.
+mp_library(
+    name = "embed",
+    srcs = [
+        "embed.cc",
+        "job.h",
+    ],
+    hdrs = ["mpsystem_embed.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":c",
+        "//mpsystem:embed",
+    ],
 )

@@ -5,6 +5,7 @@
 #include <array>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <type_traits>
 
@@ -21,18 +22,33 @@ struct Attachment {
 }  // namespace mpsystem::c
 
 struct mpsystem_job {
+  using System = std::unique_ptr<mpsystem::MPSystem>;
+  using Text = std::array<char, 1024>;  // fixed, so that reporting a failure cannot itself fail
+
   mpsystem::Options options;
-  std::unique_ptr<mpsystem::MPSystem> system;  // null until started
-  std::unique_ptr<mpsystem::c::Attachment>
-      held;  // loans and borrowed messages; before `system` ends
+  // What mpsystem_start makes, from the inside out. Pointers, so that the unused are not linked.
+  mpsystem::Factory create = mpsystem::create;
+  System (*make_concurrent)(System) = nullptr;
+  System (*add_services)(System) = nullptr;
+
+  System system;  // null until started
   mpsystem::Pe pe = 0;
-  std::array<char, 1024> error{};  // fixed, so that reporting a failure cannot itself fail
+  Text error{};
+
+  // These end before `system` does.
+  std::mutex held_mutex;
+  std::unique_ptr<mpsystem::c::Attachment> held;  // loans and borrowed messages
+  std::unique_ptr<mpsystem::c::Attachment> services;
 };
 
 namespace mpsystem::c {
 
+// The last failure of a concurrent job's call on this thread.
+inline thread_local mpsystem_job::Text threads_error{};
+
 inline void record(mpsystem_job& job, std::string_view text) {
-  job.error[text.copy(job.error.data(), job.error.size() - 1)] = '\0';
+  mpsystem_job::Text& error = job.make_concurrent != nullptr ? threads_error : job.error;
+  error[text.copy(error.data(), error.size() - 1)] = '\0';
 }
 
 // The one place where exceptions become results. A body that returns nothing gives 0.
@@ -73,6 +89,10 @@ T* non_null(const mpsystem_job* job, T* pointer, const char* name) {
 inline Bytes payload_of(const mpsystem_job* job, const void* payload, size_t size) {
   if (size == 0) return {};
   return {static_cast<const std::byte*>(non_null(job, payload, "the payload")), size};
+}
+
+inline Duration limit_of(int64_t nanoseconds) {
+  return nanoseconds < 0 ? forever : Duration(nanoseconds);
 }
 
 inline mpsystem_envelope to_c(const Envelope& envelope) {

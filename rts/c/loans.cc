@@ -22,22 +22,32 @@ struct Held : Attachment {
   ByAddress<Borrowed> borrowed{&nodes};
 };
 
-Held& held(mpsystem_job* job) {
+// No call to the job is made under the lock. A handle leaves the tables before it is given up,
+// since another thread may get its address straight afterwards.
+template <typename Use>
+auto with_held(mpsystem_job* job, Use use) {
+  std::unique_lock lock(job->held_mutex, std::defer_lock);
+  if (job->make_concurrent != nullptr) lock.lock();
   if (!job->held) job->held = std::make_unique<Held>();
-  return static_cast<Held&>(*job->held);
+  return use(static_cast<Held&>(*job->held));
 }
 
-auto find_loan(mpsystem_job* job, const void* buffer) {
-  const auto found = held(job).loans.find(buffer);
-  if (found != held(job).loans.end()) return found;
+template <typename Handle>
+Handle extract(Held::ByAddress<Handle>& handles, const void* address) {
+  auto node = handles.extract(address);
+  return node ? std::move(node.mapped()) : Handle();
+}
+
+Loan take_loan(mpsystem_job* job, const void* buffer) {
+  Loan loan = with_held(job, [&](Held& held) { return extract(held.loans, buffer); });
+  if (loan) return loan;
   throw Error(job->pe, "this buffer is not on loan: it was never lent, or is sent or cancelled");
 }
 
 bool keep_loan(mpsystem_job* job, Loan loan, void** buffer) {
   if (!loan) return false;
-  void* const address = loan.buffer().data();
-  held(job).loans.emplace(address, std::move(loan));
-  *buffer = address;
+  *buffer = loan.buffer().data();
+  with_held(job, [&](Held& held) { held.loans.emplace(*buffer, std::move(loan)); });
   return true;
 }
 
@@ -80,14 +90,18 @@ int mpsystem_try_loan(mpsystem_job* job, uint32_t to, size_t capacity, void** bu
 
 int mpsystem_send_loan(mpsystem_job* job, void* buffer, uint32_t opcode, size_t size) {
   return guarded(job, [&] {
-    const auto found = find_loan(job, buffer);
-    found->second.send(opcode, size);
-    held(job).loans.erase(found);
+    Loan loan = take_loan(job, buffer);
+    try {
+      loan.send(opcode, size);
+    } catch (...) {
+      keep_loan(job, std::move(loan), &buffer);
+      throw;
+    }
   });
 }
 
 int mpsystem_cancel_loan(mpsystem_job* job, void* buffer) {
-  return guarded(job, [&] { held(job).loans.erase(find_loan(job, buffer)); });
+  return guarded(job, [&] { take_loan(job, buffer).cancel(); });
 }
 
 int mpsystem_borrow(mpsystem_job* job, const void** payload, mpsystem_envelope* envelope) {
@@ -97,13 +111,13 @@ int mpsystem_borrow(mpsystem_job* job, const void** payload, mpsystem_envelope* 
     Borrowed message = borrow(started(job));
     *envelope = to_c(message.envelope());
     *payload = message.payload().data();
-    held(job).borrowed.emplace(*payload, std::move(message));
+    with_held(job, [&](Held& held) { held.borrowed.emplace(*payload, std::move(message)); });
   });
 }
 
 int mpsystem_return(mpsystem_job* job, const void* payload) {
   return guarded(job, [&] {
-    if (held(job).borrowed.erase(payload) == 0) {
+    if (!with_held(job, [&](Held& held) { return extract(held.borrowed, payload); })) {
       throw Error(job->pe, "this payload is not borrowed: it never was, or has been returned");
     }
   });

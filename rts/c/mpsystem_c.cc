@@ -1,5 +1,7 @@
 #include "rts/c/mpsystem_c.h"
 
+#include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "rts/c/job.h"
@@ -23,7 +25,8 @@ mpsystem_job* mpsystem_create() { return new (std::nothrow) mpsystem_job; }
 void mpsystem_destroy(mpsystem_job* job) { delete job; }
 
 const char* mpsystem_error(const mpsystem_job* job) {
-  return job == nullptr ? "mpsystem: the job is a null pointer" : job->error.data();
+  if (job == nullptr) return "mpsystem: the job is a null pointer";
+  return job->make_concurrent != nullptr ? threads_error.data() : job->error.data();
 }
 
 int mpsystem_set_backend(mpsystem_job* job, const char* name) {
@@ -49,7 +52,10 @@ int mpsystem_name_opcode(mpsystem_job* job, uint32_t opcode, const char* name) {
 
 int mpsystem_start(mpsystem_job* job) {
   return guarded(job, [&] {
-    auto system = mpsystem::create(unstarted(job));
+    auto system = job->create(unstarted(job));
+    for (const auto wrap : {job->make_concurrent, job->add_services}) {
+      if (wrap != nullptr) system = wrap(std::move(system));
+    }
     system->start();
     job->pe = system->this_pe();
     job->system = std::move(system);
@@ -112,9 +118,7 @@ int mpsystem_probe(mpsystem_job* job, mpsystem_envelope* envelope) {
 }
 
 int mpsystem_wait(mpsystem_job* job, int64_t nanoseconds) {
-  return guarded(job, [&] {
-    return started(job).wait(nanoseconds < 0 ? mpsystem::forever : mpsystem::Duration(nanoseconds));
-  });
+  return guarded(job, [&] { return started(job).wait(limit_of(nanoseconds)); });
 }
 
 void mpsystem_wake(mpsystem_job* job) {
@@ -123,6 +127,17 @@ void mpsystem_wake(mpsystem_job* job) {
 
 int mpsystem_flush(mpsystem_job* job) {
   return guarded(job, [&] { started(job).flush(); });
+}
+
+int mpsystem_get_counters(mpsystem_job* job, mpsystem_counters* counters, size_t size) {
+  return guarded(job, [&] {
+    const mpsystem::Counters now = started(job).counters();
+    const mpsystem_counters all{now.frames_sent,    now.control_frames_sent, now.frames_received,
+                                now.frames_drained, now.messages_discarded,  now.bytes_discarded,
+                                now.sleeps};
+    std::memset(non_null(job, counters, "the place for the counters"), 0, size);
+    std::memcpy(counters, &all, std::min(size, sizeof all));
+  });
 }
 
 int mpsystem_quit(mpsystem_job* job, int error) {

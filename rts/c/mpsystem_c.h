@@ -1,8 +1,9 @@
 /* mpsystem for C, and for any language that can call C. Each function does what the MPSystem
  * method of the same name does; docs/c-api.md is the manual.
  *
- * One thread calls at a time, not always the same one; mpsystem_wake is the exception. A function
- * that returns int fails with a negative result, and mpsystem_error then says why. */
+ * One thread calls at a time, not always the same one, unless the job is concurrent; mpsystem_wake
+ * is the exception. A function that returns int fails with a negative result, and mpsystem_error
+ * then says why. */
 #ifndef MPSYSTEM_C_H
 #define MPSYSTEM_C_H
 
@@ -54,13 +55,24 @@ typedef struct mpsystem_notice {
   int64_t error;
 } mpsystem_notice;
 
+/* One PE's totals. A frame is one transfer: an MPI message, or a message in shared memory. */
+typedef struct mpsystem_counters {
+  uint64_t frames_sent;
+  uint64_t control_frames_sent; /* those of frames_sent that carried no message */
+  uint64_t frames_received;     /* before quit */
+  uint64_t frames_drained;      /* during quit */
+  uint64_t messages_discarded;  /* by shutdown, whether unsent or unread */
+  uint64_t bytes_discarded;
+  uint64_t sleeps;
+} mpsystem_counters;
+
 /* Returns NULL if memory is short. */
 mpsystem_job* mpsystem_create(void);
 
 /* Without a quit, this ends the job: normally on the main PE, as a failure on a worker. */
 void mpsystem_destroy(mpsystem_job* job);
 
-/* Describes the last failure. The job owns the text, and the next failure overwrites it. */
+/* Describes the last failure; in a concurrent job, this thread's. The next overwrites the text. */
 const char* mpsystem_error(const mpsystem_job* job);
 
 /* Options: set them before mpsystem_start, alike on every PE. Strings are copied. */
@@ -69,6 +81,9 @@ int mpsystem_set_main_rank(mpsystem_job* job, int rank);
 int mpsystem_set_notice_opcode(mpsystem_job* job, uint32_t opcode); /* MPSYSTEM_MAX_OPCODE if not */
 int mpsystem_add_system_opcode(mpsystem_job* job, uint32_t opcode);
 int mpsystem_name_opcode(mpsystem_job* job, uint32_t opcode, const char* name);
+/* Any number of threads may then call at once, while others are blocked. Once one has called
+ * mpsystem_quit, the others' calls fail. */
+int mpsystem_set_concurrent(mpsystem_job* job);
 
 int mpsystem_start(mpsystem_job* job);
 int mpsystem_sync(mpsystem_job* job);
@@ -121,6 +136,17 @@ void mpsystem_wake(mpsystem_job* job);
 
 /* Waits until all that was accepted can arrive with no further call by this PE. */
 int mpsystem_flush(mpsystem_job* job);
+
+/* The same, but returns 1 if it has flushed, and 0 at the limit or on mpsystem_wake. */
+int mpsystem_flush_for(mpsystem_job* job, int64_t nanoseconds);
+
+/* Returns a descriptor for poll or epoll, which the job owns. Once mpsystem_wait has timed out, it
+ * becomes readable as soon as that call would give another result. It may also do so for nothing,
+ * but rarely. */
+int mpsystem_fd(mpsystem_job* job);
+
+/* `size` is sizeof *counters, which may grow in later releases. */
+int mpsystem_get_counters(mpsystem_job* job, mpsystem_counters* counters, size_t size);
 
 /* Both return the status to exit with, 0 to 255, the same on every PE. */
 int mpsystem_quit(mpsystem_job* job, int error);

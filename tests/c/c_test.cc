@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/support/expect.h"
 #include "tests/support/job.h"
 
@@ -23,6 +25,45 @@ TEST_CASE("a worker's error reaches the others as a notice and becomes the statu
 
 TEST_CASE("a start that fails says why") {
   expect_failure(run_checks("pigeon", 0, 1), 1, "pigeon");
+}
+
+TEST_CASE("the services, the descriptor and concurrent callers work from C") {
+  for (const Layout layout : {Layout::one_host, Layout::tcp}) {
+    expect_success(run(Job{.arguments = {"tests/c/services"}, .pe_count = 3, .layout = layout}),
+                   "ok\n");
+  }
+  expect_success(run(Job{.arguments = {"tests/c/services", "embedded"}}), "ok\nok\n");
+}
+
+Job host_job(const std::string& deed = "true") {
+  return {.arguments = {"tests/c/host", "packaging/loadable.so", deed}};
+}
+
+TEST_CASE("loading the library and starting a job leave a process as it was") {
+  expect_success(run(host_job()), "");
+}
+
+TEST_CASE("SIGHUP ends a PE that has no handler") {
+  expect_failure(run(host_job("hangup")), 129, "SIGHUP");
+}
+
+TEST_CASE("a program that a PE runs is a job of one PE") {
+  Job job = host_job("examples/c/token");
+  job.mprun_options = {"--main-rank", "1"};
+  expect_success(run(job), "1\n");
+}
+
+TEST_CASE("the event loop example answers each line") {
+  for (const char* const backend : {"hybrid", "mpi"}) {
+    const Outcome outcome = run(
+        Job{.arguments = {"examples/c/event_loop"}, .backend = backend, .input = "one\n\nthree"});
+    INFO(outcome.describe());
+    CHECK((outcome.ended_cleanly() && outcome.status == 0));
+    CHECK(std::ranges::count(outcome.out, '\n') == 3);
+    for (const char* const line : {"PE 2: 3 bytes", "PE 1: 0 bytes", "PE 2: 5 bytes"}) {
+      CHECK(mentions(outcome.out, line));
+    }
+  }
 }
 
 TEST_CASE("the token example adds up the PEs' numbers") {

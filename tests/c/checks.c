@@ -1,23 +1,10 @@
 /* checks BACKEND ERROR: calls every function of the C API, rightly and wrongly, on every PE. Each
  * prints "ok". The last PE then quits with ERROR. */
-#include <mpsystem_c.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "tests/c/expect.h"
 
 enum { data_opcode = 1, urgent_opcode = 2, notice_opcode = 3 };
-
-static mpsystem_job* job;
-
-static void expect(int holds, const char* text, int line) {
-  if (holds) return;
-  fprintf(stderr, "line %d: %s (last error: %s)\n", line, text, mpsystem_error(job));
-  abort();
-}
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
-#define EXPECT_ERROR(call, cause) \
-  EXPECT((call) == MPSYSTEM_ERROR && strstr(mpsystem_error(job), cause) != NULL)
 
 static void check_start(const char* backend) {
   EXPECT(mpsystem_sync(NULL) == MPSYSTEM_ERROR && strstr(mpsystem_error(NULL), "null") != NULL);
@@ -110,7 +97,7 @@ static void check_loans(uint32_t pe) {
 
 static void send_to_next(uint32_t pe, uint32_t count) {
   EXPECT(mpsystem_send(job, pe % count + 1, data_opcode, &pe, sizeof pe) == 0);
-  EXPECT(mpsystem_flush(job) == 0);
+  EXPECT(mpsystem_flush(job) == 0 && mpsystem_flush_for(job, 0) == 1);
 }
 
 static void check_ring(uint32_t pe, uint32_t count) {

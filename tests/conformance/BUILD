@@ -7,6 +7,7 @@ mp_library(
     testonly = True,
     srcs = [
         "delivery_test.cc",
+        "events_test.cc",
         "flow_test.cc",
         "loans_test.cc",
         "misuse_test.cc",
@@ -57,6 +58,7 @@ mp_job_tests(
             ("mpi", "one_host"),
         ]
         for wrappers in [
+            "concurrent",
             "ours",
             "users",
         ]
@@ -75,6 +77,21 @@ mp_job_tests(
         on("mpi", [12]),
     ],
     deps = [":turns"],
+)
+
+mp_job_tests(
+    name = "threading",
+    srcs = [
+        "concurrent_test.cc",
+        "progress_test.cc",
+    ],
+    runs = [
+        on("threads", [1, 3]),
+        on("hybrid", [4], "two_hosts"),
+        on("hybrid", [2], "tcp"),
+        on("mpi", [4]),
+    ],
+    deps = [":suite"],
 )
 
 mp_job_tests(

@@ -12,6 +12,7 @@ mp_library(
     ],
     deps = [
         ":forwarder",
+        "//mpsystem:extensions",
         "//mpsystem/services",
     ],
     alwayslink = True,

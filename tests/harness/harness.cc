@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "mpsystem/events.h"
 #include "tests/harness/forwarder.h"
 #include "tests/harness/stage.h"
 
@@ -45,6 +46,7 @@ void run_wrapped(std::unique_ptr<MPSystem> backend, const Body& body) {
   const char* const named = secure_getenv("TEST_WRAPPERS");
   const std::string wrappers = named == nullptr ? "none" : named;
   if (wrappers == "none") return body(*backend);
+  if (wrappers == "concurrent") return body(*concurrent(std::move(backend)));
   Dispatcher job(wrappers == "ours" ? std::move(backend) : std::make_unique<Forwarder>(*backend));
   body(job);
 }
@@ -72,6 +74,15 @@ void on_every_dispatcher(const Options& options, const std::function<void(Dispat
   run_guarded(options, [&](std::unique_ptr<MPSystem> pe) {
     Dispatcher job(std::move(pe));
     body(job);
+  });
+}
+
+void on_every_concurrent_pe(const Options& options, const Body& body) {
+  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) {
+    const auto shared = concurrent(std::move(pe));
+    shared->start();
+    shared->sync();
+    body(*shared);
   });
 }
 

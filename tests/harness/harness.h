@@ -33,6 +33,9 @@ void on_every_unstarted_pe(const Options& options, const Body& body);
 // The same, with a Dispatcher straight on the backend.
 void on_every_dispatcher(const Options& options, const std::function<void(Dispatcher&)>& body);
 
+// Calls start and sync on a concurrent backend, and leaves quit to the body.
+void on_every_concurrent_pe(const Options& options, const Body& body);
+
 // The number of PEs in each job of this run.
 Pe job_size();
 

@@ -10,7 +10,8 @@ def on(backend, pes, layout = "one_host", wrappers = "none"):
       backend: a backend's name.
       pes: a list of PE counts.
       layout: one_host, two_hosts, six_hosts or tcp.
-      wrappers: none; ours, for a Dispatcher over the observer; or users, with one of a user's between.
+      wrappers: none; ours, for a Dispatcher over the observer; users, with one of a user's between;
+        or concurrent, over the observer.
     """
     return struct(backend = backend, pes = pes, layout = layout, wrappers = wrappers)
 

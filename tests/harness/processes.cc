@@ -49,7 +49,7 @@ const World& world() {
   static const World instance = [] {
     int level = 0;
     int size = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     Board* const shared = map_board();
     REQUIRE(std::atexit(finalise_together) == 0);

@@ -2,11 +2,13 @@
     sh_test(
         name = name,
         srcs = ["check.sh"],
-        args = ["$(rootpath shutdown.pml)"] + arguments.split(" "),
-        data = ["shutdown.pml"],
+        args = ["$(rootpath %s)" % model] + arguments.split(" "),
+        data = [model],
     )
-    for name, arguments in {
-        "with_counts": "holds -DPES=3 -DMESSAGES=2",
-        "without_counts": "fails -DPES=3 -DMESSAGES=2 -DNO_COUNTS",
-    }.items()
+    for name, model, arguments in [
+        ("with_counts", "shutdown.pml", "holds -DPES=3 -DMESSAGES=2"),
+        ("without_counts", "shutdown.pml", "in_flight==0 -DPES=3 -DMESSAGES=2 -DNO_COUNTS"),
+        ("with_barrier", "handover.pml", "holds"),
+        ("without_barrier", "handover.pml", "with_turn==1 -DNO_BARRIER"),
+    ]
 ]

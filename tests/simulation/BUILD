@@ -56,3 +56,12 @@ mp_test(
     srcs = ["simulation_test.cc"],
     deps = [":simulation"],
 )
+
+mp_test(
+    name = "termination_test",
+    srcs = ["termination_test.cc"],
+    deps = [
+        ":simulation",
+        "//mpsystem/services",
+    ],
+)

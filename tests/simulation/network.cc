@@ -37,17 +37,17 @@ Network::Handle Network::open(Pe peer, net::Channel channel) {
   return transfers_.size() - 1;
 }
 
-Network::Handle Network::send(Pe to, net::Channel channel, Bytes bytes) {
+Network::Handle Network::send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) {
   if (own_port().sealed) scheduler_.fail("sent after joining the counting barrier");
   const Handle handle = open(to, channel);
   transfers_[handle].from = bytes;
-  Scheduler::backstage([&] { dispatch(transfers_[handle]); });
+  Scheduler::backstage([&] { dispatch(transfers_[handle], mode); });
   return handle;
 }
 
-void Network::dispatch(Transfer& send) {
+void Network::dispatch(Transfer& send, net::Mode mode) {
   Random& random = scheduler_.random();
-  send.eager = send.channel != net::Channel::body && random.below(10U) < eager_tenths_;
+  send.eager = mode == net::Mode::standard && random.below(10U) < eager_tenths_;
   if (send.eager) {
     send.copy.assign(send.from.begin(), send.from.end());
     send.from = send.copy;

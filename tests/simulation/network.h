@@ -21,7 +21,7 @@ class Network final : public net::Wire {
  public:
   Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage);
 
-  Handle send(Pe to, net::Channel channel, Bytes bytes) override;
+  Handle send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) override;
   Handle receive(Pe from, net::Channel channel, Buffer into) override;
   std::optional<net::Completion> test(Handle handle) override;
   void cancel(Handle handle) noexcept override;
@@ -56,7 +56,7 @@ class Network final : public net::Wire {
   };
 
   Handle open(Pe peer, net::Channel channel);
-  void dispatch(Transfer& send);
+  void dispatch(Transfer& send, net::Mode mode);
   void arrive(Transfer& send);
   void match(Transfer& send, Transfer& receive);
   void complete_later(Transfer& transfer);

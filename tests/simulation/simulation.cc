@@ -106,11 +106,15 @@ Duration Simulation::run(const Body& body) const {
   Cluster cluster(*this);
   Scheduler& scheduler = cluster.scheduler;
   scheduler.run([&](Pe self) {
-    const Duration no_deadline = Duration::zero();
-    JobEndpoint pe(std::make_unique<SimulatedJob>(cluster, self), courier_options(), no_deadline);
+    Settings threadless;
+    threadless.quit_timeout = Duration::zero();
+    threadless.progress = false;
+    auto backend = std::make_unique<JobEndpoint>(std::make_unique<SimulatedJob>(cluster, self),
+                                                 courier_options(), threadless);
+    const std::unique_ptr<MPSystem> pe = wrap ? wrap(std::move(backend)) : std::move(backend);
     std::string failure;
     try {
-      body(pe, [&] { scheduler.nap(); });
+      body(*pe, [&] { scheduler.nap(); });
     } catch (const std::exception& error) {
       failure = error.what();
     }

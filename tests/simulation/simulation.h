@@ -13,6 +13,8 @@ struct Simulation {
   std::uint64_t seed = 0;
   Pe pe_count = 2;
   Sabotage sabotage = Sabotage::none;
+  // If set, it is put round each PE.
+  std::function<std::unique_ptr<MPSystem>(std::unique_ptr<MPSystem>)> wrap{};
 
   // Gets an unstarted PE with courier_options(), and a way to let the other PEs run.
   using Body = std::function<void(MPSystem&, const std::function<void()>& pause)>;

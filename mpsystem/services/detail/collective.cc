@@ -107,7 +107,7 @@ void Collective::pace(std::size_t size) {
 
 void Collective::finish() {
   exchange_.backend().flush();
-  exchange_.collectives().finished = number_;
+  exchange_.collectives().finished.store(number_, std::memory_order_relaxed);
 }
 
 void Collective::fail(const std::string& cause) const {

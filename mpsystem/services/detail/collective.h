@@ -54,7 +54,7 @@ class Collective {
   Opcode kind_;
   std::uint64_t number_;
   std::function<void()> meanwhile_;
-  std::array<std::byte, 256> short_message_;
+  alignas(64) std::array<std::byte, 256> short_message_;
 };
 
 }  // namespace mpsystem::detail

@@ -42,8 +42,8 @@ Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
     if (!next) break;
     moved_ = true;
     Envelope envelope = *next;
-    if (envelope.opcode >= opcodes::barrier && &collective_mailbox(envelope.sender) == &mailbox &&
-        envelope.size <= for_short.size()) {
+    if (opcodes::is_collective(envelope.opcode) &&
+        &collective_mailbox(envelope.sender) == &mailbox && envelope.size <= for_short.size()) {
       return {backend_.recv_as(Layer::services, for_short), for_short.first(envelope.size), {}};
     }
     Chunk chunk = backend_.borrow_as(Layer::services, envelope);
@@ -56,8 +56,21 @@ Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
     Mailbox& owner = mailbox_for(message);
     if (&owner == &mailbox) return message;
     owner.messages.push(std::move(message));
+    if (owner.wakes) backend_.wake();
   }
   return {};
+}
+
+void Exchange::wake_for(Mailbox& mailbox) {
+  backend_.wake_for_services();
+  mailbox.wakes = true;
+  wake_if_more(mailbox);
+}
+
+void Exchange::wake_if_more(Mailbox& mailbox) {
+  if (mailbox.wakes && (!mailbox.messages.empty() || backend_.probe_as(Layer::services))) {
+    backend_.wake();
+  }
 }
 
 void Exchange::advance() {
@@ -78,11 +91,11 @@ void Exchange::wait() {
 
 // The backend tells only the main PE that a worker has quit, and any PE may be waiting for it.
 void Exchange::leave() {
-  look_for_notice();
-  if (departures_.job_ending()) return;
+  if (backend_.ending()) return;
+  const std::uint64_t finished = collectives_.finished;
   for (Pe to = 1; to <= pe_count(); ++to) {
     if (to == this_pe_) continue;
-    send(WhenFull::queue, to, opcodes::leaving, std::as_bytes(elements_of(collectives_.finished)));
+    send(WhenFull::queue, to, opcodes::leaving, std::as_bytes(elements_of(finished)));
   }
 }
 
@@ -95,6 +108,7 @@ void Exchange::note_farewell(const Arrival& message) {
 Mailbox& Exchange::mailbox_for(const Arrival& message) {
   const auto [sender, opcode, size] = message.envelope;
   if (opcode == opcodes::batch) return batch_mailbox_;
+  if (opcode == opcodes::termination) return termination_mailbox_;
   if (opcode != opcodes::transfer) return collective_mailbox(sender);
   return channel_mailbox(sender, parse_piece(this_pe_, message.payload).name);
 }

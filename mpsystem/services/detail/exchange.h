@@ -1,6 +1,7 @@
 // What the services of one PE share. It sorts their arrivals into mailboxes.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -30,10 +31,11 @@ struct Arrival {
 struct Mailbox {
   Fifo<Arrival> messages;
   bool claimed = false;  // by its one reader
+  bool wakes = false;    // its messages end the runtime's wait
 };
 
 struct CollectiveState {
-  std::uint64_t finished = 0;
+  std::atomic<std::uint64_t> finished = 0;  // another thread may quit
   std::size_t unpaced = 0;  // bytes since Collective::pace last held the PEs together
   bool forbidden = false;   // inside a collective or a handler
 };
@@ -64,6 +66,7 @@ class Exchange {
   }
 
   Mailbox& batch_mailbox() { return batch_mailbox_; }
+  Mailbox& termination_mailbox() { return termination_mailbox_; }
   Mailbox& collective_mailbox(Pe from) { return collective_mailboxes_[from - 1]; }
   Mailbox& channel_mailbox(Pe from, std::string_view name);
   void release_channel_mailbox(Pe from, std::string_view name);
@@ -71,6 +74,10 @@ class Exchange {
   // The next message of `mailbox`, if it has come. A collective's may be copied to `for_short`,
   // which for a few bytes is quicker than borrowing.
   Arrival take(Mailbox& mailbox, Buffer for_short = {});
+  // Has the runtime's wait end when a message comes for `mailbox`.
+  void wake_for(Mailbox& mailbox);
+  // For its reader, when that stops taking: the next wait ends if there may be more.
+  void wake_if_more(Mailbox& mailbox);
   // Advances queued sends, and sorts some arrivals.
   void advance();
   // Brings departures() up to date on the end of the job, and leaves data where it is.
@@ -93,6 +100,7 @@ class Exchange {
   bool moved_ = false;
 
   Mailbox batch_mailbox_;
+  Mailbox termination_mailbox_;
   std::vector<Mailbox> collective_mailboxes_;
   std::map<Pe, std::map<std::string, Mailbox, std::less<>>> channel_mailboxes_;
   CollectiveState collectives_;

@@ -1,0 +1,283 @@
+// Any number of threads over one Extended. They take turns under a lock, and none waits inside it:
+// a call that must wait repeats a step that does not, and spins or sleeps between steps.
+#include <algorithm>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "mpsystem/core/exit_hook.h"
+#include "mpsystem/core/process.h"
+#include "mpsystem/core/waiter.h"
+#include "mpsystem/events.h"
+#include "mpsystem/extended.h"
+
+namespace mpsystem {
+namespace {
+
+// The backend reports room once, and keeps only the latest refusal for each PE. Here every thread
+// that was refused gets to hear.
+class Refusals {
+ public:
+  void note() {
+    if (std::ranges::find(refused_, self()) == refused_.end()) refused_.push_back(self());
+  }
+  // Returns whether any thread is now owed a report.
+  bool note_room() {
+    if (refused_.empty()) return false;
+    for (const std::thread::id thread : refused_) {
+      if (std::ranges::find(owed_, thread) == owed_.end()) owed_.push_back(thread);
+    }
+    refused_.clear();
+    return true;
+  }
+  bool take_report() { return std::erase(owed_, self()) > 0; }
+
+ private:
+  static std::thread::id self() { return std::this_thread::get_id(); }
+
+  std::vector<std::thread::id> refused_;
+  std::vector<std::thread::id> owed_;
+};
+
+class Concurrent final : public Extended {
+ public:
+  explicit Concurrent(std::unique_ptr<Extended> backend) : backend_(std::move(backend)) {}
+
+  void start() override {
+    const Lock lock = acquire();
+    backend_->start();
+    process_ = {};
+    pacing_ = backend_->pacing();
+    pacing_.sleep = nullptr;
+    refused_pes_.assign(pe_count() + 1, false);
+    // It runs before the backend's, which must find no call in progress.
+    exit_hook_.emplace([this](int /*status*/) { shut_out_callers(); });
+  }
+  void sync() override { call("sync", &Extended::sync); }
+
+  bool send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) override {
+    return seek_room(layer, to, when_full, [&](WhenFull how) {
+      return backend_->send_as(layer, to, opcode, payload, how);
+    });
+  }
+
+  Chunk loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) override {
+    Chunk loan;
+    seek_room(layer, to, when_full, [&](WhenFull how) {
+      loan = backend_->loan_as(layer, to, capacity, how);
+      return static_cast<bool>(loan);
+    });
+    return loan;
+  }
+
+  bool send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                    WhenFull when_full) override {
+    return seek_room(layer, to, when_full, [&](WhenFull how) {
+      return backend_->send_loan_as(layer, to, opcode, loan, size, how);
+    });
+  }
+
+  Envelope recv_as(Layer layer, Buffer into) override {
+    Envelope message;
+    when_ready(layer, [&] { message = backend_->recv_as(layer, into); });
+    return message;
+  }
+
+  Chunk borrow_as(Layer layer, Envelope& message) override {
+    Chunk chunk;
+    when_ready(layer, [&] { chunk = backend_->borrow_as(layer, message); });
+    return chunk;
+  }
+
+  Event wait_as(Layer layer, Duration limit) override {
+    Event event = Event::timeout;
+    repeat("wait", limit, [&] {
+      const bool owed = layer == Layer::runtime && refusals_.take_report();
+      event = owed ? Event::room : backend_->wait_as(layer, Duration::zero());
+      if (event == Event::room && !owed && layer == Layer::runtime) {
+        report_room();
+        refusals_.take_report();
+      }
+      return event != Event::timeout;
+    });
+    return event;
+  }
+
+  Flush flush_within(Duration limit, bool wakeable) override {
+    Flush result = Flush::timeout;
+    repeat("flush", limit, [&] {
+      result = backend_->flush_within(Duration::zero(), wakeable);
+      return result != Flush::timeout;
+    });
+    return result;
+  }
+
+  std::optional<Envelope> probe_as(Layer layer) override {
+    return call("probe", &Extended::probe_as, layer);
+  }
+  std::optional<Ending> ending() override { return call("probe", &Extended::ending); }
+  void claim(Layer layer) override { call("claim", &Extended::claim, layer); }
+  int descriptor() override { return call("descriptor", &Extended::descriptor); }
+  void wake_for_services() override { call("wait", &Extended::wake_for_services); }
+  void gather_at_quit(Gather gather) override {
+    call("gather_at_quit", &Extended::gather_at_quit, std::move(gather));
+  }
+
+  int quit(int error) override {
+    const Lock lock = shut_out_callers();
+    return backend_->quit(error);
+  }
+  int quit_together() override {
+    const Lock lock = shut_out_callers();
+    return backend_->quit_together();
+  }
+
+  // These work during and after quit too.
+  void release(Chunk chunk) noexcept override {
+    const Lock lock = acquire();
+    backend_->release(std::move(chunk));
+  }
+  [[nodiscard]] Counters counters() const override {
+    const Lock lock = acquire();
+    return backend_->counters();
+  }
+  [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const override {
+    const Lock lock = acquire();
+    return backend_->count_messages(opcodes);
+  }
+  [[nodiscard]] QueueCounts queued_for(Pe to) const override {
+    const Lock lock = acquire();
+    return backend_->queued_for(to);
+  }
+  [[nodiscard]] bool has_quit(Pe worker) const override {
+    const Lock lock = acquire();
+    return backend_->has_quit(worker);
+  }
+
+  void wake() noexcept override { backend_->wake(); }
+  [[nodiscard]] const JobInfo& info() const override { return backend_->info(); }
+  Pacing& pacing() override { return pacing_; }
+
+ private:
+  // Recursive for a Gather's callbacks, and so that the backend can refuse a signal handler's call.
+  using Lock = std::unique_lock<std::recursive_mutex>;
+
+  Lock acquire() const {
+    if (process_.saw_fork()) return {};  // its holder may not exist here
+    if (Lock lock{mutex_, std::try_to_lock}) return lock;
+    contenders_.fetch_add(1, std::memory_order_relaxed);
+    Lock lock(mutex_);
+    contenders_.fetch_sub(1, std::memory_order_relaxed);
+    return lock;
+  }
+
+  // A worker's quit holds the lock until the job ends, so the others must not wait for it.
+  void refuse_if_quitting(const char* name) const {
+    if (quitting_)
+      throw Error(this_pe(), std::string(name) + " was called during quit or after quit");
+  }
+
+  Lock acquire_for(const char* name) {
+    refuse_if_quitting(name);
+    ++entering_;
+    Lock lock = quitting_ ? Lock() : acquire();
+    --entering_;
+    refuse_if_quitting(name);
+    return lock;
+  }
+
+  Lock shut_out_callers() {
+    if (process_.forked() || pacing_.bell == nullptr) return {};
+    quitting_ = true;
+    pacing_.bell->ring();
+    // Each of them has either seen the flag, or is counted here. One may be this very thread, in a
+    // signal handler; any other that is left behind just waits for the lock.
+    const Duration deadline = clock_now() + std::chrono::seconds(1);
+    while (entering_ > 0 && clock_now() < deadline) std::this_thread::yield();
+    return acquire();
+  }
+
+  template <typename Method, typename... Arguments>
+  auto call(const char* name, Method method, Arguments... arguments)
+      -> std::invoke_result_t<Method, Extended&, Arguments...> {
+    const Lock lock = acquire_for(name);
+    return (*backend_.*method)(std::move(arguments)...);
+  }
+
+  // Runs `step` under the lock until it says yes, for at most `limit`.
+  template <typename Step>
+  void repeat(const char* name, Duration limit, Step step) {
+    if (const Lock lock = acquire_for(name); step() || limit <= Duration::zero()) return;
+
+    const Crowd& crowd = pacing_.crowd;
+    Pacing own{
+        .bell = pacing_.bell,
+        .spin = pacing_.spin,
+        .crowd = {crowd.pes, crowd.cores, [&](std::size_t) { return crowd.has_cores_for_all(); }},
+        .must_poll = pacing_.must_poll};
+    for (Waiter waiter(own, limit); waiter.pause();) {
+      // A thread that is only spinning gives way to one that has something to do.
+      if (!waiter.armed() && contenders_.load(std::memory_order_relaxed) > 0) continue;
+      const Lock lock = acquire_for(name);
+      const bool done = step();
+      Pacing& shared = backend_->pacing();
+      own.progressed = std::exchange(shared.progressed, false);
+      shared.sleeps += std::exchange(own.sleeps, 0);
+      if (done) return;
+    }
+  }
+
+  template <typename Attempt>
+  bool seek_room(Layer layer, Pe to, WhenFull when_full, Attempt attempt) {
+    if (when_full == WhenFull::wait) {
+      repeat("send", forever, [&] { return attempt(WhenFull::retry); });
+      return true;
+    }
+    const Lock lock = acquire_for("send");
+    const bool accepted = attempt(when_full);
+    if (layer != Layer::runtime) return accepted;
+    // The backend has now forgotten any earlier refusal for this PE.
+    if (accepted && refused_pes_[to]) report_room();
+    if (!accepted) refusals_.note();
+    refused_pes_[to] = !accepted;
+    return accepted;
+  }
+
+  void report_room() {
+    if (refusals_.note_room()) pacing_.bell->ring();
+  }
+
+  template <typename Take>
+  void when_ready(Layer layer, Take take) {
+    repeat("recv", forever, [&] {
+      // Once the job is ending, the backend repeats the notice. Asking may set messages aside.
+      if (!backend_->probe_as(layer) && !backend_->ending() && !backend_->probe_as(layer)) {
+        return false;
+      }
+      take();
+      return true;
+    });
+  }
+
+  Process process_;
+  Pacing pacing_;  // as of start; read by every thread
+  std::atomic<bool> quitting_ = false;
+  std::atomic<unsigned> entering_ = 0;
+  mutable std::atomic<unsigned> contenders_ = 0;
+  std::optional<ExitHook> exit_hook_;
+
+  mutable std::recursive_mutex mutex_;  // for the backend and all below
+  Refusals refusals_;
+  std::vector<bool> refused_pes_;
+  // Last, because its destructor may quit, and the gathers then use the other members.
+  std::unique_ptr<Extended> backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<MPSystem> concurrent(std::unique_ptr<MPSystem> backend) {
+  if (dynamic_cast<Concurrent*>(backend.get()) != nullptr) return backend;
+  return std::make_unique<Concurrent>(extend(std::move(backend)));
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,67 @@
+#include "mpsystem/core/handover.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "mpsystem/core/assert.h"
+
+namespace mpsystem {
+
+void Handover::prepare() {
+  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0) {
+    helper_.fetch_or(fenced);
+  }
+}
+
+void Handover::fence_caller() const {
+  if ((helper_.load() & fenced) != 0) return;
+  const long result = syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+  MPSYSTEM_ASSERT(result == 0);
+}
+
+void Handover::await_turn() {
+  caller_.store(Caller::inside);
+  while ((helper_.load() & claimed) != 0) {
+    const Bell::Ticket ticket = released_.arm();
+    if ((helper_.load() & claimed) != 0) released_.sleep(ticket, forever);
+  }
+}
+
+bool Handover::unpark() {
+  caller_.store(Caller::left);
+  return (helper_.load() & parked) != 0 && (helper_.fetch_and(~parked) & parked) != 0;
+}
+
+bool Handover::park() {
+  // In this order: a caller that is seen to have left has made its work known.
+  const auto needed = [&] { return !caller_waits() && work_.load(); };
+  if (needed()) return false;
+  helper_.fetch_or(parked);
+  fence_caller();
+  if (!needed()) return true;
+  helper_.fetch_and(~parked);
+  return false;
+}
+
+Handover::Caller Handover::observe() {
+  Caller seen = caller_.load();
+  caller_.compare_exchange_strong(seen,
+                                  seen >= Caller::inside ? Caller::still_inside : Caller::away);
+  return seen;
+}
+
+bool Handover::claim() {
+  helper_.fetch_or(claimed);
+  fence_caller();
+  if (!caller_waits()) return true;
+  release();
+  return false;
+}
+
+void Handover::release() {
+  helper_.fetch_and(~claimed);
+  released_.ring();
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,115 @@
+#include "mpsystem/mpi/process_state.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <string_view>
+
+namespace mpsystem::mpi {
+namespace {
+
+// A child that inherited these would try to join this job, or take its settings for those of its
+// own.
+bool places_in_job(std::string_view name) {
+  constexpr std::array<std::string_view, 7> names{
+      "PMI_FD",       "PMI_PORT",           "PMI_ID",        "MPRUN_REPORT",
+      "MPSYSTEM_PES", "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE"};
+  constexpr std::array<std::string_view, 4> prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_",
+                                                     "OMPI_MCA_pmix"};
+  return std::ranges::count(names, name) > 0 ||
+         std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+std::set<std::string> variable_names() {
+  std::set<std::string> names;
+  for (const char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    names.emplace(text.substr(0, text.find('=')));
+  }
+  return names;
+}
+
+// None where /proc is missing.
+std::set<int> open_descriptors() {
+  std::set<int> listed;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", failure)) {
+    listed.insert(std::stoi(entry.path().filename()));
+  }
+  std::erase_if(listed,
+                [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });  // the list's own
+  return listed;
+}
+
+// It fails only if another thread has just closed the descriptor.
+void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
+bool is_from_ucx(const struct sigaction& action) {
+  Dl_info place{};
+  return dladdr(reinterpret_cast<void*>(action.sa_handler), &place) != 0 &&
+         std::string_view(place.dli_fname).find("libucs.") != std::string_view::npos;
+}
+
+// UCX takes its signals as it is loaded, which is before this runs, and it alone knows whose they
+// were.
+[[gnu::constructor]] void take_signals_back_from_ucx() {
+  const auto give_back =
+      reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "ucs_debug_disable_signal"));
+  // Whoever set one of these wants UCX's handlers.
+  for (const char* const name : {"UCX_HANDLE_ERRORS", "UCX_ERROR_SIGNALS", "UCX_DEBUG_SIGNO"}) {
+    if (std::getenv(name) != nullptr) return;
+  }
+  for (int signal = 1; give_back != nullptr && signal < NSIG; ++signal) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) == 0 && is_from_ucx(action)) give_back(signal);
+  }
+}
+
+}  // namespace
+
+ProcessState::ProcessState()
+    : buffering_{{{stdout, __fbufsize(stdout), __flbf(stdout) != 0},
+                  {stderr, __fbufsize(stderr), __flbf(stderr) != 0}}},
+      variables_(variable_names()),
+      descriptors_(open_descriptors()) {
+  // It fails for the C library's own signals, here and in restore alike.
+  for (int signal = 1; signal < NSIG; ++signal) {
+    sigaction(signal, nullptr, &dispositions_.at(static_cast<std::size_t>(signal)));
+  }
+}
+
+void ProcessState::restore() const {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const struct sigaction& before = dispositions_.at(static_cast<std::size_t>(signal));
+    struct sigaction now{};
+    if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler != before.sa_handler) {
+      sigaction(signal, &before, nullptr);
+    }
+  }
+
+  // MPICH makes the streams unbuffered, with a buffer of one byte that setvbuf would keep.
+  for (const auto& [stream, size, by_line] : buffering_) {
+    if ((size <= 1 && !by_line) || __fbufsize(stream) != 1) continue;
+    const std::size_t length = size > 1 ? size : BUFSIZ;
+    // The stream has it for good. If this fails, output is only slower.
+    static_cast<void>(std::setvbuf(stream, new char[length], by_line ? _IOLBF : _IOFBF, length));
+  }
+
+  for (const int descriptor : open_descriptors()) {
+    if (!descriptors_.contains(descriptor)) close_on_exec(descriptor);
+  }
+  if (const char* const launcher = std::getenv("PMI_FD")) {
+    close_on_exec(static_cast<int>(std::strtol(launcher, nullptr, 10)));
+  }
+
+  for (const std::string& name : variable_names()) {
+    if (!variables_.contains(name) || places_in_job(name)) unsetenv(name.c_str());
+  }
+}
+
+}  // namespace mpsystem::mpi
