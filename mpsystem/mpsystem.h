@@ -22,7 +22,8 @@ struct Gather {
 };
 
 // One PE's end of a job. Call start, sync, then anything, then quit. One thread calls at a time,
-// not always the same one; wake is the exception. Misuse throws Error and changes nothing.
+// not always the same one; wake and events.h have the exceptions. Misuse throws Error and changes
+// nothing.
 class MPSYSTEM_API MPSystem {
  public:
   MPSystem() = default;

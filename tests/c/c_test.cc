@@ -49,7 +49,7 @@ TEST_CASE("SIGHUP ends a PE that has no handler") {
 
 TEST_CASE("a program that a PE runs is a job of one PE") {
   Job job = host_job("examples/c/token");
-  job.mprun_options = {"--main-rank", "1"};
+  job.environment["MPSYSTEM_MAIN_RANK"] = "1";
   expect_success(run(job), "1\n");
 }
 
