@@ -25,10 +25,13 @@ class Refusals {
   bool note_room() {
     if (refused_.empty()) return false;
     for (const std::thread::id thread : refused_) {
-      if (std::ranges::find(owed_, thread) == owed_.end()) owed_.push_back(thread);
+      if (!owes(thread)) owed_.push_back(thread);
     }
     refused_.clear();
     return true;
+  }
+  [[nodiscard]] bool owes(std::thread::id thread) const {
+    return std::ranges::find(owed_, thread) != owed_.end();
   }
   bool take_report() { return std::erase(owed_, self()) > 0; }
 
@@ -50,8 +53,9 @@ class Concurrent final : public Extended {
     pacing_ = backend_->pacing();
     pacing_.sleep = nullptr;
     refused_pes_.assign(pe_count() + 1, false);
-    // It runs before the backend's, which must find no call in progress.
-    exit_hook_.emplace([this](int /*status*/) { shut_out_callers(); });
+    if (info().backend == "threads") return;  // its PEs do not quit at exit
+    // The backend's hook runs between these two, and must find no call in progress.
+    exit_hook_.emplace([this](int /*status*/) { lock_for_exit(); }, [this] { exit_lock_ = {}; });
   }
   void sync() override { call("sync", &Extended::sync); }
 
@@ -98,6 +102,10 @@ class Concurrent final : public Extended {
         report_room();
         refusals_.take_report();
       }
+      // That timeout has drained the descriptor.
+      if (event == Event::timeout && layer == Layer::runtime && refusals_.owes(event_loop_)) {
+        pacing_.bell->ring();
+      }
       return event != Event::timeout;
     });
     return event;
@@ -117,18 +125,22 @@ class Concurrent final : public Extended {
   }
   std::optional<Ending> ending() override { return call("probe", &Extended::ending); }
   void claim(Layer layer) override { call("claim", &Extended::claim, layer); }
-  int descriptor() override { return call("descriptor", &Extended::descriptor); }
-  void wake_for_services() override { call("wait", &Extended::wake_for_services); }
+  int descriptor() override {
+    const Lock lock = acquire_for("descriptor");
+    event_loop_ = std::this_thread::get_id();
+    return backend_->descriptor();
+  }
+  void wake_for_services(bool now) override { call("wait", &Extended::wake_for_services, now); }
   void gather_at_quit(Gather gather) override {
     call("gather_at_quit", &Extended::gather_at_quit, std::move(gather));
   }
 
   int quit(int error) override {
-    const Lock lock = shut_out_callers();
+    const Lock lock = lock_for_quit();
     return backend_->quit(error);
   }
   int quit_together() override {
-    const Lock lock = shut_out_callers();
+    const Lock lock = lock_for_quit();
     return backend_->quit_together();
   }
 
@@ -156,7 +168,11 @@ class Concurrent final : public Extended {
 
   void wake() noexcept override { backend_->wake(); }
   [[nodiscard]] const JobInfo& info() const override { return backend_->info(); }
-  Pacing& pacing() override { return pacing_; }
+  [[nodiscard]] const Pacing& pacing() const override { return pacing_; }
+  void merge_pacing(Pacing& own) override {
+    const Lock lock = acquire();
+    backend_->merge_pacing(own);
+  }
 
  private:
   // Recursive for a Gather's callbacks, and so that the backend can refuse a signal handler's call.
@@ -186,15 +202,32 @@ class Concurrent final : public Extended {
     return lock;
   }
 
-  Lock shut_out_callers() {
-    if (process_.forked() || pacing_.bell == nullptr) return {};
+  void shut_out_callers() {
+    if (process_.forked() || pacing_.bell == nullptr) return;
     quitting_ = true;
     pacing_.bell->ring();
     // Each of them has either seen the flag, or is counted here. One may be this very thread, in a
     // signal handler; any other that is left behind just waits for the lock.
+    try_for_a_second([&] { return entering_ == 0; });
+  }
+
+  Lock lock_for_quit() {
+    shut_out_callers();
+    return process_.forked() ? Lock() : acquire();
+  }
+
+  // Another thread's sync or quit may keep the lock. The backend then aborts the job.
+  void lock_for_exit() {
+    if (process_.forked()) return;
+    shut_out_callers();
+    exit_lock_ = Lock(mutex_, std::defer_lock);
+    try_for_a_second([&] { return exit_lock_.try_lock(); });
+  }
+
+  template <typename Attempt>
+  static void try_for_a_second(Attempt attempt) {
     const Duration deadline = clock_now() + std::chrono::seconds(1);
-    while (entering_ > 0 && clock_now() < deadline) std::this_thread::yield();
-    return acquire();
+    while (!attempt() && clock_now() < deadline) std::this_thread::yield();
   }
 
   template <typename Method, typename... Arguments>
@@ -220,9 +253,7 @@ class Concurrent final : public Extended {
       if (!waiter.armed() && contenders_.load(std::memory_order_relaxed) > 0) continue;
       const Lock lock = acquire_for(name);
       const bool done = step();
-      Pacing& shared = backend_->pacing();
-      own.progressed = std::exchange(shared.progressed, false);
-      shared.sleeps += std::exchange(own.sleeps, 0);
+      backend_->merge_pacing(own);
       if (done) return;
     }
   }
@@ -267,7 +298,9 @@ class Concurrent final : public Extended {
   std::optional<ExitHook> exit_hook_;
 
   mutable std::recursive_mutex mutex_;  // for the backend and all below
+  Lock exit_lock_;
   Refusals refusals_;
+  std::thread::id event_loop_;  // the thread that asked for the descriptor
   std::vector<bool> refused_pes_;
   // Last, because its destructor may quit, and the gathers then use the other members.
   std::unique_ptr<Extended> backend_;

@@ -79,9 +79,12 @@ class Extended : public MPSystem {
   // As in events.h.
   virtual int descriptor() = 0;
   // From now on, each arrival for the services ends one wait of the runtime's, as Event::woken.
-  virtual void wake_for_services() = 0;
-  // For a wrapper that waits by itself. Valid from start on.
-  virtual Pacing& pacing() = 0;
+  // With `now`, the next one ends too.
+  virtual void wake_for_services(bool now) = 0;
+  // For a wrapper that waits by itself: the rules, as of start. Then, after each of its looks, this
+  // passes on its sleeps and tells it of any progress.
+  [[nodiscard]] virtual const Pacing& pacing() const = 0;
+  virtual void merge_pacing(Pacing& own) = 0;
 
   [[nodiscard]] virtual MessageCounts count_messages(std::span<const Opcode> opcodes) const = 0;
   [[nodiscard]] virtual QueueCounts queued_for(Pe to) const = 0;

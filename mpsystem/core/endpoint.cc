@@ -158,9 +158,17 @@ int Endpoint::descriptor() {
   return parts_->helper->descriptor();
 }
 
-void Endpoint::wake_for_services() {
+void Endpoint::wake_for_services(bool now) {
   const Call call(*this, "wait");
-  parts_->traffic->wake_for_services();
+  parts_->traffic->wake_for_services(now);
+}
+
+void Endpoint::merge_pacing(Pacing& own) {
+  exclusively([&] {
+    Pacing& shared = parts_->context.pacing;
+    own.progressed = std::exchange(shared.progressed, false);
+    shared.sleeps += std::exchange(own.sleeps, 0);
+  });
 }
 
 MessageCounts Endpoint::count_messages(std::span<const Opcode> opcodes) const {

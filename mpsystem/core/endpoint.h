@@ -33,9 +33,10 @@ class Endpoint : public Extended {
   Chunk borrow_as(Layer layer, Envelope& message) final;
   void release(Chunk chunk) noexcept final;
   Flush flush_within(Duration limit, bool wakeable) override;
-  int descriptor() final;
-  void wake_for_services() final;
-  Pacing& pacing() final { return parts_->context.pacing; }
+  int descriptor() override;
+  void wake_for_services(bool now) final;
+  [[nodiscard]] const Pacing& pacing() const final { return parts_->context.pacing; }
+  void merge_pacing(Pacing& own) final;
   [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const final;
   [[nodiscard]] QueueCounts queued_for(Pe to) const final;
   std::optional<Ending> ending() final;

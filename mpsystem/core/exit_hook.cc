@@ -29,7 +29,8 @@ Hooks& hooks() {
 
 }  // namespace
 
-ExitHook::ExitHook(std::function<void(int)> on_exit) : on_exit_(std::move(on_exit)) {
+ExitHook::ExitHook(std::function<void(int)> on_exit, std::function<void()> afterwards)
+    : on_exit_(std::move(on_exit)), afterwards_(std::move(afterwards)) {
   const std::lock_guard lock(hooks().mutex);
   // Registered after MPI's own handlers, so it runs before them.
   if (!hooks().registered && ::on_exit(run_all, nullptr) != 0) throw std::bad_alloc();
@@ -51,7 +52,10 @@ void ExitHook::run_all(int status, void* /*unused*/) {
   std::vector<std::function<void(int)>> callbacks;
   {
     const std::lock_guard lock(hooks().mutex);
-    for (const ExitHook* hook : hooks().live) callbacks.insert(callbacks.begin(), hook->on_exit_);
+    for (const ExitHook* hook : hooks().live) {
+      callbacks.insert(callbacks.begin(), hook->on_exit_);
+      callbacks.emplace_back([afterwards = hook->afterwards_](int /*status*/) { afterwards(); });
+    }
   }
   for (const auto& callback : callbacks) callback(status);
 

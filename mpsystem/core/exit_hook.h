@@ -4,10 +4,11 @@
 
 namespace mpsystem {
 
-// While it lives, `exit` calls `on_exit` with its status. The newest hook runs first.
+// While it lives, `exit` calls `on_exit` with its status. The newest hook runs first. Each
+// `afterwards` follows them all.
 class ExitHook {
  public:
-  explicit ExitHook(std::function<void(int)> on_exit);
+  explicit ExitHook(std::function<void(int)> on_exit, std::function<void()> afterwards = [] {});
   ExitHook(const ExitHook&) = delete;
   ExitHook& operator=(const ExitHook&) = delete;
   ~ExitHook();
@@ -20,6 +21,7 @@ class ExitHook {
   static void run_all(int status, void* unused);
 
   std::function<void(int)> on_exit_;
+  std::function<void()> afterwards_;
 };
 
 }  // namespace mpsystem

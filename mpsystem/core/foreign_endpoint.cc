@@ -7,6 +7,7 @@ namespace mpsystem {
 namespace {
 
 constinit std::atomic<int> foreign_endpoints = 0;
+constinit std::atomic<bool> helpers_barred = false;
 
 }  // namespace
 
@@ -36,6 +37,14 @@ ForeignEndpoint::Counted::~Counted() { --foreign_endpoints; }
 
 int ForeignEndpoint::alive() { return foreign_endpoints; }
 
+void ForeignEndpoint::bar_helpers() { helpers_barred = true; }
+
+int ForeignEndpoint::descriptor() {
+  if (helpers_barred)
+    bars_helper_ = "MPI's thread level may be too low for the backend in this wrapper";
+  return Endpoint::descriptor();
+}
+
 void ForeignEndpoint::start() {
   Call call(*this, "start", State::created);
   call.leads_to(State::finished);
@@ -61,6 +70,10 @@ void ForeignEndpoint::start() {
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
   begin_traffic(std::move(transports));
+  // It runs before the backend's, which must not find the helper in a call.
+  exit_hook_.emplace([this](int /*status*/) {
+    if (!forked() && state_ != State::in_call) parts_->helper->stop();
+  });
   call.leads_to(State::started);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpsystem/core/endpoint.h"
+#include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/foreign_transport.h"
 #include "mpsystem/core/settings.h"
 
@@ -17,9 +18,12 @@ class ForeignEndpoint final : public Endpoint {
   // How many exist in this process. Each may pass the layers' opcodes to a backend under it, on
   // any thread, by the calls that a runtime uses.
   static int alive();
+  // Any may have under it a backend that bars a helper thread.
+  static void bar_helpers();
 
   void start() override;
   void sync() override;
+  int descriptor() override;
   Event wait_as(Layer layer, Duration limit) override;
   void wake() noexcept override {
     backend_->wake();
@@ -49,7 +53,8 @@ class ForeignEndpoint final : public Endpoint {
   Counted counted_;
   std::optional<Settings> settings_;
   ForeignTransport* transport_ = nullptr;  // Traffic owns it
-  Bell bell_;                              // only this process rings it
+  std::optional<ExitHook> exit_hook_;
+  Bell bell_;  // only this process rings it
   // Last, because its destructor may quit, and the gathers then use the other members.
   std::unique_ptr<MPSystem> backend_;
 };

@@ -114,6 +114,7 @@ Duration Helper::attend() {
 
 void Helper::take_turn() {
   bool& progressed = context_.pacing.progressed;
+  const bool callers = progressed;
   do {
     progressed = false;
     const bool unfinished = traffic_.advance_unattended();
@@ -121,6 +122,7 @@ void Helper::take_turn() {
     context_.handover.note_work(unfinished || polling() || !traffic_.flushed());
     if (progressed) idle_since_ = clock_now();
   } while (progressed && !context_.handover.caller_waits());
+  progressed = callers;
 }
 
 }  // namespace mpsystem

@@ -51,6 +51,7 @@ void JobEndpoint::start() {
   }
   bell_ = parts_->context.pacing.bell;
   bars_helper_ = std::move(membership.bars_helper);
+  if (!bars_helper_.empty()) ForeignEndpoint::bar_helpers();
   if (wants_helper_ && bars_helper_.empty()) parts_->context.handover.expect_helper();
   call.leads_to(State::started);
 }

@@ -145,6 +145,7 @@ Event Traffic::wait(Layer layer, Duration limit) {
     if (arrived) return Event::message;
     if (found_departure(layer)) return Event::woken;
     if (layer == Layer::runtime && services_have_news()) {
+      services_ask_to_wake_ = false;
       services_reported_ = inbox_.ever_held(Layer::services);
       return Event::woken;
     }
@@ -159,8 +160,16 @@ bool Traffic::has_event() {
 
 bool Traffic::take_wake() { return context_.woken.load() && context_.woken.exchange(false); }
 
+void Traffic::wake_for_services(bool now) {
+  wakes_for_services_ = true;
+  if (!now) return;
+  services_ask_to_wake_ = true;
+  context_.pacing.bell->ring();
+}
+
 // After a look by the runtime that found nothing, which has set the services' messages aside.
 bool Traffic::services_have_news() {
+  if (services_ask_to_wake_) return true;
   return wakes_for_services_ && inbox_.holds_any(Layer::services) &&
          inbox_.ever_held(Layer::services) != services_reported_;
 }

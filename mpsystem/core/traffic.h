@@ -53,7 +53,7 @@ class Traffic {
   Event wait(Layer layer, Duration limit);
   std::optional<Ending> ending();
 
-  void wake_for_services() { wakes_for_services_ = true; }
+  void wake_for_services(bool now);
 
   // What the helper thread needs. The first is as Transport's.
   bool advance_unattended();
@@ -105,6 +105,7 @@ class Traffic {
   Handshake handshake_;
   std::size_t farewells_reported_ = 0;
   bool wakes_for_services_ = false;
+  bool services_ask_to_wake_ = false;
   std::uint64_t services_reported_ = 0;  // as Inbox::ever_held
 };
 

@@ -52,7 +52,7 @@ Crowd crowd_on_host(const std::vector<Placement>& placements, int leader) {
 Membership MpiJob::join(Context& context) {
   // The higher level lets the program call MPI while the helper thread does. Its locks add 7% to
   // MPI's latency within a host, where only `mpi` uses it.
-  const bool multiple = settings_.progress && settings_.backend != "mpi";
+  const bool multiple = settings_.backend != "mpi";
   library_ = std::make_unique<Library>(main_thread_only_,
                                        multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
   all_ = std::make_unique<Communicator>(

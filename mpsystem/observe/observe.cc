@@ -95,8 +95,9 @@ class Observer final : public Extended {
   }
 
   int descriptor() override { return backend_->descriptor(); }
-  void wake_for_services() override { backend_->wake_for_services(); }
-  Pacing& pacing() override { return backend_->pacing(); }
+  void wake_for_services(bool now) override { backend_->wake_for_services(now); }
+  [[nodiscard]] const Pacing& pacing() const override { return backend_->pacing(); }
+  void merge_pacing(Pacing& own) override { backend_->merge_pacing(own); }
   [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const override {
     return backend_->count_messages(opcodes);
   }

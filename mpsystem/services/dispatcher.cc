@@ -1,6 +1,7 @@
 #include "mpsystem/services/dispatcher.h"
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,6 +32,7 @@ struct Dispatcher::State {
   void prepare_to_quit(bool job_goes_on) {
     if (phase == Phase::made) return;
     if (job_goes_on && !process.forked()) {
+      const std::lock_guard lock(leaving);
       if (phase == Phase::started) sync();
       if (phase.exchange(Phase::quit) == Phase::running) exchange->leave();
     }
@@ -40,6 +42,7 @@ struct Dispatcher::State {
   std::unique_ptr<Extended> backend;
   std::optional<detail::Exchange> exchange{};  // from sync on; services refer to it even after quit
   std::atomic<Phase> phase = Phase::made;  // a concurrent backend's callers may quit at any time
+  std::recursive_mutex leaving;            // a second quit must not cut the farewells short
   Process process;
 };
 

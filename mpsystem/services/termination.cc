@@ -36,14 +36,18 @@ class Termination::Detector {
   ~Detector() { mailbox_.claimed = mailbox_.wakes = false; }
 
   bool idle() {
-    const bool over = advance();
-    if (!over) {
+    try {
+      if (abandoned_) throw_abandoned();
+      if (advance()) return true;
       exchange_.look_for_notice();
       exchange_.departures().require_job(name);
       for (const Pe pe : awaited_) exchange_.departures().require_pe(pe, name);
-      exchange_.wake_if_more(mailbox_);
+    } catch (const Interrupted&) {
+      abandon();
+      throw;
     }
-    return over;
+    exchange_.wake_if_more(mailbox_);
+    return false;
   }
 
  private:
@@ -71,8 +75,21 @@ class Termination::Detector {
     return false;
   }
 
+  // An empty message passes that on along the tree, whatever the program then does.
+  void abandon() {
+    if (std::exchange(abandoned_, true)) return;
+    for (const Pe child : children_)
+      exchange_.send(WhenFull::queue, child, opcodes::termination, {});
+    if (self_ != main_pe) exchange_.send(WhenFull::queue, parent(), opcodes::termination, {});
+  }
+
+  [[noreturn]] void throw_abandoned() const {
+    throw Interrupted(self_, std::string(name) + " cannot finish: a PE has quit");
+  }
+
   // Returns whether the phase is over.
   bool hear(const detail::Arrival& message) {
+    if (message.payload.empty()) throw_abandoned();
     const Pe sender = message.envelope.sender;
     const std::size_t size = sender == parent() ? sizeof(bool) : sizeof(MessageCounts);
     if (std::erase(awaited_, sender) == 0 || message.payload.size() != size) {
@@ -109,7 +126,8 @@ class Termination::Detector {
   std::vector<Opcode> opcodes_;
   std::vector<Pe> children_;
   std::vector<Pe> awaited_;  // the children that have not reported, or else the parent
-  MessageCounts sum_;        // of those that have
+  bool abandoned_ = false;
+  MessageCounts sum_;                             // of those that have
   std::optional<std::uint64_t> received_before_;  // on the main PE, in this phase's last wave
 };
 

@@ -16,7 +16,7 @@
 #include <sstream>
 #include <thread>
 
-#include "mpsystem/mpsystem.h"
+#include "mpsystem/events.h"
 
 namespace mpsystem {
 namespace {
@@ -119,6 +119,23 @@ void quit_after_messages(int count) {
   std::exit(job->quit(0));
 }
 
+// For a concurrent job.
+void exit_while_threads_call(int status) {
+  std::thread([] {
+    for (;;) static_cast<void>(job->counters());
+  }).detach();
+  std::thread([] {
+    try {
+      receive_until_the_end();
+    } catch (const Error&) {
+      return;
+    }
+  }).detach();
+  static_cast<void>(descriptor(*job));
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  std::exit(status);
+}
+
 void say_hosts(int /*unused*/) {
   std::string line = job->info().shared_memory ? "shared memory; hosts" : "hosts";
   for (const std::uint32_t host : job->info().hosts) line += " " + std::to_string(host);
@@ -165,6 +182,7 @@ void perform(const std::string& deed, int number) {
       {"exit", [](int status) { std::exit(status); }},
       {"_exit", [](int status) { _exit(status); }},
       {"throw", [](int) { throw std::runtime_error("thrown on purpose"); }},
+      {"exit_while_threads_call", exit_while_threads_call},
       {"raise", suffer},
       {"raise_soon", raise_soon},
       {"send_huge_messages", send_huge_messages},
@@ -206,7 +224,8 @@ std::optional<int> play(std::span<char*> parts, Pe this_pe, const std::string& n
 int act(std::span<char*> parts) {
   const rlimit no_core{};
   if (setrlimit(RLIMIT_CORE, &no_core) != 0) std::abort();
-  const std::unique_ptr<MPSystem> system = create();
+  const std::unique_ptr<MPSystem> system =
+      std::getenv("CONCURRENT") != nullptr ? concurrent(create()) : create();
   job = system.get();
   if (const auto status = play(parts, pe_by_launcher(), "created")) return *status;
   job->start();

@@ -130,6 +130,12 @@ TEST_CASE("a worker exits without quitting") {
                   {{"2 synced exit 5"}, 5, "PE 2"}});
 }
 
+TEST_CASE("a concurrent PE exits while its other threads are in calls") {
+  const Environment concurrent{{"CONCURRENT", "1"}};
+  expect_endings({{{"1 synced exit_while_threads_call 0"}, 0, "", concurrent},
+                  {{"2 synced exit_while_threads_call 5"}, 5, "without calling quit", concurrent}});
+}
+
 TEST_CASE("a PE calls _exit") {
   expect_endings({{{"2 synced _exit 0"}, 1, "PE 2"}, {{"1 synced _exit 5"}, 5, "PE 1"}});
 }

@@ -103,7 +103,7 @@ TEST_CASE("termination detection is interrupted when a PE quits without it") {
   for (std::uint64_t seed = 1; seed <= 50; ++seed) {
     CAPTURE(seed);
     Pe interrupted = 0;
-    REQUIRE_NOTHROW(with_services(seed, 5).run([&](MPSystem& pe, const auto& /*pause*/) {
+    REQUIRE_NOTHROW(with_services(seed, 5).run([&](MPSystem& pe, const auto& pause) {
       pe.start();
       pe.sync();
       try {
@@ -112,7 +112,8 @@ TEST_CASE("termination detection is interrupted when a PE quits without it") {
           if (pe.wait(forever) == Event::message) std::ignore = borrow(pe);
         }
       } catch (const Interrupted&) {
-        ++interrupted;
+        // It stays in the job, so the others cannot learn from its leaving.
+        for (++interrupted; interrupted < 4; pause()) pe.wait(Duration::zero());
       }
       pe.quit_together();
     }));

@@ -56,20 +56,20 @@ Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
     Mailbox& owner = mailbox_for(message);
     if (&owner == &mailbox) return message;
     owner.messages.push(std::move(message));
-    if (owner.wakes) backend_.wake();
+    if (owner.wakes) backend_.wake_for_services(true);
   }
   return {};
 }
 
 void Exchange::wake_for(Mailbox& mailbox) {
-  backend_.wake_for_services();
+  backend_.wake_for_services(false);
   mailbox.wakes = true;
   wake_if_more(mailbox);
 }
 
 void Exchange::wake_if_more(Mailbox& mailbox) {
   if (mailbox.wakes && (!mailbox.messages.empty() || backend_.probe_as(Layer::services))) {
-    backend_.wake();
+    backend_.wake_for_services(true);
   }
 }
 
