@@ -19,6 +19,7 @@ mp_library(
 # What our own layers use besides. It is not installed.
 mp_library(
     name = "extended",
+    srcs = ["extended.cc"],
     hdrs = [
         "chunk.h",
         "extended.h",

@@ -93,24 +93,16 @@ class Extended : public MPSystem {
   // On the main PE: whether this worker's notice after quit(0) has come.
   [[nodiscard]] virtual bool has_quit(Pe worker) const = 0;
 
-  bool try_send(Pe to, Opcode opcode, Bytes payload) override {
-    return send_as(Layer::runtime, to, opcode, payload, WhenFull::refuse);
-  }
-  void send(Pe to, Opcode opcode, Bytes payload) override {
-    send_as(Layer::runtime, to, opcode, payload, WhenFull::wait);
-  }
-  std::optional<Envelope> probe() override { return probe_as(Layer::runtime); }
-  Envelope recv(Buffer into) override { return recv_as(Layer::runtime, into); }
-  Event wait(Duration limit) override { return wait_as(Layer::runtime, limit); }
+  // As the runtime. Not inline, or the compiler would bet on them where a subclass has its own.
+  bool try_send(Pe to, Opcode opcode, Bytes payload) override;
+  void send(Pe to, Opcode opcode, Bytes payload) override;
+  std::optional<Envelope> probe() override;
+  Envelope recv(Buffer into) override;
+  Event wait(Duration limit) final { return wait_as(Layer::runtime, limit); }
   void flush() final { flush_within(forever, false); }
 
   // For a short exchange: waits for the layer's next message, unless the job ends or `peer` quits.
-  std::optional<Envelope> await_as(Layer layer, Pe peer) {
-    for (;; wait_as(layer, forever)) {
-      if (const auto next = probe_as(layer)) return next;
-      if (ending() || has_quit(peer)) return std::nullopt;
-    }
-  }
+  std::optional<Envelope> await_as(Layer layer, Pe peer);
 };
 
 // `backend` itself if it is one of ours, and otherwise an adapter that uses its released calls.

@@ -17,13 +17,16 @@ class PostedReceives {
     Bytes bytes;
   };
 
-  PostedReceives(Wire& wire, Channel channel) : wire_(wire), channel_(channel) { repost(); }
+  PostedReceives(Wire& wire, Channel channel)
+      : wire_(wire), channel_(channel), ahead_(channel == Channel::system ? 1 : depth) {
+    repost();
+  }
 
   // The oldest frame, if it has arrived. It stays until pop.
   const Landed* front() {
     if (landed_.sender != 0) return &landed_;
     // Reposting waits until now, to stay out of the way of a reply to the last frame.
-    if (posted_ < oldest_ + depth) repost();
+    if (posted_ < oldest_ + ahead_) repost();
     Slot& slot = slots_[oldest_ % depth];
     const std::optional<Completion> completion = slot.request.test();
     if (!completion) return nullptr;
@@ -45,7 +48,7 @@ class PostedReceives {
   };
 
   [[gnu::noinline]] void repost() {
-    for (; posted_ < oldest_ + depth; ++posted_) {
+    for (; posted_ < oldest_ + ahead_; ++posted_) {
       Slot& slot = slots_[posted_ % depth];
       slot.request = {wire_, wire_.receive(any_pe, channel_, {slot.block.data(), frame_capacity})};
     }
@@ -53,6 +56,8 @@ class PostedReceives {
 
   Wire& wire_;
   Channel channel_;
+  // MPI compares each data frame with every system receive that was posted earlier.
+  std::size_t ahead_;
   std::array<Slot, depth> slots_;
   std::size_t oldest_ = 0;
   std::size_t posted_ = 0;

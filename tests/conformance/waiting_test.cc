@@ -43,7 +43,7 @@ TEST_CASE("promise 7: after probe says yes, recv needs nothing from the sender")
 // The CPU time of a batch of sends, probes and receives with `depth` messages waiting from this PE
 // and as many from its neighbour. The least of several, since noise only ever adds.
 Duration cost_with_backlog(MPSystem& pe, std::uint64_t depth) {
-  constexpr std::uint64_t batches = 5;
+  constexpr std::uint64_t batches = 40;  // the first few may meet the last arrivals
   constexpr std::uint64_t batch = 100;
   std::vector<std::byte> message(32);
   for (std::uint64_t sent = 0; sent < depth; ++sent) {
