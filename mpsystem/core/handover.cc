@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "mpsystem/core/assert.h"
+#include <thread>
 
 namespace mpsystem {
 
@@ -14,10 +14,13 @@ void Handover::prepare() {
   }
 }
 
-void Handover::fence_caller() const {
+void Handover::fence_caller() {
   if ((helper_.load() & fenced) != 0) return;
-  const long result = syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
-  MPSYSTEM_ASSERT(result == 0);
+  if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0) return;
+  // A seccomp filter has come since prepare. No store of a call that missed this stays buffered so
+  // long.
+  helper_.fetch_or(fenced);
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 void Handover::await_turn() {

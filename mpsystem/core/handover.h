@@ -57,7 +57,7 @@ class Handover {
 
   void await_turn();
   bool unpark();
-  void fence_caller() const;
+  void fence_caller();
 
   std::atomic<Caller> caller_ = Caller::away;
   std::atomic<bool> work_ = false;

@@ -186,11 +186,12 @@ TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets 
   run_roles({receiver, sender});
 }
 
-void forbid_direct_copies(std::uint32_t action) {
+// On this thread, and those that it starts.
+void forbid(std::uint32_t call, std::uint32_t other_call, std::uint32_t action) {
   std::array<sock_filter, 5> filter{{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, other_call, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, action),
   }};
@@ -204,7 +205,7 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
        {SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_TRAP, SECCOMP_RET_KILL_PROCESS}) {
     for (const Pe filtered : {1U, 2U}) {
       const Role role = [&](MPSystem& pe) {
-        if (pe.this_pe() == filtered) forbid_direct_copies(action);
+        if (pe.this_pe() == filtered) forbid(SYS_process_vm_readv, SYS_process_vm_writev, action);
         if (pe.this_pe() == main_pe) return receive_all(pe);
         send_until(pe, [left = 4]() mutable { return left-- == 0; });
         send_last(pe);
@@ -212,6 +213,21 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
       run_roles({role, role});
     }
   }
+}
+
+TEST_CASE("the helper thread finishes a message where a filter denies membarrier") {
+  constexpr int count = 5;
+  std::atomic<int> received = 0;
+  const Role sender = [&](MPSystem& pe) {
+    forbid(SYS_membarrier, SYS_membarrier, SECCOMP_RET_ERRNO | EPERM);
+    for (int mark = 1; mark <= count; ++mark) {
+      CHECK(pe.try_send(main_pe, data_opcode, std::vector(large, static_cast<std::byte>(mark))));
+      while (received < mark) std::this_thread::yield();
+    }
+    send_last(pe);
+  };
+  run_roles(
+      {[&](MPSystem& pe) { receive_all(pe, [&](Envelope, Buffer) { ++received; }); }, sender});
 }
 
 }  // namespace
