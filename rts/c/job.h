@@ -44,7 +44,8 @@ struct mpsystem_job {
 namespace mpsystem::c {
 
 // The last failure of a concurrent job's call on this thread.
-inline thread_local mpsystem_job::Text threads_error{};
+// Its type would make it visible.
+[[gnu::visibility("hidden")]] inline thread_local mpsystem_job::Text threads_error{};
 
 inline void record(mpsystem_job& job, std::string_view text) {
   mpsystem_job::Text& error = job.make_concurrent != nullptr ? threads_error : job.error;

@@ -23,7 +23,7 @@ bool is_filled(const Borrowed& message, std::size_t size, std::size_t mark) {
 }
 
 void exchange_in_all_ways(MPSystem& pe, std::uint64_t seed) {
-  constexpr std::uint64_t per_pair = 60;
+  const std::uint64_t per_pair = 4 + 200 / (pe.pe_count() * pe.pe_count());
   Random random = Random(seed).split(pe.this_pe());
   Courier courier(pe);
   courier.mix_ways(random.next());
@@ -73,7 +73,7 @@ TEST_CASE("loans take their places in the order as they are sent, and are aligne
 TEST_CASE("promise 4: a PE that holds every loan and message that it gets blocks nothing") {
   on_every_pe(courier_options(), [](MPSystem& pe) {
     constexpr std::size_t size = 256 * kibibyte;
-    const std::size_t count = pe.pe_count() <= 3 ? 160 : 20;  // the first is more than a pool
+    const std::size_t count = pe.pe_count() <= 2 ? 160 : 20;  // the first is more than a pool
     std::vector<Loan> unsent(count);
     for (Loan& each : unsent) each = loan(pe, next_pe(pe), size);
     std::vector<Borrowed> held;

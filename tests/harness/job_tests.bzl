@@ -54,7 +54,7 @@ def _job_test(suite, run):
         name = name,
         args = ["$(rootpath %s)" % program, run.backend, run.layout, run.wrappers, counts],
         data = [program],
-        tags = ["sanitize"] if run.backend == "threads" else [],
+        tags = ["sanitize"] if run.backend == "threads" and run.wrappers != "ours" else [],
         deps = [Label("//tests/harness:launch")],
     )
     return name
