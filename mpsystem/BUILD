@@ -62,7 +62,7 @@ mp_library(
     ],
 )
 
-# create and register_backend, with the hybrid and mpi backends.
+# create and register_backend, with the hybrid, mpi and local backends.
 mp_library(
     name = "mpsystem",
     srcs = [
@@ -76,6 +76,7 @@ mp_library(
         "//mpsystem/core",
         "//mpsystem/core:settings",
         "//mpsystem/hybrid",
+        "//mpsystem/local",
         "//mpsystem/observe",
     ],
 )

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "mpsystem/core/exit_hook.h"
-#include "mpsystem/core/process.h"
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/events.h"
 #include "mpsystem/extended.h"
+#include "mpsystem/os/process.h"
 
 namespace mpsystem {
 namespace {
@@ -95,7 +95,7 @@ class Concurrent final : public Extended {
 
   Event wait_as(Layer layer, Duration limit) override {
     Event event = Event::timeout;
-    repeat("wait", limit, [&] {
+    repeat({wait_name(layer)}, limit, [&] {
       const bool owed = layer == Layer::runtime && refusals_.take_report();
       event = owed ? Event::room : backend_->wait_as(layer, Duration::zero());
       if (event == Event::room && !owed && layer == Layer::runtime) {
@@ -113,7 +113,7 @@ class Concurrent final : public Extended {
 
   Flush flush_within(Duration limit, bool wakeable) override {
     Flush result = Flush::timeout;
-    repeat("flush", limit, [&] {
+    repeat({"flush"}, limit, [&] {
       result = backend_->flush_within(Duration::zero(), wakeable);
       return result != Flush::timeout;
     });
@@ -239,7 +239,8 @@ class Concurrent final : public Extended {
 
   // Runs `step` under the lock until it says yes, for at most `limit`.
   template <typename Step>
-  void repeat(const char* name, Duration limit, Step step) {
+  void repeat(BlockedCall blocked, Duration limit, Step step) {
+    const char* const name = blocked.name;
     if (const Lock lock = acquire_for(name); step() || limit <= Duration::zero()) return;
 
     const Crowd& crowd = pacing_.crowd;
@@ -247,8 +248,9 @@ class Concurrent final : public Extended {
         .bell = pacing_.bell,
         .spin = pacing_.spin,
         .crowd = {crowd.pes, crowd.cores, [&](std::size_t) { return crowd.has_cores_for_all(); }},
-        .must_poll = pacing_.must_poll};
-    for (Waiter waiter(own, limit); waiter.pause();) {
+        .must_poll = pacing_.must_poll,
+        .activity = pacing_.activity};
+    for (Waiter waiter(own, blocked, limit); waiter.pause();) {
       // A thread that is only spinning gives way to one that has something to do.
       if (!waiter.armed() && contenders_.load(std::memory_order_relaxed) > 0) continue;
       const Lock lock = acquire_for(name);
@@ -261,7 +263,7 @@ class Concurrent final : public Extended {
   template <typename Attempt>
   bool seek_room(Layer layer, Pe to, WhenFull when_full, Attempt attempt) {
     if (when_full == WhenFull::wait) {
-      repeat("send", forever, [&] { return attempt(WhenFull::retry); });
+      repeat({"send", to}, forever, [&] { return attempt(WhenFull::retry); });
       return true;
     }
     const Lock lock = acquire_for("send");
@@ -280,7 +282,7 @@ class Concurrent final : public Extended {
 
   template <typename Take>
   void when_ready(Layer layer, Take take) {
-    repeat("recv", forever, [&] {
+    repeat({"recv"}, forever, [&] {
       // Once the job is ending, the backend repeats the notice. Asking may set messages aside.
       if (!backend_->probe_as(layer) && !backend_->ending() && !backend_->probe_as(layer)) {
         return false;
@@ -290,7 +292,7 @@ class Concurrent final : public Extended {
     });
   }
 
-  Process process_;
+  os::Process process_;
   Pacing pacing_;  // as of start; read by every thread
   std::atomic<bool> quitting_ = false;
   std::atomic<unsigned> entering_ = 0;

@@ -7,6 +7,7 @@
 #include "mpsystem/core/settings.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/hybrid/job.h"
+#include "mpsystem/local/job.h"
 #include "mpsystem/observe/observe.h"
 
 namespace mpsystem {
@@ -23,19 +24,23 @@ Registry& registry() {
   return instance;
 }
 
-bool is_built_in(const std::string& name) { return name == "hybrid" || name == "mpi"; }
+// "local" is not reserved, as programs could register that name before it was built in.
+bool is_reserved(const std::string& name) { return name == "hybrid" || name == "mpi"; }
 
 // A bad name is reported by start, like any bad setting, so that every PE learns of it.
 std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
                                           const Options& options, Settings settings,
                                           const std::string& other_names) {
-  if (!is_built_in(settings.backend) && settings.problem.empty()) {
+  const bool local = settings.backend == "local" && !embedded_in;
+  if (!local && !is_reserved(settings.backend) && settings.problem.empty()) {
     settings.problem = std::string(options.backend.empty() ? "bad setting MPSYSTEM_BACKEND="
                                                            : "unknown backend ") +
                        settings.backend + ": expected one of hybrid, mpi" + other_names;
   }
   std::unique_ptr<Job> job;
-  if (settings.backend == "hybrid") {
+  if (local) {
+    job = std::make_unique<local::LocalJob>(settings);
+  } else if (settings.backend == "hybrid") {
     job = std::make_unique<hybrid::HybridJob>(embedded_in, settings, options.main_thread_only);
   } else {
     job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
@@ -49,7 +54,7 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
 void register_backend(const std::string& name, Factory factory) {
   if (name.empty() || !factory) throw Error(0, "a backend needs a name and a factory");
   const std::lock_guard lock(registry().mutex);
-  if (is_built_in(name) || !registry().factories.emplace(name, std::move(factory)).second) {
+  if (is_reserved(name) || !registry().factories.emplace(name, std::move(factory)).second) {
     throw Error(0, "there is already a backend named " + name);
   }
 }
@@ -57,7 +62,7 @@ void register_backend(const std::string& name, Factory factory) {
 std::unique_ptr<MPSystem> create(const Options& options) {
   const Settings settings = Settings::read(options);
   Factory factory;
-  std::string other_names;
+  std::string other_names = ", local";
   {
     const std::lock_guard lock(registry().mutex);
     for (const auto& [name, each] : registry().factories) {

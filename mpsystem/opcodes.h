@@ -12,6 +12,12 @@ namespace mpsystem {
 enum class Layer : std::uint8_t { runtime, services, settings, observer };
 inline constexpr std::size_t layer_count = 4;
 
+// The call that a PE is said to be in while this layer waits.
+constexpr const char* wait_name(Layer layer) {
+  if (layer == Layer::runtime) return "wait";
+  return layer == Layer::services ? "a service" : "sync";
+}
+
 namespace opcodes {
 
 inline constexpr Opcode leaving = max_opcode + 1;  // the services' last message from a PE

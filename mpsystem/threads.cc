@@ -12,7 +12,7 @@ std::vector<std::unique_ptr<MPSystem>> create_threads(Pe pe_count, const Options
   settings.main_rank = 0;  // threads have no ranks
   // First, so that a bad count is not taken for a bad setting.
   auto jobs = threads::make_jobs(pe_count, settings.problem.empty() ? settings : Settings());
-  if (const std::string problem = settings.problem_in(pe_count, false); !problem.empty()) {
+  if (const std::string problem = settings.problem_in(pe_count, std::nullopt); !problem.empty()) {
     throw Error(0, problem);
   }
   settings.warn_of_unknown_names(0);

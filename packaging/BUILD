@@ -1,4 +1,4 @@
-load("@mpi//:choice.bzl", "MPI_CHOICE", "MPI_LINKOPTS")
+load("@mpi//:choice.bzl", "MPI_LINKOPTS")
 load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 load(":library.bzl", "installed_library")
 
@@ -59,15 +59,13 @@ genrule(
         ":mpsystem-threads_files",
         ":mpsystem_files",
         "//:LICENSE",
-        "//scripts:mprun",
-        "//scripts:mprun_parts",
         "//tools/doctor",
+        "//tools/mprun:installed",
     ],
     outs = ["mpsystem-{}.tar.gz".format(VERSION)],
-    cmd = "$(location assemble.sh) $@ {} {} '{}' '{}' $(SRCS)".format(
+    cmd = "$(location assemble.sh) $@ {} {} '{}' $(SRCS)".format(
         VERSION,
         ABI_VERSION,
-        MPI_CHOICE,
         " ".join(MPI_LINKOPTS),
     ),
     tools = ["assemble.sh"],

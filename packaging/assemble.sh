@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: assemble.sh TARBALL VERSION ABI_VERSION MPI_CHOICE MPI_LINK_OPTIONS FILE...
+# Usage: assemble.sh TARBALL VERSION ABI_VERSION MPI_LINK_OPTIONS FILE...
 #
 # Lays the files out as they are installed, and packs them so that equal files give equal bytes.
 set -euo pipefail
 umask 022
 
-tarball=$1 version=$2 abi_version=$3 mpi_choice=$4 mpi_link_options=$5
-shift 5
+tarball=$1 version=$2 abi_version=$3 mpi_link_options=$4
+shift 4
 
 # GHC puts a user's libraries before the runtime that calls them, where a linker would drop them.
 eden_link_options='-Wl,-u,MP_start -Wl,--no-as-needed'
@@ -42,18 +42,6 @@ write_pkg_config_files() {
     "-lmpsystem $mpi_link_options" "$eden_link_options"
 }
 
-write_mprun() {
-  local line
-  while IFS= read -r line; do
-    case $line in
-      default_mpi=*) printf 'default_mpi=%q\n' "$mpi_choice" ;;
-      version=*) printf 'version=%q\n' "$version" ;;
-      *) printf '%s\n' "$line" ;;
-    esac
-  done <"$1" >"$top/bin/mprun"
-  chmod 755 "$top/bin/mprun"
-}
-
 for file; do
   name=${file##*/}
   case $file in
@@ -67,8 +55,7 @@ for file; do
     *.h) install -D -m 644 "$file" "$top/include/mpsystem/${file##*mpsystem/}" ;;
     *.pc.in) write_pkg_config_files "$file" ;;
     *.cmake) fill "$file" EDEN_LINK_OPTIONS "$eden_link_options" >"$top/lib/cmake/mpsystem/$name" ;;
-    */mprun) write_mprun "$file" ;;
-    */mprun.d/*) install -D -m 644 "$file" "$top/libexec/mprun/$name" ;;
+    */mprun/installed) install -m 755 "$file" "$top/bin/mprun" ;;
     */doctor) install -m 755 "$file" "$top/bin/mpsystem-doctor" ;;
     *LICENSE) install -D -m 644 "$file" "$top/share/doc/mpsystem/LICENSE" ;;
     *) echo "assemble.sh: no place is known for $file" >&2 && exit 1 ;;

@@ -1,7 +1,8 @@
 exports_files(["mprun"])
 
+# What mprun needs beside it in the runfiles.
 filegroup(
     name = "mprun_parts",
-    srcs = glob(["mprun.d/*.sh"]),
+    srcs = ["//tools/mprun"],
     visibility = ["//visibility:public"],
 )

@@ -3,6 +3,7 @@ load("//bazel:cc.bzl", "mp_library")
 package(default_visibility = [
     "//mpsystem:__pkg__",
     "//mpsystem/hybrid:__pkg__",
+    "//mpsystem/local:__pkg__",
     "//mpsystem/mpi:__pkg__",
     "//mpsystem/net:__pkg__",
     "//mpsystem/services:__pkg__",
@@ -33,6 +34,7 @@ mp_library(
         "//mpsystem:__subpackages__",
         "//rts/eden:__pkg__",
         "//tests:__subpackages__",
+        "//tools/mprun:__pkg__",
     ],
     deps = [":report"],
 )
@@ -59,5 +61,7 @@ mp_library(
         ":report",
         ":settings",
         "//mpsystem:extended",
+        "//mpsystem/launcher",
+        "//mpsystem/os",
     ],
 )

@@ -35,6 +35,15 @@ class ByteQueue {
     }
   }
 
+  // Gives `visit` each record's first byte, and is told its size. No record spans two runs.
+  template <typename Visit>
+  void for_each_record(Visit visit) const {
+    for (const Node& node : nodes_) {
+      const std::byte* record = &node == &nodes_.front() ? front_ : node.block.data();
+      while (record != (&node == &nodes_.back() ? back_ : node.end)) record += visit(record);
+    }
+  }
+
  private:
   struct Node {
     Block block;

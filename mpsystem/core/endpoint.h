@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "mpsystem/core/helper.h"
-#include "mpsystem/core/process.h"
 #include "mpsystem/core/traffic.h"
 #include "mpsystem/extended.h"
+#include "mpsystem/os/process.h"
 
 namespace mpsystem {
 
@@ -82,11 +82,10 @@ class Endpoint : public Extended {
     State after_;
   };
 
-  // Runs `action` with the helper thread kept out, in any state.
+  // Runs `action` with the other threads kept out, in any state.
   template <typename Action>
   auto exclusively(Action action) const {
-    if (state_.load(std::memory_order_relaxed) != State::running || !parts_->helper->running() ||
-        process_.saw_fork()) {
+    if (state_.load(std::memory_order_relaxed) != State::running || process_.saw_fork()) {
       return action();
     }
     const Call call(const_cast<Endpoint&>(*this), "");
@@ -108,7 +107,7 @@ class Endpoint : public Extended {
   std::atomic<State> state_ = State::created;  // atomic for signal handlers; threads take turns
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
-  Process process_;
+  os::Process process_;
   std::string bars_helper_;  // as in Membership
 
  private:

@@ -54,7 +54,9 @@ void ForeignEndpoint::start() {
   info_ = backend_->info();
   set_system_opcodes(info_.notice_opcode, info_.system_opcodes);
   if (settings_) {
-    if (const std::string problem = settings_->problem_in(info_.pe_count, true); !problem.empty()) {
+    if (const std::string problem = settings_->problem_in(
+            info_.pe_count, "Was it started by the launcher that its backend needs?");
+        !problem.empty()) {
       fail(problem);
     }
     if (info_.this_pe == main_pe) settings_->warn_of_unknown_names(main_pe);

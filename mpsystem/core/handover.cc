@@ -25,6 +25,19 @@ void Handover::fence_caller() {
 
 void Handover::await_turn() {
   caller_.store(Caller::inside);
+  if ((helper_.load() & watched) != 0) {
+    helper_.fetch_and(~watched);
+    if (on_entry) on_entry();
+  }
+  await_release();
+}
+
+void Handover::wake_up() {
+  asleep_.store(false);
+  await_release();
+}
+
+void Handover::await_release() {
   while ((helper_.load() & claimed) != 0) {
     const Bell::Ticket ticket = released_.arm();
     if ((helper_.load() & claimed) != 0) released_.sleep(ticket, forever);
@@ -54,10 +67,11 @@ Handover::Caller Handover::observe() {
   return seen;
 }
 
-bool Handover::claim() {
+bool Handover::claim_if(bool asleep_will_do) {
+  claimant_.lock();
   helper_.fetch_or(claimed);
   fence_caller();
-  if (!caller_waits()) return true;
+  if (!caller_waits() || (asleep_will_do && asleep_.load())) return true;
   release();
   return false;
 }
@@ -65,6 +79,7 @@ bool Handover::claim() {
 void Handover::release() {
   helper_.fetch_and(~claimed);
   released_.ring();
+  claimant_.unlock();
 }
 
 }  // namespace mpsystem

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <mutex>
 
 #include "mpsystem/core/bell.h"
 
@@ -12,7 +14,7 @@ namespace mpsystem {
 // Both are Dekker's protocol: store your own flag, then load the other's. The caller's side has no
 // fence. The helper makes up for that with membarrier, which runs one on every thread of the
 // process. Where the kernel refuses that, the caller fences after all. tests/model/handover.pml is
-// the model.
+// the model. The monitor's thread takes the helper's side too.
 class Handover {
  public:
   // Where the caller is. `away` and `still_inside` say that it has not moved since observe.
@@ -25,7 +27,7 @@ class Handover {
   void enter() {
     caller_.store(Caller::inside, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if ((helper_.load(std::memory_order_acquire) & (claimed | fenced)) != 0) await_turn();
+    if ((helper_.load(std::memory_order_acquire) & (claimed | fenced | watched)) != 0) await_turn();
   }
   // Returns whether the helper was parked and must now be woken.
   [[nodiscard]] bool leave() {
@@ -34,6 +36,10 @@ class Handover {
     return has_work() && (helper_.load(std::memory_order_relaxed) & (parked | fenced)) != 0 &&
            unpark();
   }
+
+  // Round a sleep between two steps of a call.
+  void fall_asleep() { asleep_.store(true, std::memory_order_release); }
+  void wake_up();
 
   // For whoever has the turn. Work is what would not arrive, or be noticed, without a further call.
   void note_work(bool any = true) { work_.store(any, std::memory_order_relaxed); }
@@ -46,23 +52,35 @@ class Handover {
   // Returns whether leave will say when it is next needed.
   bool park();
   Caller observe();
-  bool claim();
+  bool claim() { return claim_if(false); }
   [[nodiscard]] bool caller_waits() const { return caller_.load() >= Caller::inside; }
   void release();
+
+  // The monitor's side.
+  // As claim, but a caller that is asleep will do. Nothing that it was using may then be changed.
+  bool claim_to_inspect() { return claim_if(true); }
+  // The caller's next enter runs `on_entry`, which it set.
+  void watch_for_entry() { helper_.fetch_or(watched); }
+  std::function<void()> on_entry;
 
  private:
   static constexpr std::uint32_t claimed = 1;
   static constexpr std::uint32_t parked = 2;
   static constexpr std::uint32_t fenced = 4;
+  static constexpr std::uint32_t watched = 8;
 
+  bool claim_if(bool asleep_will_do);
   void await_turn();
+  void await_release();
   bool unpark();
   void fence_caller();
 
   std::atomic<Caller> caller_ = Caller::away;
   std::atomic<bool> work_ = false;
   std::atomic<std::uint32_t> helper_ = 0;
+  std::atomic<bool> asleep_ = false;
   Bell released_;
+  std::mutex claimant_;  // held from a claim to its release
 };
 
 }  // namespace mpsystem

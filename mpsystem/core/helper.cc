@@ -3,8 +3,8 @@
 #include <system_error>
 
 #include "mpsystem/core/report.h"
-#include "mpsystem/core/signal_block.h"
 #include "mpsystem/error.h"
+#include "mpsystem/os/signal_block.h"
 
 namespace mpsystem {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::uint32_t dismissed = 8;
 
 void Helper::start() {
   if (thread_.joinable()) return;
-  const SignalBlock inherited;
+  const os::SignalBlock inherited;
   thread_ = std::thread(&Helper::run, this);
 }
 

@@ -21,7 +21,6 @@ class Helper {
 
   // When Handover::leave says so.
   void summon() noexcept;
-  [[nodiscard]] bool running() const { return thread_.joinable(); }
   // For good.
   void stop() noexcept;
 

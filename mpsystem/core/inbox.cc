@@ -116,4 +116,13 @@ void Inbox::take_in_system_messages(Pe sender) {
   }
 }
 
+void Inbox::survey(Backlog& into) const {
+  for (const Reader& reader : readers_) {
+    for (const Lane lane : all_lanes) {
+      reader.aside[lane].for_each(
+          [&](const Envelope& message) { into.add_unread(message.sender, message.size); });
+    }
+  }
+}
+
 }  // namespace mpsystem

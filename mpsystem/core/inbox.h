@@ -80,6 +80,8 @@ class Inbox {
   // Sets aside every system message from `sender`, which must be sending no more.
   void take_in_system_messages(Pe sender);
 
+  void survey(Backlog& into) const;
+
  private:
   struct Reader {
     PerLane<Pe> turn;

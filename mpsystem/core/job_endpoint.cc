@@ -17,7 +17,8 @@ JobEndpoint::JobEndpoint(std::unique_ptr<Job> job, const Options& options, const
 
 JobEndpoint::~JobEndpoint() {
   if (forked()) {
-    std::ignore = std::tuple(watchdog_.release(), parts_.release(), job_.release());
+    std::ignore =
+        std::tuple(monitor_.release(), watchdog_.release(), parts_.release(), job_.release());
     return;
   }
   if (std::uncaught_exceptions() > 0) {
@@ -25,6 +26,7 @@ JobEndpoint::~JobEndpoint() {
   } else {
     abandon(0, "destroyed its MPSystem");
   }
+  monitor_.reset();
   watchdog_.reset();
   parts_.reset();  // its transports use the Job's memory
 }
@@ -41,18 +43,22 @@ void JobEndpoint::start() {
   membership.info.notice_opcode = info_.notice_opcode;
   membership.info.system_opcodes = std::move(info_.system_opcodes);
   info_ = std::move(membership.info);
+  bars_helper_ = std::move(membership.bars_helper);
+  const bool has_helper = wants_helper_ && bars_helper_.empty();
   try {
     Traffic& traffic = begin_traffic(std::move(membership.transports));
     watchdog_ = std::make_unique<Watchdog>(info_, traffic.handshake(), quit_timeout_);
-    if (job_->is_process()) exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
+    if (job_->is_process()) {
+      monitor_ = Monitor::start(parts_->context, traffic, *watchdog_, has_helper);
+      exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
+    }
   } catch (const std::exception& failure) {
     // The others have gone on to sync, and this PE has no way to tell them.
     abort_job(Line(info_.this_pe) << "aborting the job: start failed: " << failure.what());
   }
   bell_ = parts_->context.pacing.bell;
-  bars_helper_ = std::move(membership.bars_helper);
   if (!bars_helper_.empty()) ForeignEndpoint::bar_helpers();
-  if (wants_helper_ && bars_helper_.empty()) parts_->context.handover.expect_helper();
+  if (has_helper) parts_->context.handover.expect_helper();
   call.leads_to(State::started);
 }
 
@@ -60,7 +66,7 @@ void JobEndpoint::sync() {
   Call call(*this, "sync", State::started);
   Traffic& traffic = *parts_->traffic;
   traffic.handshake().arrive();
-  for (Waiter waiter(parts_->context.pacing);; waiter.pause()) {
+  for (Waiter waiter(parts_->context.pacing, {"sync"});; waiter.pause()) {
     traffic.advance();
     if (traffic.handshake().synced()) break;
   }
@@ -75,6 +81,7 @@ int JobEndpoint::leave(int error, bool together) {
   call.leads_to(State::finished);
 
   parts_->helper->stop();
+  if (monitor_) monitor_->note_quit();
   frames_before_quit_ = parts_->context.frames_arrived;
   try {
     status_ = Shutdown{info_, *job_, parts_->context, *parts_->traffic, *watchdog_}.run(
@@ -84,6 +91,7 @@ int JobEndpoint::leave(int error, bool together) {
     (Line() << failure.what()).print();
     abort_job(Line(info_.this_pe) << "aborting the job: quit failed", error);
   }
+  monitor_.reset();
   watchdog_.reset();
   return status_;
 }

@@ -3,6 +3,7 @@
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/job.h"
+#include "mpsystem/core/monitor.h"
 #include "mpsystem/core/settings.h"
 #include "mpsystem/core/watchdog.h"
 
@@ -30,6 +31,7 @@ class JobEndpoint final : public Endpoint {
 
   std::unique_ptr<Job> job_;
   std::unique_ptr<Watchdog> watchdog_;
+  std::unique_ptr<Monitor> monitor_;
   Duration quit_timeout_;
   bool wants_helper_;
   std::vector<Gather> gathers_;

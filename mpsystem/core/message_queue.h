@@ -46,7 +46,16 @@ class MessageQueue {
     const Header first = header();
     if (into != nullptr) copy_bytes(into, front_payload());
     if (first.in_chunk) pop_chunk();
-    bytes_.pop(sizeof first + (first.in_chunk ? 0 : first.size));
+    bytes_.pop(first.record_size());
+  }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    bytes_.for_each_record([&](const std::byte* record) {
+      const Header each = header_at(record);
+      visit(Envelope{each.sender, each.opcode, each.size});
+      return each.record_size();
+    });
   }
 
  private:
@@ -57,13 +66,19 @@ class MessageQueue {
     Opcode opcode = 0;
     std::uint32_t size = 0;
     bool in_chunk = false;  // or else the payload follows
+
+    [[nodiscard]] std::size_t record_size() const { return sizeof(Header) + (in_chunk ? 0 : size); }
   };
+
+  static Header header_at(const std::byte* record) {
+    Header found;
+    std::memcpy(&found, record, sizeof found);
+    return found;
+  }
 
   [[nodiscard]] Header header() const {
     MPSYSTEM_AUDIT(!empty());
-    Header first;
-    std::memcpy(&first, bytes_.front(), sizeof first);
-    return first;
+    return header_at(bytes_.front());
   }
 
   std::byte* push_header(const Envelope& envelope, bool in_chunk, std::size_t following) {

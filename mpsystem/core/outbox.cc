@@ -110,4 +110,9 @@ bool Outbox::has_room_to_report(Layer layer) {
                              [&](const Refusal& refusal) { return is_over(refusal, layer); });
 }
 
+void Outbox::survey(Backlog& into) const {
+  queued_.for_each([&](const Envelope& message) { into.unsent[message.sender] += message.size; });
+  for (const Refusal& refusal : refusals_) into.refused[refusal.to] = refusal.size;
+}
+
 }  // namespace mpsystem

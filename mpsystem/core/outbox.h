@@ -46,6 +46,8 @@ class Outbox {
   bool found_room(Layer layer);
   bool has_room_to_report(Layer layer);
 
+  void survey(Backlog& into) const;
+
  private:
   struct Refusal {
     Layer layer = Layer::runtime;

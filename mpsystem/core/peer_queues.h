@@ -40,6 +40,13 @@ class PeerQueues {
     if (queues_[peer]->empty()) peers_.erase(peer);
   }
 
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& queue : queues_) {
+      if (queue) queue->for_each(visit);
+    }
+  }
+
  private:
   MessageQueue& queue_for(Pe peer) {
     if (peer >= queues_.size()) queues_.resize(peer + 1);

@@ -147,12 +147,12 @@ Settings Settings::read(const Options& options, const char* const* variables) {
   return settings;
 }
 
-std::string Settings::problem_in(Pe pe_count, bool launched) const {
+std::string Settings::problem_in(Pe pe_count, const std::optional<std::string>& size_hint) const {
   if (!problem.empty()) return problem;
   const std::string size = std::to_string(pe_count);
-  if (launched && expected_pes.value_or(pe_count) != pe_count) {
+  if (size_hint && expected_pes.value_or(pe_count) != pe_count) {
     return "the job should have " + std::to_string(*expected_pes) + " PEs (MPSYSTEM_PES) but has " +
-           size + ". Was it started by the mpirun of another MPI?";
+           size + ". " + *size_hint;
   }
   if (main_rank < 0 || static_cast<Pe>(main_rank) >= pe_count) {
     return "bad main rank " + std::to_string(main_rank) +

@@ -32,9 +32,10 @@ struct Settings {
   // Reads the environment.
   static Settings read(const Options& options);
 
-  // The first reason why this PE cannot be in a job of `pe_count`, or nothing. `launched`: the job
-  // is all the processes that a launcher started.
-  [[nodiscard]] std::string problem_in(Pe pe_count, bool launched) const;
+  // The first reason why this PE cannot be in a job of `pe_count`, or nothing. `size_hint` explains
+  // a size that the launcher did not intend. A job that is part of what that started has none.
+  [[nodiscard]] std::string problem_in(Pe pe_count,
+                                       const std::optional<std::string>& size_hint) const;
 
   // What every PE must agree on, as lines of NAME=VALUE.
   [[nodiscard]] std::string shared() const;

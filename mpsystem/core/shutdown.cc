@@ -34,7 +34,7 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
 // `done` is told whether the drain has just found nothing more to discard.
 template <typename Condition>
 void Shutdown::drain_until(Condition done) {
-  for (Waiter waiter(context.pacing); !done(traffic.discard_arrivals());) waiter.pause();
+  for (Waiter waiter(context.pacing, {"quit"}); !done(traffic.discard_arrivals());) waiter.pause();
 }
 
 void Shutdown::say_farewell() {

@@ -52,7 +52,7 @@ bool Traffic::find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFul
     if (when_full != WhenFull::queue) outbox_.note_refusal(layer, to, lane, size);
     return false;
   }
-  for (Waiter waiter(context_.pacing);; waiter.pause()) {
+  for (Waiter waiter(context_.pacing, {"send", to});; waiter.pause()) {
     take_in_arrivals();
     if (succeeds()) return true;
   }
@@ -80,7 +80,7 @@ Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full
 Flush Traffic::flush(Duration limit, bool wakeable) {
   if (flushed()) return Flush::done;
   advance();
-  Waiter waiter(context_.pacing, limit);
+  Waiter waiter(context_.pacing, {"flush"}, limit);
   do {
     if (!flushed()) take_in_arrivals();
     if (flushed() || context_.ending) return Flush::done;
@@ -114,7 +114,7 @@ const Offer* Traffic::look_or_repeat_notice(Layer layer, std::size_t direct_capa
 }
 
 const Offer* Traffic::await(Layer layer, std::size_t direct_capacity) {
-  for (Waiter waiter(context_.pacing);; waiter.pause()) {
+  for (Waiter waiter(context_.pacing, {"recv"});; waiter.pause()) {
     if (const Offer* const offer = look_or_repeat_notice(layer, direct_capacity)) return offer;
   }
 }
@@ -136,7 +136,7 @@ const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into) {
 }
 
 Event Traffic::wait(Layer layer, Duration limit) {
-  Waiter waiter(context_.pacing, limit);
+  Waiter waiter(context_.pacing, {wait_name(layer)}, limit);
   do {
     const bool arrived = look_or_repeat_notice(layer, 0) != nullptr;
     // The events that are reported once come first, or a flood would hide them.
@@ -156,6 +156,14 @@ Event Traffic::wait(Layer layer, Duration limit) {
 bool Traffic::has_event() {
   return look(Layer::runtime, 0) != nullptr || context_.ending || context_.woken ||
          outbox_.has_room_to_report(Layer::runtime) || services_have_news();
+}
+
+Backlog Traffic::survey(bool may_poll) {
+  Backlog backlog;
+  for (const auto& transport : transports_) transport->survey(backlog, may_poll);
+  inbox_.survey(backlog);
+  outbox_.survey(backlog);
+  return backlog;
 }
 
 bool Traffic::take_wake() { return context_.woken.load() && context_.woken.exchange(false); }

@@ -60,6 +60,9 @@ class Traffic {
   // Whether the runtime's wait would not time out.
   bool has_event();
 
+  // For the monitor. As Transport's.
+  Backlog survey(bool may_poll);
+
   // What sync and shutdown need.
   Handshake& handshake() { return handshake_; }
   void advance() { look(Layer::runtime, 0); }

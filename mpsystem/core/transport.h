@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpsystem/core/backlog.h"
 #include "mpsystem/core/handover.h"
 #include "mpsystem/core/heap.h"
 #include "mpsystem/core/pe_set.h"
@@ -47,6 +48,7 @@ struct Signal {
 // What a PE's transports share with the code above them.
 struct Context {
   Handover handover;
+  Activity activity;
   Pacing pacing;
   Heap heap;
   std::vector<std::uint64_t> frames_sent_to;  // by PE number; [0] is unused
@@ -132,6 +134,8 @@ class Transport : public Route {
   // For the helper thread: advances sends, and leaves any offer standing. Returns whether some are
   // not yet certain to arrive without it.
   virtual bool advance_unattended() = 0;
+  // Adds what it holds, and leaves any offer standing. It may look at the network if it `may_poll`.
+  virtual void survey(Backlog& /*into*/, bool /*may_poll*/) {}
   // Whether all that was accepted can arrive with no further call.
   [[nodiscard]] virtual bool flushed() const = 0;
   // Sends the system messages that have not left, and discards the data. From here on, only

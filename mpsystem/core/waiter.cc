@@ -70,11 +70,16 @@ bool Waiter::pause_by_clock() {
 
 void Waiter::sleep(Bell::Ticket ticket, Duration limit) {
   ++pacing_.sleeps;
+  noted_ = call_.name != nullptr && pacing_.activity != nullptr;
+  Handover* const handover = noted_ ? pacing_.handover : nullptr;
+  if (noted_) pacing_.activity->note(call_, began_);
+  if (handover != nullptr) handover->fall_asleep();
   if (pacing_.sleep) {
     pacing_.sleep(limit);
   } else {
     pacing_.bell->sleep(ticket, limit);
   }
+  if (handover != nullptr) handover->wake_up();
   if (pacing_.bell->rung_since(ticket)) {
     ticket_.reset();
     idle_since_ = clock_now();

@@ -5,7 +5,9 @@
 #include <functional>
 #include <optional>
 
+#include "mpsystem/core/activity.h"
 #include "mpsystem/core/bell.h"
+#include "mpsystem/core/handover.h"
 
 namespace mpsystem {
 
@@ -46,6 +48,9 @@ struct Pacing {
   unsigned eager_turns = 0;
   // Stands in for Bell::sleep on a user's backend or a simulated network. It needs no naps.
   std::function<void(Duration)> sleep{};
+  // For the monitor, if there is one. The second is null for a wait that does not hold the turn.
+  Activity* activity = nullptr;
+  Handover* handover = nullptr;
 
   // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
   bool progressed = false;
@@ -57,11 +62,18 @@ struct Pacing {
 // One wait: `while (!ready()) waiter.pause();`. It spins, then sleeps.
 class Waiter {
  public:
-  explicit Waiter(Pacing& pacing, Duration limit = forever)
-      : pacing_(pacing), limit_(limit), eager_turns_(limit == forever ? pacing.eager_turns : 0) {}
+  // A `call` without a name is a wait in the middle of a step, where the monitor may not look.
+  Waiter(Pacing& pacing, BlockedCall call, Duration limit = forever)
+      : pacing_(pacing),
+        call_(call),
+        limit_(limit),
+        eager_turns_(limit == forever ? pacing.eager_turns : 0) {}
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
-  ~Waiter() { disarm(); }
+  ~Waiter() {
+    disarm();
+    if (noted_) pacing_.activity->note({}, clock_now());
+  }
 
   // The next pause may sleep, so the look before it must not be skipped.
   [[nodiscard]] bool armed() const { return ticket_.has_value(); }
@@ -88,12 +100,14 @@ class Waiter {
   }
 
   Pacing& pacing_;
+  BlockedCall call_;
   Duration limit_;
   Duration began_{};
   Duration idle_since_{};
   unsigned eager_turns_;
   unsigned free_turns_ = 0;  // until the clock is next read
   std::optional<Bell::Ticket> ticket_;
+  bool noted_ = false;  // in the Activity
 };
 
 }  // namespace mpsystem

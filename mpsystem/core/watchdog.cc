@@ -1,7 +1,9 @@
 #include "mpsystem/core/watchdog.h"
 
+#include <algorithm>
+
 #include "mpsystem/core/report.h"
-#include "mpsystem/core/signal_block.h"
+#include "mpsystem/os/signal_block.h"
 
 namespace mpsystem {
 namespace {
@@ -9,12 +11,15 @@ namespace {
 // The main PE knows who is silent, so a worker that has heard from it lets it speak first.
 constexpr Duration worker_grace = std::chrono::seconds(2);
 
+// A sleep that takes much longer than this was spent stopped, as after Ctrl-Z, and does not count.
+constexpr Duration longest_sleep = std::chrono::milliseconds(100);
+
 }  // namespace
 
 Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, Duration timeout)
     : info_(info), handshake_(handshake), timeout_(timeout) {
   if (timeout == Duration::zero()) return;
-  const SignalBlock inherited;
+  const os::SignalBlock inherited;
   thread_ = std::thread(&Watchdog::watch, this);
 }
 
@@ -31,12 +36,21 @@ void Watchdog::start(Stage stage) {
   alarm_.raise(1);
 }
 
+void Watchdog::extend(Duration by) {
+  Duration deadline = deadline_;
+  while (deadline != forever && !deadline_.compare_exchange_weak(deadline, deadline + by)) {
+  }
+}
+
 void Watchdog::watch() {
-  while (!dismissed_) {
-    const Duration deadline = deadline_;
-    const Duration left = deadline == forever ? forever : deadline - clock_now();
+  while (!dismissed_ && deadline_.load() == forever) alarm_.await(forever);
+  for (Duration before = clock_now(); !dismissed_;) {
+    const Duration now = clock_now();
+    if (now - before > 2 * longest_sleep) extend(now - before - longest_sleep);
+    before = now;
+    const Duration left = deadline_.load() - now;
     if (left <= Duration::zero()) bite();
-    alarm_.await(left);
+    alarm_.await(std::min(left, longest_sleep));
   }
 }
 

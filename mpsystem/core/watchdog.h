@@ -23,6 +23,8 @@ class Watchdog {
   // Starts the clock, or starts it again.
   void start(Stage stage);
   void reach(Stage stage) { stage_ = stage; }
+  // Moves the deadline, if the clock is running. Any thread may call it.
+  void extend(Duration by);
 
  private:
   void watch();

@@ -2,8 +2,8 @@ load("//bazel:cc.bzl", "mp_library")
 
 mp_library(
     name = "hybrid",
-    srcs = ["job.cc"],
-    hdrs = ["job.h"],
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
     visibility = ["//mpsystem:__pkg__"],
     deps = [
         "//mpsystem/mpi",

@@ -1,9 +1,11 @@
 #include "mpsystem/hybrid/job.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
 #include "mpsystem/core/report.h"
+#include "mpsystem/hybrid/file_server.h"
 #include "mpsystem/shm/transport.h"
 
 namespace mpsystem::hybrid {
@@ -23,26 +25,30 @@ mpi::MpiJob::Shortcut HybridJob::find_shortcut(const mpi::Communicator& all, Con
     }
   };
 
-  shm::Memory::Handle own;
+  std::optional<FileServer> server;
   if (host.own_slot == 0) {
     attempt([&] {
       if (host.pes.size() > shm::max_slots) throw std::runtime_error("too many PEs on one host");
-      memory_ = shm::Memory::create(segment.size());
-      own = memory_.handle();
+      os::FileDescriptor file = os::make_memory_file();
+      os::resize(file, segment.size());
+      memory_ = os::Mapping::shared(file, segment.size());
+      if (host.pes.size() > 1) server.emplace(std::move(file));
     });
   }
-  const shm::Memory::Handle leaders = all.all_gather(own)[host.pes.front() - 1];
-  if (host.own_slot != 0 && leaders.process != 0) {
-    attempt([&] { memory_ = shm::Memory::open(leaders, segment.size()); });
+  const FileServer::Address leaders =
+      all.all_gather(server ? server->address() : FileServer::Address{})[host.pes.front() - 1];
+  if (host.own_slot != 0 && leaders.front() != '\0') {
+    attempt([&] { memory_ = os::Mapping::shared(FileServer::fetch(leaders), segment.size()); });
   }
-  const mpi::Communicator::Complaint complaint = all.first_complaint(failure);
-  memory_.close_handle();
+  const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), [&] {
+    if (server) server->serve();
+  });
 
-  if (!complaint.text.empty()) {
-    if (complaint.rank == all.rank()) {
-      (Line(info.this_pe) << "no shared memory (" << failure << "); the job runs on MPI alone")
-          .print();
-    }
+  if (std::ranges::find(failed, 1) - failed.begin() == all.rank()) {
+    (Line(info.this_pe) << "no shared memory (" << failure << "); hosts without it use MPI alone")
+        .print();
+  }
+  if (std::ranges::any_of(host.pes, [&](Pe pe) { return failed[pe - 1] != 0; })) {
     memory_ = {};
     return {};
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpsystem/mpi/job.h"
-#include "mpsystem/shm/memory.h"
+#include "mpsystem/os/memory.h"
 
 namespace mpsystem::hybrid {
 
@@ -15,7 +15,7 @@ class HybridJob final : public mpi::MpiJob {
                          const JobInfo& info) override;
 
   // Mapped for as long as the Job lives, since wake may ring its bell even after quit.
-  shm::Memory memory_;
+  os::Mapping memory_;
 };
 
 }  // namespace mpsystem::hybrid

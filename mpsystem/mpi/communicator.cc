@@ -13,14 +13,16 @@
 namespace mpsystem::mpi {
 namespace {
 
-void await_request(Pe pe, const char* call, int code, MPI_Request& request) {
+void await_request(Pe pe, const char* call, int code, MPI_Request& request,
+                   const std::function<void()>& meanwhile = {}) {
   check(pe, call, code);
   Bell unrung;
   Pacing pacing = Pacing::on(unrung, {}, true);
-  Waiter waiter(pacing);
+  Waiter waiter(pacing, {});
   for (int done = 0;; waiter.pause()) {
     check(pe, call, MPI_Test(&request, &done, MPI_STATUS_IGNORE));
     if (done != 0) return;
+    if (meanwhile) meanwhile();
   }
 }
 
@@ -133,12 +135,13 @@ std::string Communicator::broadcast(std::string text, int root) const {
   return text;
 }
 
-void Communicator::all_gather(Bytes own, void* all) const {
+void Communicator::all_gather(Bytes own, void* all, const std::function<void()>& meanwhile) const {
   MPI_Request request = MPI_REQUEST_NULL;
   const auto count = static_cast<int>(own.size());
-  await("MPI_Iallgather",
-        MPI_Iallgather(own.data(), count, MPI_BYTE, all, count, MPI_BYTE, handle_, &request),
-        request);
+  await_request(
+      pe(), "MPI_Iallgather",
+      MPI_Iallgather(own.data(), count, MPI_BYTE, all, count, MPI_BYTE, handle_, &request), request,
+      meanwhile);
 }
 
 int Communicator::minimum(int own) const {

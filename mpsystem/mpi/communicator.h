@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -36,11 +37,13 @@ class Communicator {
   void greet_everyone(int tag) const;
   [[nodiscard]] std::string broadcast(std::string text, int root) const;
 
+  // Calls `meanwhile` over and over as it waits.
   template <typename T>
     requires std::is_trivially_copyable_v<T>
-  [[nodiscard]] std::vector<T> all_gather(const T& own) const {
+  [[nodiscard]] std::vector<T> all_gather(const T& own,
+                                          const std::function<void()>& meanwhile = {}) const {
     std::vector<T> all(static_cast<std::size_t>(size_));
-    all_gather(std::as_bytes(std::span(&own, 1)), all.data());
+    all_gather(std::as_bytes(std::span(&own, 1)), all.data(), meanwhile);
     return all;
   }
 
@@ -55,7 +58,7 @@ class Communicator {
 
  private:
   explicit Communicator(MPI_Comm owned);
-  void all_gather(Bytes own, void* all) const;
+  void all_gather(Bytes own, void* all, const std::function<void()>& meanwhile) const;
   [[nodiscard]] int minimum(int own) const;
 
   MPI_Comm handle_ = MPI_COMM_NULL;

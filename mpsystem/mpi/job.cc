@@ -3,25 +3,20 @@
 #include <algorithm>
 #include <limits>
 
-#include "mpsystem/core/cores.h"
 #include "mpsystem/error.h"
+#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/mpi/check.h"
 #include "mpsystem/mpi/probing_wire.h"
 #include "mpsystem/net/transport.h"
+#include "mpsystem/os/cores.h"
 
 namespace mpsystem::mpi {
 namespace {
 
 struct Placement {
   int host_leader = 0;
-  Cores cores;
+  os::Cores cores;
 };
-
-// The PE that `rank` becomes once `main_rank` is moved to the front.
-Pe pe_of_rank(int rank, int main_rank, int size) {
-  if (rank == main_rank) return main_pe;
-  return static_cast<Pe>(rank < main_rank && main_rank < size ? rank + 2 : rank + 1);
-}
 
 std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
   std::vector<std::optional<std::uint32_t>> by_leader(by_pe.size());
@@ -37,7 +32,7 @@ std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
 }
 
 Crowd crowd_on_host(const std::vector<Placement>& placements, int leader) {
-  Cores cores;
+  os::Cores cores;
   std::size_t pes = 0;
   for (const Placement& placement : placements) {
     if (placement.host_leader != leader) continue;
@@ -59,7 +54,8 @@ Membership MpiJob::join(Context& context) {
       Communicator::duplicate_of(embedded_in_.value_or(MPI_COMM_WORLD)));
 
   const int leader = all_->host_leader();
-  std::vector<Placement> placements = all_->all_gather(Placement{leader, Cores::of_this_thread()});
+  std::vector<Placement> placements =
+      all_->all_gather(Placement{leader, os::Cores::of_this_thread()});
   library_->unlink_shared_files();
   const bool several_hosts = std::ranges::any_of(
       placements, [leader](const Placement& other) { return other.host_leader != leader; });
@@ -67,7 +63,7 @@ Membership MpiJob::join(Context& context) {
 
   const int main_rank = settings_.main_rank;
   if (const auto complaint = all_->first_complaint(find_problem()); !complaint.text.empty()) {
-    const Pe pe = pe_of_rank(complaint.rank, main_rank, all_->size());
+    const Pe pe = launcher::pe_of_rank(complaint.rank, main_rank, all_->size());
     leave();
     throw Error(pe, complaint.text);
   }
@@ -109,10 +105,14 @@ Membership MpiJob::join(Context& context) {
 std::string MpiJob::find_problem() const {
   std::string difference = settings_.difference_from(all_->broadcast(settings_.shared(), 0));
   const auto pe_count = static_cast<Pe>(all_->size());
-  std::string problem = settings_.problem_in(pe_count, !embedded_in_);
-  if (problem != settings_.problem_in(pe_count, false)) {
-    problem += " This program uses " + library_->version();  // the launcher is under suspicion
+  std::optional<std::string> size_hint;
+  if (!embedded_in_) {
+    size_hint =
+        "Was it started by the mpirun of another MPI, or with --backend local? This program "
+        "uses " +
+        library_->version();
   }
+  std::string problem = settings_.problem_in(pe_count, size_hint);
   return problem.empty() ? difference : problem;
 }
 

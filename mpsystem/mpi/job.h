@@ -35,7 +35,7 @@ class MpiJob : public Job {
     std::function<bool(std::size_t)> at_most_awake{};  // for Crowd
   };
 
-  // Collective: a faster way to the PEs of this host, for every PE or for none.
+  // Collective: a faster way to the PEs of this host, for all of them or for none.
   virtual Shortcut find_shortcut(const Communicator& /*all*/, Context& /*context*/,
                                  const JobInfo& /*info*/) {
     return {};

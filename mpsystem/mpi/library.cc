@@ -1,6 +1,5 @@
 #include "mpsystem/mpi/library.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,10 +8,11 @@
 #include <string_view>
 #include <thread>
 
-#include "mpsystem/core/signal_block.h"
 #include "mpsystem/error.h"
+#include "mpsystem/launcher/launcher.h"
 #include "mpsystem/mpi/check.h"
 #include "mpsystem/mpi/process_state.h"
+#include "mpsystem/os/signal_block.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -29,18 +29,9 @@ constexpr bool keeps_shared_files = mpich_major_version >= 5;
 
 // Keeps a runtime's timer from failing MPI's system calls, or landing on the threads that it
 // starts.
-SignalBlock block_all_but_fatal_signals() {
-  return SignalBlock(
+os::SignalBlock block_all_but_fatal_signals() {
+  return os::SignalBlock(
       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS});
-}
-
-// mprun cannot see whether a PE that exits has left the others waiting inside MPI, so it listens on
-// a pipe. Other launchers do not, and the job does not depend on being heard.
-void tell_launcher(const std::string& path, std::string_view line) {
-  const int pipe = path.empty() ? -1 : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
-  if (pipe < 0) return;
-  [[maybe_unused]] const ssize_t written = write(pipe, line.data(), line.size());
-  close(pipe);
 }
 
 std::string library_version() {
@@ -70,13 +61,13 @@ Library::Library(bool main_thread_only, int thread_level) : version_(library_ver
   if (initialized != 0) {
     check(0, "MPI_Query_thread", MPI_Query_thread(&level));
   } else {
-    const SignalBlock block = block_all_but_fatal_signals();
-    if (const char* const path = std::getenv("MPRUN_REPORT")) launcher_ = path;
-    tell_launcher(launcher_, "joined\n");
+    const os::SignalBlock block = block_all_but_fatal_signals();
+    launcher::report(launcher::joined);
     const ProcessState before;
     check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, thread_level, &level));
     initialised_here_ = true;
     before.restore();
+    launcher::hide_from_children();
   }
   // A program that initialised MPI may be calling it at any time.
   allows_helper_ = level >= (initialised_here_ ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE);
@@ -89,10 +80,10 @@ Library::Library(bool main_thread_only, int thread_level) : version_(library_ver
 
 Library::~Library() {
   if (!initialised_here_) return;
-  const SignalBlock block = block_all_but_fatal_signals();
+  const os::SignalBlock block = block_all_but_fatal_signals();
   if (pause_) std::this_thread::sleep_for(finalize_pause);
   check_or_abort(0, "MPI_Finalize", MPI_Finalize());
-  tell_launcher(launcher_, "left\n");
+  launcher::report(launcher::left);
 }
 
 void Library::unlink_shared_files() const {

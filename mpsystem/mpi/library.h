@@ -41,7 +41,6 @@ class Library {
   bool allows_helper_ = false;
   bool pause_ = false;
   std::string version_;
-  std::string launcher_;  // the path of mprun's pipe, if there is one
 };
 
 }  // namespace mpsystem::mpi

@@ -13,12 +13,9 @@
 namespace mpsystem::mpi {
 namespace {
 
-// A child that inherited these would try to join this job, or take its settings for those of its
-// own.
+// A child that inherited these would try to join this job.
 bool places_in_job(std::string_view name) {
-  constexpr std::array<std::string_view, 7> names{
-      "PMI_FD",       "PMI_PORT",           "PMI_ID",        "MPRUN_REPORT",
-      "MPSYSTEM_PES", "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE"};
+  constexpr std::array<std::string_view, 3> names{"PMI_FD", "PMI_PORT", "PMI_ID"};
   constexpr std::array<std::string_view, 4> prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_",
                                                      "OMPI_MCA_pmix"};
   return std::ranges::count(names, name) > 0 ||

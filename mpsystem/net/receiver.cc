@@ -142,4 +142,18 @@ void Receiver::reject(Pe sender, std::string_view damage) const {
               "damaged frame from PE " + std::to_string(sender) + ": " + std::string(damage));
 }
 
+void Receiver::survey(Backlog& into) const {
+  if (is_lone(Lane::data)) into.add_unread(lone_from_->peer, Record::at(lone_.data()).size);
+  for (const Lane lane : all_lanes) {
+    Pe sender = 0;
+    for (std::size_t left = waiting_[lane].size(); left > 0; --left) {
+      sender = waiting_[lane].first_from(sender + 1);
+      links_.to(sender, lane).arrived.for_each_record([&](const std::byte* record) {
+        into.add_unread(sender, Record::at(record).size);
+        return Record::footprint(Record::at(record).size);
+      });
+    }
+  }
+}
+
 }  // namespace mpsystem::net

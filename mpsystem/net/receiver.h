@@ -28,6 +28,7 @@ class Receiver {
   bool describe_next(Offer& offer, Pe turn);
   void take(Lane lane, Pe sender, std::byte* into);
   Chunk take_in_place(Pe sender);
+  void survey(Backlog& into) const;
 
   [[nodiscard]] bool has_messages(Lane lane) const {
     return !waiting_[lane].empty() || is_lone(lane);

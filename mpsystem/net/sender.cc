@@ -224,4 +224,19 @@ void Sender::stop() {
   }
 }
 
+void Sender::survey(Backlog& into) const {
+  for (const Link* link : busy_) {
+    if (!link->filling.empty()) {
+      for (Bytes records = link->filling.records(); !records.empty();) {
+        const std::size_t size = Record::at(records.data()).size;
+        into.unsent[link->peer] += size;
+        records = records.subspan(Record::footprint(size));
+      }
+    }
+    for (std::size_t index = 0; index < link->bodies.size(); ++index) {
+      into.unsent[link->peer] += link->bodies[index].size;
+    }
+  }
+}
+
 }  // namespace mpsystem::net

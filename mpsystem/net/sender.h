@@ -37,6 +37,7 @@ class Sender {
   [[nodiscard]] bool idle() const { return busy_.empty() && controls_.empty(); }
   [[nodiscard]] bool sending_bodies() const { return body_bytes_ > 0; }
   void stop();
+  void survey(Backlog& into) const;
 
  private:
   // What remains of the window is enough for a short burst.

@@ -76,6 +76,12 @@ class NetTransport final : public Transport {
     return sender_.advance_unattended();
   }
 
+  void survey(Backlog& into, bool may_poll) override {
+    if (may_poll) catch_up();
+    receiver_.survey(into);
+    sender_.survey(into);
+  }
+
   [[nodiscard]] bool flushed() const override { return sender_.flushed(); }
   void stop_sending() override { sender_.stop(); }
   [[nodiscard]] bool settled() const override {

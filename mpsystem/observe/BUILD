@@ -7,10 +7,13 @@ mp_library(
     visibility = [
         "//mpsystem:__subpackages__",
         "//tests/observe:__pkg__",
+        "//tools/mprun:__pkg__",
     ],
     deps = [
         "//mpsystem:extended",
         "//mpsystem/core:report",
         "//mpsystem/core:settings",
+        "//mpsystem/launcher",
+        "//mpsystem/os",
     ],
 )

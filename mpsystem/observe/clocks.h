@@ -9,12 +9,6 @@
 
 namespace mpsystem::observe {
 
-// The main PE's clock as it sent a ping and as it got the answer.
-struct RoundTrip {
-  Time sent = 0;
-  Time answered = 0;
-};
-
 struct ClockExchange {
   ClockReadings readings{};
   std::vector<std::vector<RoundTrip>> round_trips;  // on the main PE: [pe - 1]

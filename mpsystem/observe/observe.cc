@@ -1,5 +1,6 @@
 #include "mpsystem/observe/observe.h"
 
+#include <cstdio>
 #include <utility>
 
 #include "mpsystem/observe/clocks.h"
@@ -9,29 +10,35 @@
 namespace mpsystem::observe {
 namespace {
 
+void print_to_stderr(const std::string& text) {
+  static_cast<void>(std::fputs(text.c_str(), stderr));
+}
+
 class Observer final : public Extended {
  public:
   Observer(std::unique_ptr<Extended> backend, const Options& options, const Settings& settings)
-      : settings_(settings), report_(options, settings.stats), backend_(std::move(backend)) {}
+      : settings_(settings),
+        report_(opcode_names(options), settings.stats ? print_to_stderr : nullptr),
+        backend_(std::move(backend)) {}
 
   void start() override {
     if (!start_backend()) {
       settings_.trace.clear();
-      recorder_ = Recorder(info(), 0);
+      recorder_ = Recorder(info(), {}, 0, false);
       return;
     }
-    backend_->gather_at_quit(
-        {[this] { return recorder_.summary(backend_->counters(), clocks_.readings); },
-         [this](Pe pe, Bytes blob) { report_.take_summary(pe, blob); }});
+    backend_->gather_at_quit({[this] { return recorder_.summary(backend_->counters()); },
+                              [this](Pe pe, Bytes blob) { take_summary(pe, blob); }});
     if (tracing()) {
       backend_->claim(Layer::observer);
       awaited_ = this_pe() == main_pe;
       backend_->gather_at_quit(
-          {[this] { return recorder_.take_spans(); },
-           [this](Pe pe, Bytes blob) { report_.take_spans(pe, blob, clocks_, info()); }});
+          {[this] { return std::vector(recorder_.spans().begin(), recorder_.spans().end()); },
+           [this](Pe pe, Bytes blob) { take_spans(pe, blob); }});
     }
     try {
-      recorder_ = Recorder(info(), tracing() ? settings_.trace_memory : 0);
+      recorder_ = Recorder(info(), report_.names(), tracing() ? settings_.trace_memory : 0,
+                           info().backend != "threads");
       if (tracing() && this_pe() == main_pe) report_.open_trace(settings_.trace);
     } catch (const Error&) {
       awaited_ = false;
@@ -44,7 +51,7 @@ class Observer final : public Extended {
     backend_->sync();
     awaited_ = false;
     if (tracing()) clocks_ = exchange_pings(*backend_);
-    recorder_.begin(backend_->counters());
+    recorder_.begin(backend_->counters(), clocks_);
   }
 
   bool send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) override {
@@ -162,6 +169,16 @@ class Observer final : public Extended {
       return receive();
     }();
     return recorder_.received(recorder_.now_if_tracing(), message);
+  }
+
+  void take_summary(Pe pe, Bytes blob) {
+    report_.take_summary(pe, blob);
+    if (pe == pe_count() && !tracing()) recorder_.note_reported();
+  }
+
+  void take_spans(Pe pe, Bytes blob) {
+    report_.take_spans(pe, blob, clocks_, info());
+    if (pe == pe_count()) recorder_.note_reported();
   }
 
   // A registered backend may be built round another that is observed already. Says whether this

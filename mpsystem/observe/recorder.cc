@@ -1,7 +1,6 @@
 #include "mpsystem/observe/recorder.h"
 
 #include <algorithm>
-#include <new>
 #include <string>
 #include <utility>
 
@@ -16,11 +15,12 @@ std::uint64_t message_frames(const Counters& counters) {
 
 }  // namespace
 
-Recorder::Recorder(const JobInfo& job, std::size_t trace_memory)
-    : trace_memory_(trace_memory), traffic_(job.pe_count), refused_loans_(job.pe_count) {
+Recorder::Recorder(const JobInfo& job, const std::vector<std::string>& names,
+                   std::size_t trace_memory, bool may_share)
+    : tracing_(trace_memory != 0), traffic_(job.pe_count), refused_loans_(job.pe_count) {
   try {
-    spans_.reserve(trace_memory);  // costs address space only, until it is written
-  } catch (const std::bad_alloc&) {
+    log_ = Log(job, names, trace_memory, may_share);
+  } catch (const std::system_error&) {
     throw Error(job.this_pe, "MPSYSTEM_TRACE_MEMORY: cannot allocate " +
                                  std::to_string(trace_memory) + " bytes");
   }
@@ -45,69 +45,55 @@ Envelope Recorder::received(Time begin, const Envelope& message) {
   return message;
 }
 
-void Recorder::waited(Time begin, Span::Kind kind) {
-  const Time end = now();
-  totals_.waited += end - begin;
-  keep({.begin = begin, .end = end, .kind = kind});
+void Recorder::begin_wait(Span::Kind kind) { log_.header().wait = {.begin = now(), .kind = kind}; }
+
+void Recorder::end_wait() {
+  Span wait = std::exchange(log_.header().wait, {});
+  wait.end = now();
+  log_.header().totals.waited += wait.end - wait.begin;
+  log_.add_span(wait);
 }
 
 void Recorder::refused(Pe to, Opcode opcode) { ++traffic(to, opcode).refusals; }
 
-void Recorder::begin(const Counters& counters) {
-  totals_.began = now();
+void Recorder::begin(const Counters& counters, const ClockExchange& clocks) {
+  for (Pe pe = main_pe; pe <= clocks.round_trips.size(); ++pe) {
+    std::ranges::copy(clocks.round_trips[pe - 1], log_.round_trips(pe).begin());
+  }
+  log_.header().totals.clock = clocks.readings;
+  log_.header().totals.began = now();
   at_begin_ = counters;
 }
 
 void Recorder::begin_quit(const Counters& counters) {
-  if (totals_.began_quit != 0) return;
-  if (totals_.began == 0) begin(counters);
-  totals_.began_quit = now();
-  totals_.message_frames = message_frames(counters) - message_frames(at_begin_);
-  totals_.sleeps = counters.sleeps - at_begin_.sleeps;
+  Totals& totals = log_.header().totals;
+  if (totals.began_quit != 0 || process_.forked()) return;
+  if (totals.began == 0) begin(counters, {});
+  totals.began_quit = now();
+  totals.message_frames = message_frames(counters) - message_frames(at_begin_);
+  totals.sleeps = counters.sleeps - at_begin_.sleeps;
 }
 
-std::vector<std::byte> Recorder::summary(const Counters& counters, const ClockReadings& clock) {
+std::vector<std::byte> Recorder::summary(const Counters& counters) {
   begin_quit(counters);  // a program that exits without quit has not said so
-  totals_.ended = now();
-  totals_.messages_discarded = counters.messages_discarded;
-  totals_.bytes_discarded = counters.bytes_discarded;
-  totals_.clock = clock;
-  totals_.wall_clock_lead =
-      Duration(std::chrono::system_clock::now().time_since_epoch()).count() - totals_.ended;
-
-  std::vector<std::byte> blob;
-  append_record(blob, totals_);
-  for (const std::vector<PeerTraffic>& by_opcode : traffic_) {
-    for (const PeerTraffic& entry : by_opcode) {
-      if (entry.peer != 0) append_record(blob, entry);
-    }
-  }
-  return blob;
+  Totals& totals = log_.header().totals;
+  totals.messages_discarded = counters.messages_discarded;
+  totals.bytes_discarded = counters.bytes_discarded;
+  totals.ended = now();
+  return log_.summary();
 }
 
 PeerTraffic& Recorder::traffic(Pe peer, Opcode opcode) {
-  std::vector<PeerTraffic>& by_opcode = traffic_[peer - 1];
+  std::vector<PeerTraffic*>& by_opcode = traffic_[peer - 1];
   if (opcode >= by_opcode.size()) by_opcode.resize(opcode + 1);
-  PeerTraffic& entry = by_opcode[opcode];
-  entry.peer = peer;
-  entry.opcode = opcode;
-  return entry;
+  if (by_opcode[opcode] == nullptr) by_opcode[opcode] = &log_.add_traffic(peer, opcode);
+  return *by_opcode[opcode];
 }
 
 void Recorder::count(PeerTraffic::Direction& direction, const Span& span) {
   ++direction.messages;
   direction.bytes += span.size;
-  if (keep(span)) ++direction.traced;
-}
-
-bool Recorder::keep(const Span& span) {
-  if (!tracing()) return false;
-  if (spans_.size() + sizeof span > trace_memory_) {
-    ++totals_.dropped_spans;
-    return false;
-  }
-  append_record(spans_, span);
-  return true;
+  if (tracing_ && log_.add_span(span)) ++direction.traced;
 }
 
 }  // namespace mpsystem::observe

@@ -19,6 +19,10 @@ inline Time read_clock() {
   return Duration(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+inline Time read_time_of_day() {
+  return Duration(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 // The least distance between the edges of two spans in a trace. Viewers round times, and reject
 // spans that then overlap.
 inline constexpr Time span_margin = 3;
@@ -28,8 +32,14 @@ inline constexpr std::size_t clock_rounds = 16;
 // A worker's clock as it got each of the main PE's pings.
 using ClockReadings = std::array<Time, clock_rounds>;
 
+// The main PE's clock as it sent a ping and as it got the answer.
+struct RoundTrip {
+  Time sent = 0;
+  Time answered = 0;
+};
+
 struct Totals {
-  Time began = 0;  // as sync returned
+  Time began = 0;  // as sync returned; 0 for a PE that has left no records
   Time began_quit = 0;
   Time ended = 0;
   Time waited = 0;
@@ -38,6 +48,8 @@ struct Totals {
   std::uint64_t messages_discarded = 0;
   std::uint64_t bytes_discarded = 0;
   std::uint64_t dropped_spans = 0;
+  std::uint64_t cut_short =
+      0;  // 1 if it was ended by force: frames, sleeps and discards are unknown
   ClockReadings clock{};
   Time wall_clock_lead = 0;  // how far the time of day is ahead of the steady clock
 };

@@ -1,7 +1,5 @@
 #include "mpsystem/observe/report.h"
 
-#include <cstdio>
-
 #include "mpsystem/core/report.h"
 #include "mpsystem/observe/statistics.h"
 
@@ -17,16 +15,19 @@ std::string opcode_name(const Options& options, Opcode opcode) {
 
 }  // namespace
 
-Report::Report(const Options& options, bool statistics) : statistics_(statistics) {
+std::vector<std::string> opcode_names(const Options& options) {
+  std::vector<std::string> names;
+  names.reserve(opcode_count);
   for (Opcode opcode = 0; opcode < opcode_count; ++opcode) {
-    names_.push_back(opcode_name(options, opcode));
+    names.push_back(opcode_name(options, opcode));
   }
+  return names;
 }
 
 void Report::take_summary(Pe pe, Bytes blob) {
   Summary summary = read_summary(blob);
-  if (statistics_) {
-    static_cast<void>(std::fputs(format_statistics(pe, summary, names_).c_str(), stderr));
+  if (print_statistics_ && summary.totals.began != 0) {
+    print_statistics_(format_statistics(pe, summary, names_));
   }
   if (file_) summaries_.push_back(std::move(summary));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,10 +12,17 @@
 
 namespace mpsystem::observe {
 
-// The main PE's part: it takes every PE's summary, then every PE's spans.
+// By opcode.
+std::vector<std::string> opcode_names(const Options& options);
+
+// The main PE's part, or mprun's after an end by force: it takes every PE's summary, then every
+// PE's spans.
 class Report {
  public:
-  Report(const Options& options, bool statistics);
+  Report(std::vector<std::string> names, std::function<void(const std::string&)> print_statistics)
+      : names_(std::move(names)), print_statistics_(std::move(print_statistics)) {}
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   // Throws Error if the file cannot be written.
   void open_trace(const std::string& path) { file_.emplace(path); }
@@ -24,8 +32,8 @@ class Report {
   void take_spans(Pe pe, Bytes blob, const ClockExchange& clocks, const JobInfo& job);
 
  private:
-  bool statistics_;
-  std::vector<std::string> names_;  // by opcode
+  std::vector<std::string> names_;                            // by opcode
+  std::function<void(const std::string&)> print_statistics_;  // null if they are off
   std::vector<Summary> summaries_;
   std::optional<TraceFile> file_;
   std::optional<Timeline> timeline_;

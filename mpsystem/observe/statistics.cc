@@ -73,9 +73,9 @@ std::string format_statistics(Pe pe, const Summary& summary,
   const Time ran = totals.began_quit - totals.began;
   std::string text = "mpsystem: PE " + std::to_string(pe) + ": ran " + in_seconds(ran) +
                      ", waited " + in_seconds(totals.waited) + " (" +
-                     quotient(100 * totals.waited, ran, 0) + "%), sleeps " +
-                     std::to_string(totals.sleeps) + "\n";
-  text += aligned_table(rows);
+                     quotient(100 * totals.waited, ran, 0) + "%)";
+  if (totals.cut_short != 0) return text + ", ended by force\n" + aligned_table(rows);
+  text += ", sleeps " + std::to_string(totals.sleeps) + "\n" + aligned_table(rows);
   text += "  frames sent " + std::to_string(totals.message_frames) + ", messages per frame " +
           quotient(sent_to_others, totals.message_frames, 1) + "\n";
   text += "  discarded by shutdown: messages " + std::to_string(totals.messages_discarded) +

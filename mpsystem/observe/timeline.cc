@@ -1,6 +1,7 @@
 #include "mpsystem/observe/timeline.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace mpsystem::observe {
 namespace {
@@ -23,9 +24,10 @@ std::string_view waiting_args(Span::Kind kind) {
 Timeline::Timeline(TraceFile& file, const std::vector<Summary>& summaries,
                    std::vector<ClockOffset> offsets, const std::vector<std::string>& names)
     : file_(file), summaries_(summaries), offsets_(std::move(offsets)) {
-  Time earliest = summaries[0].totals.began;
+  Time earliest = std::numeric_limits<Time>::max();
   for (Pe pe = 1; pe <= summaries.size(); ++pe) {
-    earliest = std::min(earliest, aligned(pe, summaries[pe - 1].totals.began));
+    const Time began = summaries[pe - 1].totals.began;
+    if (began != 0) earliest = std::min(earliest, aligned(pe, began));
   }
   origin_ = earliest;
   for (const std::string& name : names) {
@@ -59,10 +61,11 @@ void Timeline::draw_track(Pe pe, std::uint32_t host, Bytes spans) {
   const auto draw = [&](const Quoted& name, Time begin, Time end, std::string_view args = {}) {
     file_.span(pe, name, aligned(pe, begin), aligned(pe, end), args);
   };
+  const Totals& totals = summaries_[pe - 1].totals;
+  if (totals.began == 0) return;
   file_.name_track(pe, Quoted("PE " + std::to_string(pe) + " on host " + std::to_string(host)));
 
   // Work is whatever lies between waits, sends and receives included.
-  const Totals& totals = summaries_[pe - 1].totals;
   Time working_since = totals.began;
   const auto end_work = [&](Time next) {
     if (next - span_margin > working_since) draw(working, working_since, next - span_margin);
@@ -83,10 +86,11 @@ void Timeline::draw_track(Pe pe, std::uint32_t host, Bytes spans) {
   } else {
     const Time full = last_end + 2 * span_margin;
     end_work(full);
-    draw(Quoted("events dropped: trace memory full"), full, totals.began_quit - span_margin,
+    draw(Quoted("events dropped: trace memory full"), full,
+         std::max(full, totals.began_quit - span_margin),
          R"("dropped_events":)" + std::to_string(totals.dropped_spans));
   }
-  draw(Quoted("quitting"), totals.began_quit, totals.ended);
+  if (totals.ended > totals.began_quit) draw(Quoted("quitting"), totals.began_quit, totals.ended);
 }
 
 void Timeline::draw_message(Pe pe, const Span& span) {

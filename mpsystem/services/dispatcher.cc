@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "mpsystem/core/process.h"
+#include "mpsystem/os/process.h"
 #include "mpsystem/services/detail/exchange.h"
 
 namespace mpsystem {
@@ -43,7 +43,7 @@ struct Dispatcher::State {
   std::optional<detail::Exchange> exchange{};  // from sync on; services refer to it even after quit
   std::atomic<Phase> phase = Phase::made;  // a concurrent backend's callers may quit at any time
   std::recursive_mutex leaving;            // a second quit must not cut the farewells short
-  Process process;
+  os::Process process;
 };
 
 detail::Exchange& detail::Exchange::of(Dispatcher& job) {

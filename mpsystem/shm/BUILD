@@ -6,6 +6,7 @@ mp_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//mpsystem/hybrid:__pkg__",
+        "//mpsystem/local:__pkg__",
         "//mpsystem/threads:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -182,6 +182,11 @@ Chunk BodyReader::take_in_place() {
   return {*this, {pool_.at(part_.place), space}};
 }
 
+BodyReader::Remainder BodyReader::remainder() const {
+  if (state_ == State::closed || state_ == State::offered) return {};
+  return {size_, size_ - read_ + (state_ == State::in_part ? read_of_part_ : 0)};
+}
+
 void BodyReader::take_back(Buffer memory) noexcept {
   borrowed_ -= memory.size();
   pool_.give_back(local_.slot, memory);

@@ -24,6 +24,14 @@ class BodyReader final : public ChunkSource {
   bool take(std::byte* into);
   Chunk take_in_place();
 
+  // Of the open message, unless it is only offered: its size, and how much of it the ring's first
+  // record and those after it have to bring.
+  struct Remainder {
+    std::size_t size = 0;
+    std::size_t due = 0;
+  };
+  [[nodiscard]] Remainder remainder() const;
+
  private:
   enum class State : std::uint8_t { closed, offered, in_part, between_parts };
 

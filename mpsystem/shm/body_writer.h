@@ -21,6 +21,7 @@ class BodyWriter final : public ChunkSource {
   bool send_chunk(Opcode opcode, Chunk& chunk, std::size_t size, WhenFull when_full);
 
   [[nodiscard]] bool pending() const { return !rest_.empty(); }
+  [[nodiscard]] std::size_t pending_bytes() const { return rest_.size(); }
   // Writes more of the pending message. Returns whether any went.
   bool advance();
   // Gives the pending message up for good, and returns its size.

@@ -122,7 +122,7 @@ void DirectReader::await_write(const DirectOffer& offer) {
   guard_.shut();
   // No signal stops a write that has begun, but one may keep its sender from ringing afterwards.
   while (guard_.write_begun() && !over()) {
-    for (Waiter waiter(local_.context.pacing, std::chrono::milliseconds(1));
+    for (Waiter waiter(local_.context.pacing, {}, std::chrono::milliseconds(1));
          !over() && waiter.pause();) {
     }
   }

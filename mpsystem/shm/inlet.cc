@@ -37,4 +37,20 @@ Chunk Inlet::take_in_place() {
   return chunk;
 }
 
+// An offer is left out, as its sender is still in the call.
+void Inlet::survey(Backlog& into) const {
+  const Pe sender = message_.envelope.sender;
+  BodyReader::Remainder body = bodies_ ? bodies_->remainder() : BodyReader::Remainder{};
+  if (body.size != 0) into.add_unread(sender, body.size);
+  ring_.for_each_record([&](const RingReader& record) {
+    const RingHeader header = record.header();
+    if (header.kind == RecordKind::message) into.add_unread(sender, header.size);
+    if (header.kind != RecordKind::part) return;
+    Part part;
+    record.copy(std::as_writable_bytes(std::span(&part, 1)));
+    if (body.due == 0) into.add_unread(sender, body.due = part.message_size);
+    body.due -= part.length;
+  });
+}
+
 }  // namespace mpsystem::shm

@@ -39,6 +39,7 @@ class Inlet {
     return true;
   }
   Chunk take_in_place();
+  void survey(Backlog& into) const;
 
   // Counts the polls since the last message.
   unsigned idle_polls = 0;

@@ -24,11 +24,11 @@ class Patience {
   bool await(Ready ready, Hopeful hopeful) {
     if (ready()) return true;
     if (run_out_) return false;
-    for (Waiter waiter(pacing_, moment); waiter.pause();) {
+    for (Waiter waiter(pacing_, {}, moment); waiter.pause();) {
       if (ready()) return true;
     }
     const Duration began = clock_now();
-    for (Waiter waiter(pacing_, std::min(longest_, left_));
+    for (Waiter waiter(pacing_, {}, std::min(longest_, left_));
          !ready() && hopeful() && waiter.pause();) {
     }
     left_ -= clock_now() - began;

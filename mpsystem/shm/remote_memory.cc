@@ -13,8 +13,8 @@
 #include <system_error>
 
 #include "mpsystem/core/assert.h"
-#include "mpsystem/core/signal_block.h"
 #include "mpsystem/core/waiter.h"
+#include "mpsystem/os/signal_block.h"
 
 namespace mpsystem::shm {
 namespace {
@@ -30,7 +30,7 @@ iovec remote(std::uint64_t address, std::size_t size) {
   return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
 }
 
-std::atomic_ref<std::byte> flag(const Memory& pages, std::size_t place) {
+std::atomic_ref<std::byte> flag(const os::Mapping& pages, std::size_t place) {
   return std::atomic_ref(pages.data()[place]);
 }
 
@@ -38,7 +38,7 @@ std::atomic_ref<std::byte> flag(const Memory& pages, std::size_t place) {
 // runs no fork handler and sends no SIGCHLD.
 bool calls_spare_the_caller() {
   if (prctl(PR_GET_SECCOMP) <= 0) return true;
-  const SignalBlock block;
+  const os::SignalBlock block;
   const long child = syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr);
   if (child == 0) {
     syscall(SYS_prctl, PR_SET_DUMPABLE, 0);  // no core file
@@ -62,7 +62,7 @@ void Identity::take_from_this_process() {
 std::uint64_t WriteGuard::admit() {
   try {
     if (pages_.data() == nullptr) {
-      Memory pages = Memory::anonymous(2 * page_size());
+      os::Mapping pages = os::Mapping::anonymous(2 * page_size());
       // This makes the second page a mapping of its own. Splitting one in shut could fail.
       if (madvise(pages.data() + page_size(), page_size(), MADV_DONTDUMP) != 0) return 0;
       pages_ = std::move(pages);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "mpsystem/shm/memory.h"
+#include "mpsystem/os/memory.h"
 #include "mpsystem/types.h"
 
 namespace mpsystem::shm {
@@ -34,7 +34,7 @@ class WriteGuard {
   [[nodiscard]] bool write_done() const;
 
  private:
-  Memory pages_;
+  os::Mapping pages_;
   bool shut_ = false;
 };
 

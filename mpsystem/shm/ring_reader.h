@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <utility>
 
 #include "mpsystem/shm/ring.h"
 
@@ -35,6 +36,16 @@ class RingReader : public RingView {
     if (position_ - reported_ < std::min<std::size_t>(capacity_ / 8, 65536)) return false;
     reported_ = position_;
     return consumed_.report(position_);
+  }
+
+  // Calls `visit` with a reader at each record in turn, and takes none. The writer may add a
+  // ringful at most.
+  template <typename Visit>
+  void for_each_record(Visit visit) const {
+    for (RingReader ahead = *this; ahead.has_record();) {
+      visit(std::as_const(ahead));
+      ahead.position_ += header_size + padded(ahead.header().size);
+    }
   }
 
  private:

@@ -47,6 +47,7 @@ class Segment {
   Segment(std::size_t slots, std::optional<std::size_t> ring_size);
 
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t slots() const { return slots_; }
   void place_at(std::byte* base) { base_ = base; }
 
   // How many bytes of bodies one PE may have unread at another.

@@ -100,6 +100,13 @@ class ShmTransport final : public Transport {
     if (!flushed()) advance();
     return !flushed();
   }
+  void survey(Backlog& into, bool /*may_poll*/) override {
+    for (const Pe pe : host_.pes) {
+      if (!reaches(pe)) continue;
+      for (const Lane lane : all_lanes) inlets_[lane].from(pe).survey(into);
+      if (peers_[pe]->pending) into.unsent[pe] += peers_[pe]->bodies->pending_bytes();
+    }
+  }
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
   [[nodiscard]] bool lends() const override { return true; }
 
@@ -208,6 +215,23 @@ std::unique_ptr<Transport> make_transport(const Segment& segment, Context& conte
                                           std::optional<std::size_t> direct_size) {
   return std::make_unique<ShmTransport>(segment, context, info,
                                         direct_size.value_or(default_direct_size()));
+}
+
+Membership sole_host_membership(const std::string& backend, Pe self, const Segment& segment,
+                                std::size_t cores, std::optional<std::size_t> direct_size,
+                                Context& context) {
+  Membership membership;
+  JobInfo& info = membership.info;
+  info.this_pe = self;
+  info.pe_count = static_cast<Pe>(segment.slots());
+  info.hosts.assign(segment.slots(), 0);
+  info.backend = backend;
+  info.shared_memory = true;
+  context.pacing = Pacing::on(
+      segment.mailbox(self - 1).bell,
+      {segment.slots(), cores, std::bind_front(&Segment::at_most_awake, segment)}, false);
+  membership.transports.push_back(make_transport(segment, context, info, direct_size));
+  return membership;
 }
 
 }  // namespace mpsystem::shm

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <string>
 
-#include "mpsystem/core/cores.h"
 #include "mpsystem/error.h"
-#include "mpsystem/shm/memory.h"
+#include "mpsystem/os/cores.h"
+#include "mpsystem/os/memory.h"
 #include "mpsystem/shm/transport.h"
 
 namespace mpsystem::threads {
@@ -17,8 +17,8 @@ namespace {
 struct Commons {
   Commons(Pe pe_count, const Settings& settings)
       : segment(pe_count, settings.ring_size),
-        memory(shm::Memory::anonymous(segment.size())),
-        cores(Cores::of_this_thread().count()),
+        memory(os::Mapping::anonymous(segment.size())),
+        cores(os::Cores::of_this_thread().count()),
         direct_size(settings.direct_size),
         tallies(pe_count),
         blobs(pe_count) {
@@ -26,7 +26,7 @@ struct Commons {
   }
 
   shm::Segment segment;
-  shm::Memory memory;
+  os::Mapping memory;
   std::size_t cores;
   std::optional<std::size_t> direct_size;
 
@@ -43,21 +43,8 @@ class ThreadJob final : public Job {
       : commons_(std::move(commons)), self_(self), pe_count_(pe_count) {}
 
   Membership join(Context& context) override {
-    Membership membership;
-    JobInfo& info = membership.info;
-    info.this_pe = self_;
-    info.pe_count = pe_count_;
-    info.hosts.assign(pe_count_, 0);
-    info.backend = "threads";
-    info.shared_memory = true;
-    const shm::Segment& segment = commons_->segment;
-    context.pacing = Pacing::on(
-        segment.mailbox(self_ - 1).bell,
-        {pe_count_, commons_->cores, std::bind_front(&shm::Segment::at_most_awake, segment)},
-        false);
-    membership.transports.push_back(
-        shm::make_transport(segment, context, info, commons_->direct_size));
-    return membership;
+    return shm::sole_host_membership("threads", self_, commons_->segment, commons_->cores,
+                                     commons_->direct_size, context);
   }
 
   void begin_tally(std::span<const Tally> for_each_pe) override {

@@ -80,6 +80,15 @@ built() {
   echo "$root/bazel-bin/${path/://}"
 }
 
+# For scripts/mprun. bazel-bin follows the last build's configuration, so it gets a copy. Bazel is
+# heard only if it fails, since this may be the start of a job.
+build_mprun() {
+  local log copy=$root/.cache/mprun
+  [[ ! -t 2 ]] || say "building mprun"
+  log=$(build //tools/mprun 2>&1) || die "cannot build mprun: $log"
+  install -D "$(built //tools/mprun:mprun)" "$copy.$BASHPID" && mv -f "$copy.$BASHPID" "$copy"
+}
+
 # Prints the files that git does not ignore, committed or not, each followed by a NUL.
 project_files() (
   cd "$root" || return

@@ -40,7 +40,10 @@ Job host_job(const std::string& deed = "true") {
 }
 
 TEST_CASE("loading the library and starting a job leave a process as it was") {
-  expect_success(run(host_job()), "");
+  Job job = host_job();
+  expect_success(run(job), "");
+  job.backend = "local";
+  expect_success(run(job), "");
 }
 
 TEST_CASE("SIGHUP ends a PE that has no handler") {
@@ -50,6 +53,8 @@ TEST_CASE("SIGHUP ends a PE that has no handler") {
 TEST_CASE("a program that a PE runs is a job of one PE") {
   Job job = host_job("examples/c/token");
   job.environment["MPSYSTEM_MAIN_RANK"] = "1";
+  expect_success(run(job), "1\n");
+  job.backend = "local";
   expect_success(run(job), "1\n");
 }
 

@@ -44,5 +44,6 @@ mp_library(
 ) for abi, backend in [
     ("bytes", "hybrid"),
     ("bytes", "mpi"),
+    ("bytes", "local"),
     ("words", "hybrid"),
 ]]

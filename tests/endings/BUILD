@@ -4,7 +4,7 @@ mp_binary(
     name = "actor",
     testonly = True,
     srcs = ["actor.cc"],
-    visibility = ["//tests/hosts:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//mpsystem:embed"],
 )
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -163,12 +164,48 @@ void cut_link_in_quit(int cutter) {
 void refuse_threads(int /*unused*/) {
   int level = 0;
   pthread_attr_t huge;
-  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS ||
+  const char* const backend = std::getenv("MPSYSTEM_BACKEND");
+  const bool uses_mpi = backend == nullptr || std::string(backend) != "local";
+  if ((uses_mpi &&
+       MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS) ||
       pthread_attr_init(&huge) != 0 ||
       pthread_attr_setstacksize(&huge, std::size_t{1} << 60) != 0 ||
       pthread_setattr_default_np(&huge) != 0) {
     std::abort();
   }
+}
+
+void abort_mpi(int error) {
+  if (std::fputs("last words\n", stderr) < 0) std::abort();
+  MPI_Abort(MPI_COMM_WORLD, error);
+}
+
+void print_lines(int count) {
+  const std::string start = "PE " + std::to_string(job->this_pe()) + " says ";
+  for (int line = 0; line < count; ++line) std::puts((start + std::to_string(line) + ".").c_str());
+}
+
+void buffer_output(int /*unused*/) {
+  static std::array<char, 4096> buffer;
+  if (std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size()) != 0) std::abort();
+}
+
+// A program that is told to checkpoint.
+void note_signal(int signal) {
+  handle(signal, [](int number) {
+    if (write(STDOUT_FILENO, number == SIGUSR1 ? "USR1\n" : "USR2\n", 5) != 5) std::abort();
+  });
+}
+
+// Three messages, of which the last is too large to leave.
+void send_some(int to) {
+  for (const std::size_t size : {10UL, 5'000UL, 100UL << 20}) {
+    if (!job->try_send(static_cast<Pe>(to), 1, std::vector<std::byte>(size))) std::abort();
+  }
+}
+
+void await_file(int /*unused*/) {
+  while (access(std::getenv("FLAG"), F_OK) != 0) usleep(10'000);
 }
 
 void perform(const std::string& deed, int number) {
@@ -191,6 +228,14 @@ void perform(const std::string& deed, int number) {
       {"sleep", [](int) { std::this_thread::sleep_for(std::chrono::hours(1)); }},
       {"refuse_threads", refuse_threads},
       {"say_ready", [](int) { say("ready"); }},
+      {"say_pid", [](int) { say("pid " + std::to_string(getpid())); }},
+      {"kill_parent", [](int) { kill(getppid(), SIGKILL); }},
+      {"abort_mpi", abort_mpi},
+      {"print_lines", print_lines},
+      {"buffer_output", buffer_output},
+      {"note_signal", note_signal},
+      {"send_some", send_some},
+      {"await_file", await_file},
       {"say_hosts", say_hosts},
       {"exchange", exchange},
       {"cut_link", [](int) { cut_link(); }},

@@ -1,4 +1,4 @@
-// A case for each row of the table in docs/endings.md, on both process backends.
+// A case for each row of the table in docs/endings.md, on every backend for processes.
 #include <doctest/doctest.h>
 
 #include <csignal>
@@ -57,7 +57,7 @@ std::vector<Outcome> expect_endings(const std::vector<Ending>& endings) {
   };
   std::vector<Running> jobs;
   for (const Ending& ending : endings) {
-    for (const char* backend : {"hybrid", "mpi"}) {
+    for (const char* backend : {"hybrid", "mpi", "local"}) {
       const Command command = command_of(ending, backend);
       jobs.push_back({&ending, shell_line(command),
                       std::async(std::launch::async, [command] { return run(command); })});
@@ -201,10 +201,19 @@ TEST_CASE("mprun gets SIGINT, SIGTERM or SIGHUP") {
                   signalled(SIGTERM, -1, {"0 created ignore " + std::to_string(SIGTERM)})});
 }
 
+TEST_CASE("a PE's agent is killed") {
+  expect_endings({{{"2 synced kill_parent"}, 1, "lost contact with PE 2"}});
+}
+
+TEST_CASE("a PE calls MPI_Abort") {
+  const Outcome outcome = run(Job{.arguments = {"tests/endings/actor", "2 synced abort_mpi 7"}});
+  expect_failure(outcome, 7, "last words");
+}
+
 TEST_CASE("mprun is killed") { expect_endings({signalled(SIGKILL, -1)}); }
 
 TEST_CASE("the job comes up with the wrong number of PEs") {
-  for (const char* backend : {"hybrid", "mpi"}) {
+  for (const char* backend : {"hybrid", "mpi", "local"}) {
     const Job job{.arguments = {"env", "MPSYSTEM_PES=3", "tests/endings/actor"},
                   .backend = backend};
     expect_failure(run(job), 1, "should have 3 PEs");

@@ -44,6 +44,7 @@ mp_library(
     deps = [
         ":harness",
         "//mpsystem",
+        "//mpsystem/launcher",
         "//tests/support:doctest_main",
         "@mpi",
     ],

@@ -1,6 +1,6 @@
 // Each PE is a process started by mprun. MPI is initialised here, once, so that the library leaves
 // it running from one job to the next. MPI's default error handler aborts, so its calls need no
-// checks.
+// checks. The local backend runs one job after another by itself.
 #include <doctest/doctest.h>
 #include <fcntl.h>
 #include <mpi.h>
@@ -9,8 +9,11 @@
 
 #include <array>
 #include <cstdlib>
+#include <sstream>
 #include <string>
 
+#include "mpsystem/launcher/launcher.h"
+#include "mpsystem/os/memory.h"
 #include "tests/harness/stage.h"
 
 namespace mpsystem::testing {
@@ -45,8 +48,25 @@ void finalise_together() {
   MPI_Finalize();
 }
 
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// The board is in the memory that mprun gives for a job.
+World local_world() {
+  const launcher::Packet answer = launcher::receive(launcher::connect(launcher::verb::join));
+  Pe rank = 0;
+  Pe size = 0;
+  std::istringstream(answer.rest) >> rank >> size;
+  os::resize(answer.file, sizeof(Board));
+  static const os::Mapping memory = os::Mapping::shared(answer.file, sizeof(Board));
+  return {size, reinterpret_cast<Board*>(memory.data())};
+}
+
 const World& world() {
   static const World instance = [] {
+    if (variable("MPSYSTEM_BACKEND") == "local") return local_world();
     int level = 0;
     int size = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
@@ -66,7 +86,10 @@ Board& board() { return *world().board; }
 
 void run_local_pes(const Options& options, const OwningBody& body) {
   meet();  // sleeps, where a PE that came early to start would spin inside MPI
+  // The local backend hides it from children, and so from the next job.
+  const std::string trace = variable("MPSYSTEM_TRACE");
   body(create(options));
+  if (variable("MPSYSTEM_TRACE") != trace) REQUIRE(setenv("MPSYSTEM_TRACE", trace.c_str(), 1) == 0);
 }
 
 }  // namespace mpsystem::testing

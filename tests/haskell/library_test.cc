@@ -39,7 +39,7 @@ struct Ending {
 };
 
 TEST_CASE("a job ends with the right status while its PEs still stream") {
-  for (const char* backend : {"hybrid", "mpi"}) {
+  for (const char* backend : {"hybrid", "mpi", "local"}) {
     for (const Ending& ending : {
              Ending{"return", 0, ""},
              Ending{"throw", 1, "cases: PE 1: trouble in Zürich\n"},

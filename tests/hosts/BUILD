@@ -11,5 +11,6 @@ mp_test(
     deps = [
         "//tests/support:expect",
         "//tests/support:job",
+        "//tests/support:session",
     ],
 )

@@ -5,9 +5,7 @@
 #include <cstdio>
 #include <future>
 
-#include "tests/support/expect.h"
-#include "tests/support/job.h"
-#include "tests/support/scratch.h"
+#include "tests/support/session.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -44,10 +42,7 @@ Outcome run_on_two_hosts(const char* hosts, const Job& job) {
   return run(on_two_hosts(Scratch(), hosts, job));
 }
 
-Job actors(std::vector<std::string> parts) {
-  parts.insert(parts.begin(), "tests/endings/actor");
-  return {.arguments = parts};
-}
+Job actors(const std::vector<std::string>& parts) { return testing::actors(0, parts); }
 
 }  // namespace
 
@@ -101,7 +96,6 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
 
   TEST_CASE("10 MiB of standard input reaches a slow main PE on the other host whole") {
     Job job{.arguments = {"sh", "-c", "sleep 0.5; exec cat"}};
-    job.time_limit = std::chrono::seconds(200);  // hundreds of round trips, slow under load
     for (unsigned i = 0; i < 10 << 20; ++i) job.input += static_cast<char>(i % 251);
     const Outcome outcome = run_on_two_hosts(main_pe_far, job);
     INFO(outcome.err);
@@ -114,11 +108,36 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     const Scratch scratch;
     Job job = actors({"0 synced exchange 8", "2 synced quit 7"});
     job.mprun_options = {"--trace", scratch.path("trace.json")};
-    job.environment["TMOUT"] = "0.01";  // clusters set it, and bash's read obeys it
     const Outcome outcome = run(on_two_hosts(scratch, main_pe_far, job));
     expect_failure(outcome, 7, "PE 2");
     CHECK_FALSE(mentions(outcome.err, "mprun"));
     CHECK(mentions(scratch.read("trace.json"), "traceEvents"));
+  }
+
+  TEST_CASE("status, signals, suspension and records all reach the other host") {
+    const Scratch scratch;
+    Job job = actors({"0 created note_signal " + std::to_string(SIGUSR2), "0 synced exchange 8",
+                      "0 synced say_pid"});
+    job.mprun_options = {"--stats", "--trace", scratch.path("trace.json")};
+    Command command = on_two_hosts(scratch, main_pe_far, job);
+    const std::vector<std::string> hosts(command.arguments.begin(), command.arguments.begin() + 2);
+    command.arguments.erase(command.arguments.begin(), command.arguments.begin() + 2);
+    command = in_session(command, R"("$@" >$d/out 2>$d/err &
+        await has 4 pid out; kill -USR2 $!; await has 4 USR2 out
+        kill -TSTP $!; await all_are T; kill -CONT $!; await all_are S
+        kill -QUIT $!; await has 4 pid err; kill $!; wait $!; status=$?; cat $d/err >&2; exit $status)");
+    command.arguments.insert(command.arguments.begin(), hosts.begin(), hosts.end());
+    const Outcome outcome = run(command);
+    for (const char* part :
+         {"PE 1 on far, pid ", "PE 4 on near, pid ", ": in recv for ", "PE 2: ran "}) {
+      expect_failure(outcome, 143, part);
+    }
+    CHECK(mentions(scratch.read("trace.json"), "PE 2 on host 0"));
+  }
+
+  TEST_CASE("standard input reaches any rank that is the main PE") {
+    Job job{.arguments = {"cat"}, .environment = {{"MPSYSTEM_MAIN_RANK", "3"}}, .input = "text"};
+    expect_success(run_on_two_hosts(main_pe_near, job), "text");
   }
 }
 

@@ -1,10 +1,37 @@
 load("//bazel:cc.bzl", "mp_test")
 
 mp_test(
-    name = "launcher_test",
-    srcs = glob(["*_test.cc"]),
-    deps = [
-        "//tests/support:expect",
-        "//tests/support:job",
+    name = "parts_test",
+    srcs = [
+        "line_merger_test.cc",
+        "placement_test.cc",
+        "verdict_test.cc",
     ],
+    deps = ["//tools/mprun:parts"],
 )
+
+[
+    mp_test(
+        name = name,
+        srcs = srcs,
+        data = ["//tests/endings:actor"],
+        deps = [
+            "//mpsystem/os",
+            "//tests/support:expect",
+            "//tests/support:job",
+            "//tests/support:session",
+        ],
+    )
+    for name, srcs in {
+        "launcher_test": [
+            "command_line_test.cc",
+            "job_test.cc",
+            "support_test.cc",
+        ],
+        "control_test": [
+            "debugging_test.cc",
+            "signals_test.cc",
+        ],
+        "streams_test": ["streams_test.cc"],
+    }.items()
+]

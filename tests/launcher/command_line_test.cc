@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "mpsystem/os/cores.h"
 #include "tests/support/expect.h"
 #include "tests/support/job.h"
 #include "tests/support/scratch.h"
@@ -71,10 +72,25 @@ TEST_CASE("options become settings and mpirun's arguments") {
                  "mpirun -a 'b c' '$HOME' '*' -n 8 true\n");
 }
 
+TEST_CASE("whatever follows the program is its own") {
+  expect_command(
+      Desk().dry_run({"-np", "2", "-n", "3", "echo", "-np", "--x=", "[a,b]", "--", "++", "-h"}),
+      " -n 3 echo -np --x= '[a,b]' -- ++ -h\n");
+}
+
+TEST_CASE("the local backend takes a host file of this host alone") {
+  const Desk desk;
+  desk.write("hosts", "localhost:3\n");
+  expect_command(desk.dry_run({"--backend", "local", "--hostfile", "hosts", "true"}),
+                 "PES=3 true\n");
+  desk.write("hosts", "localhost\nelsewhere\n");
+  expect_refusal(desk.dry_run({"--backend", "local", "--hostfile", "hosts", "true"}),
+                 "another host, elsewhere");
+}
+
 TEST_CASE("the number of PEs defaults to the cores, whatever OpenMP is told") {
-  const std::string cores = run(Command{.arguments = {"env", "-i", "nproc"}}).out;
   expect_command(Desk().dry_run({"true"}, {{"OMP_NUM_THREADS", "999"}}),
-                 " -n " + std::to_string(std::stoi(cores)) + " true");
+                 " -n " + std::to_string(os::Cores::of_this_thread().count()) + " true");
 }
 
 TEST_CASE("a scheduler's hosts are left to mpirun") {
@@ -87,7 +103,6 @@ TEST_CASE("Open MPI is addressed in its own dialect") {
   const Outcome outcome = desk.dry_run({"-n", "3", "true"}, {{"MPSYSTEM_MAIN_RANK", "2"}});
   expect_command(outcome, "mpirun --host localhost:3 --stdin 2 ");
   expect_command(outcome, " -x MPSYSTEM_PES ");
-  expect_refusal(desk.dry_run({"true", std::string(120'000, 'x')}), "too long for Open MPI");
 }
 
 TEST_CASE("a bad command line is one clear line") {
@@ -99,6 +114,11 @@ TEST_CASE("a bad command line is one clear line") {
   expect_refusal(desk.dry_run({"-n", "1025", "true"}), "too many for one host");
   expect_refusal(desk.dry_run({}), "no program");
   expect_refusal(desk.dry_run({"-n"}), "-n needs a value");
+  expect_refusal(desk.dry_run({"--trace=", "true", "true"}), "--trace needs a value");
+  expect_refusal(desk.dry_run({"--timeout", "soon", "true"}), "--timeout needs a number");
+  expect_refusal(desk.dry_run({"--wrap", "gdb", "true"}), "--wrap needs PE=COMMAND");
+  expect_refusal(desk.dry_run({"-n2", "--wrap", "3=env", "true"}), "PE 3, but the job has 2");
+  expect_refusal(desk.dry_run({"--wrap", "1=absent", "true"}), "'absent': not on PATH", 127);
   expect_refusal(desk.dry_run({"-bind-to", "core", "true"}), "unknown option '-bind-to'");
   expect_refusal(desk.dry_run({"--mpirun", "'a", "true"}), "unmatched quote");
   expect_refusal(desk.dry_run({"./absent"}), "'./absent': no such file", 127);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 
 #include "tests/observe/trace.h"
@@ -25,12 +26,15 @@ void expect_statistics(const Outcome& outcome, const std::string& part) {
   REQUIRE(mentions(outcome.err, part));
 }
 
-void check_ring(const Job& job, int status = 0) {
-  const Outcome outcome = run(job);
+void check_ring(const Job& job, int status = 0, int signal = 0) {
+  Command command = command_for(job);
+  command.cue = "stuck";
+  command.on_cue = [signal](pid_t mprun) { kill(mprun, signal); };
+  const Outcome outcome = run(command);
   INFO(shell_line(command_for(job)), "\n", outcome.describe());
   REQUIRE(outcome.ended_cleanly());
   CHECK(outcome.status == status);
-  CHECK(outcome.out.empty());
+  CHECK(outcome.out == (signal != 0 ? "stuck\n" : ""));
   for (Pe pe = 1; pe <= 4; ++pe) {
     const std::string heading = "mpsystem: PE " + std::to_string(pe) + ": ran ";
     CHECK(mentions(outcome.err, heading));
@@ -45,6 +49,7 @@ void check_ring(const Job& job, int status = 0) {
 TEST_CASE("each backend and layout is observed") {
   Job job = observed_ring("quit", scratch_path());
   SUBCASE("hybrid") {}
+  SUBCASE("local") { job.backend = "local"; }
   SUBCASE("two hosts") { job.layout = Layout::two_hosts; }
   SUBCASE("mpi over TCP") {
     job.backend = "mpi";
@@ -61,6 +66,27 @@ TEST_CASE("a job that fails or exits still writes what it has") {
   check_ring(observed_ring("error", scratch_path()), 9);
   check_ring(observed_ring("main_exit", scratch_path()));
   check_ring(observed_ring("worker_exit", scratch_path()), 1);
+}
+
+TEST_CASE("a job that is ended by force gives all that its PEs recorded") {
+  for (const char* const backend : {"hybrid", "local"}) {
+    Job job = observed_ring("crash", scratch_path());
+    job.backend = backend;
+    check_ring(job, 137);
+    job = observed_ring("deadlock", scratch_path());
+    job.backend = backend;
+    for (const int signal : {SIGINT, SIGTERM}) {
+      check_ring(job, 128 + signal, signal);
+      CHECK(read_trace(job.mprun_options.back()).named(3, "waiting").size() >= 1);
+    }
+  }
+}
+
+TEST_CASE("a job that is interrupted before it has started gives an empty trace") {
+  const std::string path = scratch_path();
+  const Job job{.arguments = {"sleep", "100"}, .mprun_options = {"--timeout=0.2", "--trace", path}};
+  expect_failure(run(job), 124, "--timeout");
+  CHECK(read_trace(path).spans.empty());
 }
 
 TEST_CASE("an unwritable path is refused by mprun, or else by start") {

@@ -1,6 +1,8 @@
 // Passes a token ten times round the PEs, then ends as its first argument says: quit, error,
-// main_exit or worker_exit. A second argument is a number of messages that PE 1 first sends PE 2.
+// main_exit, worker_exit, crash or deadlock. A second argument is a number of messages that PE 1
+// first sends PE 2.
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -36,6 +38,11 @@ int main(int argc, char** argv) try {
   if (pe->this_pe() == main_pe && ending == "main_exit") std::exit(0);
   pe->recv(buffer);
   if (pe->this_pe() == 2 && ending == "worker_exit") std::exit(0);
+  if (pe->this_pe() == 2 && ending == "crash") return std::raise(SIGKILL);
+  if (pe->this_pe() == 2 && ending == "deadlock") {
+    if (std::puts("stuck") < 0 || std::fflush(stdout) != 0) return 1;
+    pe->recv(buffer);
+  }
   return pe->quit(pe->this_pe() == 2 && ending == "error" ? 9 : 0);
 } catch (const std::exception& error) {
   static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));

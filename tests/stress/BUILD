@@ -73,6 +73,7 @@ mp_job_tests(
     runs = [
         on("threads", [2, 5]),
         on("hybrid", [3], "two_hosts"),
+        on("local", [4]),
     ],
     deps = [":scenario_cases"],
 )

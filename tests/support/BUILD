@@ -37,3 +37,10 @@ mp_library(
     ],
     deps = [":job"],
 )
+
+mp_library(
+    name = "session",
+    testonly = True,
+    hdrs = ["session.h"],
+    deps = [":expect"],
+)

@@ -1,0 +1,17 @@
+// mprun, as a PE sees it. Under any other launcher, and in a child of a PE, these do nothing.
+#pragma once
+
+#include "mpsystem/launcher/protocol.h"
+
+namespace mpsystem::launcher {
+
+// mprun cannot see by itself whether a PE that exits has left the others waiting.
+void report(std::string_view line);
+
+// Sends the first packet. Empty if there is no agent.
+os::FileDescriptor connect(std::string_view verb, int file = -1);
+
+// Removes the variables that a child would take for those of its own job.
+void hide_from_children();
+
+}  // namespace mpsystem::launcher

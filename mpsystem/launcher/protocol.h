@@ -1,0 +1,73 @@
+// What passes between the library and the agent that mprun runs beside each PE. A program that is
+// linked statically may be of another release than mprun, so none of this may change.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "mpsystem/os/unix_socket.h"
+#include "mpsystem/types.h"
+
+namespace mpsystem::launcher {
+
+// The path of a pipe for these two lines. Between them, the other PEs depend on this one.
+inline constexpr const char* report_variable = "MPRUN_REPORT";
+inline constexpr std::string_view joined = "joined\n";
+inline constexpr std::string_view left = "left\n";
+
+// The name of a socket. The first packet of a connection says what it is for.
+inline constexpr const char* socket_variable = "MPRUN_SOCKET";
+inline constexpr int socket_type = SOCK_SEQPACKET;
+
+namespace verb {
+// Answered by "join RANK COUNT" with the job's memory file, or with none if MPI is to be used.
+inline constexpr std::string_view join = "join";
+// Comes with the memory file of the PE's observe::Log.
+inline constexpr std::string_view log = "log";
+// Lasts as long as the job. The agent then sends the other two.
+inline constexpr std::string_view monitor = "monitor";
+inline constexpr std::string_view status = "status";  // answered by "status TEXT"
+inline constexpr std::string_view extend = "extend";  // "extend NANOSECONDS", of the deadline
+}  // namespace verb
+
+struct Packet {
+  std::string verb;  // empty once the connection has closed
+  std::string rest{};
+  os::FileDescriptor file{};
+};
+
+inline constexpr std::size_t max_packet_size = 4096;
+
+// Never waits. A packet that cannot go is dropped, as neither end may depend on the other.
+inline void send(const os::FileDescriptor& socket, std::string_view verb,
+                 std::string_view rest = {}, int file = -1) {
+  const std::string text = std::string(verb).append(" ").append(rest).substr(0, max_packet_size);
+  os::send_with(socket, text, file, MSG_DONTWAIT);
+}
+
+inline Packet receive(const os::FileDescriptor& socket) {
+  std::array<char, max_packet_size> bytes{};
+  Packet packet;
+  const ssize_t size = os::receive_with(socket, bytes, packet.file, 0);
+  const std::string_view text(bytes.data(), size < 0 ? 0 : static_cast<std::size_t>(size));
+  if (const std::size_t gap = text.find(' '); gap != std::string_view::npos) {
+    packet.verb = text.substr(0, gap);
+    packet.rest = text.substr(gap + 1);
+  }
+  return packet;
+}
+
+// For a status line.
+inline std::string in_seconds(Duration time) {
+  const auto tenths = time / std::chrono::milliseconds(100);
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " s";
+}
+
+// The main rank moves to the front, and the others keep their order.
+constexpr Pe pe_of_rank(int rank, int main_rank, int size) {
+  if (rank == main_rank) return main_pe;
+  return static_cast<Pe>(rank < main_rank && main_rank < size ? rank + 2 : rank + 1);
+}
+
+}  // namespace mpsystem::launcher

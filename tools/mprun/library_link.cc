@@ -1,0 +1,117 @@
+#include "tools/mprun/library_link.h"
+
+#include <poll.h>
+#include <algorithm>
+
+namespace mpsystem::mprun {
+namespace {
+
+constexpr Duration time_to_answer = 1500ms;
+
+}  // namespace
+
+LibraryLink::LibraryLink(EventLoop& loop, Connection& mprun, int rank, Pe pe_count)
+    : loop_(loop),
+      mprun_(mprun),
+      place_(std::to_string(rank) + " " + std::to_string(pe_count)),
+      reports_watch_(loop, reports_.reader, EPOLLIN, [this] { read_reports(); }),
+      listener_(os::listen_on(socket_name_, launcher::socket_type)),
+      listener_watch_(loop, listener_, EPOLLIN, [this] { accept_clients(); }),
+      phase_began_(loop.now()),
+      answer_timer_(loop, [this] { answer(no_answer); }) {
+  make_nonblocking(reports_.reader);
+}
+
+void LibraryLink::add_variables(Environment& environment) const {
+  environment[launcher::report_variable] = reports_.writer.path();
+  environment[launcher::socket_variable] = socket_name_;
+}
+
+void LibraryLink::catch_up() {
+  read_reports();
+  accept_clients();
+  for (auto client = clients_.begin(); client != clients_.end();) serve(client++);
+}
+
+// Each line is one write, so none is ever split.
+void LibraryLink::read_reports() {
+  const std::string text = read_some(reports_.reader).value_or("");
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    if (line != launcher::joined && line != launcher::left) continue;
+    phase_ = line == launcher::joined ? Phase::joined : Phase::left;
+    phase_began_ = loop_.now();
+    if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined));
+  }
+}
+
+void LibraryLink::accept_clients() {
+  while (os::FileDescriptor socket = os::accept_from(listener_)) {
+    const ucred peer = os::peer_of(socket);
+    if (peer.uid != geteuid() && peer.uid != 0 && geteuid() != 0) continue;
+    const auto client = clients_.emplace(clients_.end());
+    client->socket = std::move(socket);
+    client->process = peer.pid;
+    client->watch.emplace(loop_, client->socket, EPOLLIN, [this, client] { serve(client); });
+  }
+}
+
+void LibraryLink::serve(std::list<Client>::iterator client) {
+  pollfd ready{client->socket.get(), POLLIN, 0};
+  if (poll(&ready, 1, 0) <= 0) return;
+  const launcher::Packet packet = launcher::receive(client->socket);
+  if (client->purpose.empty()) client->purpose = packet.verb;
+  if (packet.verb.empty()) {
+    clients_.erase(client);
+  } else if (packet.verb == launcher::verb::join) {
+    mprun_.send(Message(Kind::memory_wanted));
+  } else if (packet.verb == launcher::verb::log && packet.file) {
+    log_ = observe::Log::open(packet.file);
+  } else if (packet.verb == launcher::verb::status) {
+    answer(packet.rest);
+  }
+}
+
+const LibraryLink::Client* LibraryLink::find(std::string_view purpose) const {
+  const auto found = std::ranges::find(clients_, purpose, &Client::purpose);
+  return found == clients_.end() ? nullptr : &*found;
+}
+
+pid_t LibraryLink::process() const {
+  const Client* const monitor = find(launcher::verb::monitor);
+  return monitor == nullptr ? 0 : monitor->process;
+}
+
+void LibraryLink::pass_memory(const os::FileDescriptor& file) {
+  const auto client = std::ranges::find(clients_, launcher::verb::join, &Client::purpose);
+  if (client == clients_.end()) return;
+  launcher::send(client->socket, launcher::verb::join, place_, file.get());
+  clients_.erase(client);
+}
+
+void LibraryLink::extend_deadline(Duration by) {
+  for (const Client& client : clients_) {
+    if (client.purpose != launcher::verb::monitor) continue;
+    launcher::send(client.socket, launcher::verb::extend, std::to_string(by.count()));
+  }
+}
+
+void LibraryLink::ask_status(std::function<void(const std::string&)> on_answer) {
+  catch_up();
+  on_answer_ = std::move(on_answer);
+  if (const Client* const monitor = find(launcher::verb::monitor)) {
+    launcher::send(monitor->socket, launcher::verb::status);
+    return answer_timer_.start(time_to_answer);
+  }
+  const std::string lasting = " for " + launcher::in_seconds(loop_.now() - phase_began_);
+  if (phase_ == Phase::outside) return answer("computing" + lasting + ", outside any job");
+  answer(phase_ == Phase::joined ? "in start" + lasting : "computing" + lasting + ", since quit");
+}
+
+void LibraryLink::answer(const std::string& text) {
+  answer_timer_.cancel();
+  if (on_answer_) std::exchange(on_answer_, nullptr)(text);
+}
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <list>
+#include "mpsystem/launcher/protocol.h"
+#include "mpsystem/observe/log.h"
+#include "tools/mprun/connection.h"
+#include "tools/mprun/process.h"
+
+namespace mpsystem::mprun {
+
+// An agent's end of mpsystem/launcher/protocol.h.
+class LibraryLink {
+ public:
+  static constexpr const char* no_answer = "does not answer";
+
+  LibraryLink(EventLoop& loop, Connection& mprun, int rank, Pe pe_count);
+
+  void add_variables(Environment& environment) const;
+  // Takes in all that the PE has said.
+  void catch_up();
+
+  [[nodiscard]] Phase phase() const { return phase_; }
+  // The process that has joined the job, which a script or a tool may have started. 0 if none has.
+  [[nodiscard]] pid_t process() const;
+  [[nodiscard]] std::optional<observe::Log>& log() { return log_; }
+
+  void pass_memory(const os::FileDescriptor& file);
+  void extend_deadline(Duration by);
+  // `on_answer` is called once, even if the library does not answer.
+  void ask_status(std::function<void(const std::string&)> on_answer);
+
+ private:
+  struct Client {
+    os::FileDescriptor socket;
+    std::optional<Watch> watch;
+    std::string purpose;
+    pid_t process = 0;
+  };
+
+  void read_reports();
+  void accept_clients();
+  void serve(std::list<Client>::iterator client);
+  [[nodiscard]] const Client* find(std::string_view purpose) const;
+  void answer(const std::string& text);
+
+  EventLoop& loop_;
+  Connection& mprun_;
+  std::string place_;  // "RANK COUNT"
+  Pipe reports_;
+  Watch reports_watch_;
+  std::string socket_name_ = "mprun-pe-" + os::random_name();
+  os::FileDescriptor listener_;
+  Watch listener_watch_;
+  std::list<Client> clients_;
+
+  Phase phase_ = Phase::outside;
+  Duration phase_began_;
+  std::optional<observe::Log> log_;
+  std::function<void(const std::string&)> on_answer_;
+  Timer answer_timer_;
+};
+
+}  // namespace mpsystem::mprun

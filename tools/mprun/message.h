@@ -1,0 +1,161 @@
+// What mprun and its agents say to each other. Both are one program, so this may change freely.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include "mpsystem/os/file_descriptor.h"
+#include "mpsystem/types.h"
+#include "tools/mprun/text.h"
+
+namespace mpsystem::mprun {
+
+enum class Kind : std::uint8_t {
+  // From an agent.
+  hello,    // key, rank, host
+  started,  // process id
+  joined,
+  output,  // stream, bytes
+  input_taken,
+  memory_wanted,
+  status,  // process id, text
+  ended,   // Ending
+  piece,   // bytes; none at the end
+
+  // From mprun. It dismisses an agent by closing the connection.
+  launch,        // Launch; standard input may be attached
+  credit,        // stream, count of bytes
+  close_output,  // stream
+  input,         // bytes; none at the end
+  memory,        // the local backend's file is attached
+  signal,        // number
+  terminate,     // number of the signal
+  suspend,
+  resume,
+  extend,  // the time by which to move the deadline of quit
+  status_wanted,
+  fetch,  // Record, offset
+};
+
+// What an agent keeps after its PE has ended.
+enum class Record : std::uint8_t { trace, log_head, log_spans };
+
+// 0 is standard output, and 1 standard error.
+inline constexpr std::size_t stream_count = 2;
+
+struct Launch {
+  Pe pe = 0;
+  Pe pe_count = 0;
+  Words command;
+  Words missing_variables;  // NAME=VALUE, for an mpirun that leaves some out
+  Words callers_pipes;      // as inherited_pipes
+  std::uint64_t ignored_signals = 0;
+  bool has_input = false;
+  bool merges_streams = false;
+  bool output_is_terminal = false;
+  bool error_is_terminal = false;
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+  bool keeps_trace = false;  // for mprun to fetch
+  Duration stop_limit{};     // zero for none
+
+  auto fields() {
+    return std::tie(pe, pe_count, command, missing_variables, callers_pipes, ignored_signals,
+                    has_input, merges_streams, output_is_terminal, error_is_terminal, rows, columns,
+                    keeps_trace, stop_limit);
+  }
+};
+
+// Where a PE was when it ended.
+enum class Phase : std::uint8_t {
+  outside,  // before start, or in an MPI that it initialised itself
+  joined,
+  left,
+  not_run,
+  stopped,  // for too long, so its agent killed it
+  evicted,  // mpirun, or somebody else, told its agent to go
+};
+
+struct Ending {
+  Phase phase = Phase::outside;
+  int status = 0;
+  int signal = 0;
+  std::string cause{};    // for not_run
+  bool reported = false;  // it wrote the job's statistics and trace
+  bool has_trace = false;
+
+  auto fields() { return std::tie(phase, status, signal, cause, reported, has_trace); }
+};
+
+// A list of numbers and texts, which are taken in the order in which they were put.
+class Message {
+ public:
+  template <typename... Fields>
+  explicit Message(Kind kind, Fields... fields) {
+    put(kind);
+    (put(fields), ...);
+  }
+  explicit Message(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+  // Throws std::out_of_range past the end.
+  template <typename Field>
+  Field take() {
+    Field field{};
+    take(field);
+    return field;
+  }
+
+  os::FileDescriptor file;
+
+ private:
+  template <typename Field>
+  void put(Field& field) {
+    if constexpr (std::is_scalar_v<Field>) {
+      put_number(static_cast<std::uint64_t>(field));
+    } else if constexpr (std::is_same_v<Field, Duration>) {
+      put_number(static_cast<std::uint64_t>(field.count()));
+    } else if constexpr (std::is_same_v<Field, Words>) {
+      put_number(field.size());
+      for (std::string& word : field) put(word);
+    } else if constexpr (std::is_convertible_v<Field, std::string_view>) {
+      put_number(field.size());
+      bytes_ += field;
+    } else {
+      std::apply([this](auto&... each) { (put(each), ...); }, field.fields());
+    }
+  }
+
+  template <typename Field>
+  void take(Field& field) {
+    if constexpr (std::is_scalar_v<Field> || std::is_same_v<Field, Duration>) {
+      field = static_cast<Field>(take_number());
+    } else if constexpr (std::is_same_v<Field, Words>) {
+      for (auto count = take_number(); count > 0; --count) take(field.emplace_back());
+    } else if constexpr (std::is_same_v<Field, std::string>) {
+      const std::uint64_t size = take_number();
+      field = bytes_.substr(taken_, size);
+      taken_ += field.size();
+    } else {
+      std::apply([this](auto&... each) { (take(each), ...); }, field.fields());
+    }
+  }
+
+  void put_number(std::uint64_t number) {
+    for (int shift = 0; shift < 64; shift += 8) bytes_ += static_cast<char>(number >> shift);
+  }
+  std::uint64_t take_number() {
+    std::uint64_t number = 0;
+    for (int shift = 0; shift < 64; shift += 8) {
+      number |= std::uint64_t{static_cast<unsigned char>(bytes_.at(taken_++))} << shift;
+    }
+    return number;
+  }
+
+  std::string bytes_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace mpsystem::mprun

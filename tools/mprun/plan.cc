@@ -1,0 +1,133 @@
+#include "tools/mprun/plan.h"
+
+#include <fcntl.h>
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include "mpsystem/os/cores.h"
+#include "mpsystem/os/file_descriptor.h"
+#include "tools/mprun/process.h"
+
+namespace mpsystem::mprun {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr unsigned max_pes_on_one_host = 1024;
+
+std::size_t default_pe_count(const Plan& plan) {
+  const auto add = [](std::size_t sum, const Host& host) { return sum + host.slots; };
+  if (!plan.hosts.empty()) return std::accumulate(plan.hosts.begin(), plan.hosts.end(), 0UL, add);
+  const std::vector<unsigned> tasks = slurm_tasks(plan.environment);
+  if (tasks.empty() || (!plan.needs_mpirun() && tasks.size() > 1)) {
+    return os::Cores::of_this_thread().count();
+  }
+  return std::accumulate(tasks.begin(), tasks.end(), 0UL);
+}
+
+void place(Plan& plan) {
+  const Options& options = plan.options;
+  if (!options.host_file.empty()) plan.hosts = read_host_file(options.host_file);
+  const auto other = std::ranges::find_if_not(plan.hosts, is_this_host, &Host::name);
+  if (!plan.needs_mpirun() && other != plan.hosts.end()) {
+    throw Refusal(options.host_file + " names another host, " + other->name +
+                  ", but the local backend runs on this one alone");
+  }
+  if (!plan.needs_mpirun() && !options.for_mpirun.empty()) {
+    throw Refusal("the local backend has no mpirun to take --mpirun");
+  }
+  const bool mpirun_may_choose =
+      plan.needs_mpirun() &&
+      (!options.for_mpirun.empty() || (plan.hosts.empty() && has_scheduler(plan.environment)));
+  plan.on_this_host = !mpirun_may_choose && other == plan.hosts.end();
+
+  const std::size_t count = options.pe_count ? *options.pe_count : default_pe_count(plan);
+  if (count > max_pes) {
+    throw Refusal("the number of PEs must be from 1 to " + std::to_string(max_pes) + ", not '" +
+                  std::to_string(count) + "'");
+  }
+  plan.pe_count = static_cast<Pe>(count);
+  if (count > max_pes_on_one_host &&
+      (!plan.needs_mpirun() || (plan.on_this_host && plan.hosts.empty()))) {
+    throw Refusal(std::to_string(count) + " PEs are too many for one host; more than " +
+                  std::to_string(max_pes_on_one_host) + " need a host file and MPI");
+  }
+  if (plan.on_this_host && plan.hosts.empty()) plan.hosts = {{"localhost", plan.pe_count}};
+}
+
+void check_program(const std::string& name, const Environment& environment) {
+  const std::string start = "cannot run '" + name + "': ";
+  const bool exists = access(name.c_str(), F_OK) == 0;
+  if (name.find('/') != std::string::npos) {
+    if (!exists) throw Refusal(start + "no such file", cannot_find);
+    if (!is_executable_file(name)) throw Refusal(start + "not an executable file", cannot_execute);
+  } else if (!environment.find_on_path(name)) {
+    throw Refusal(start + "not on PATH" + (exists ? "; write './" + name + "'" : ""), cannot_find);
+  }
+}
+
+int check_main_rank(const Plan& plan) {
+  const std::string text = plan.environment.get("MPSYSTEM_MAIN_RANK");
+  const Settings alone = Settings::read({}, CStrings({"MPSYSTEM_MAIN_RANK=" + text}).data());
+  if (alone.problem_in(plan.pe_count, std::nullopt).empty()) return alone.main_rank;
+  throw Refusal("MPSYSTEM_MAIN_RANK must be from 0 to " + std::to_string(plan.pe_count - 1) +
+                ", not '" + text + "'");
+}
+
+// Only an attempt tells whether a path can be written. It leaves the path as it was.
+void check_trace_file(const std::string& path) {
+  std::error_code unknown;
+  // Opening a pipe would wait for its reader, and closing it would send that reader away.
+  if (fs::is_fifo(path, unknown) && access(path.c_str(), W_OK) == 0) return;
+  const bool existed = fs::exists(fs::symlink_status(path, unknown));
+  if (!os::FileDescriptor(
+          open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666))) {
+    throw Refusal("cannot write the trace to '" + path +
+                  "': " + std::generic_category().message(errno));
+  }
+  if (!existed) fs::remove(path, unknown);
+}
+
+}  // namespace
+
+Words Plan::command_of(Pe pe) const {
+  auto tool = options.tools.find(pe);
+  if (tool == options.tools.end()) tool = options.tools.find(all_pes);
+  Words command = tool == options.tools.end() ? Words{} : tool->second;
+  command.insert(command.end(), options.program.begin(), options.program.end());
+  return command;
+}
+
+Plan make_plan(Options options, Environment environment) {
+  Plan plan;
+  plan.options = std::move(options);
+  plan.environment = std::move(environment);
+  for (const auto& [name, value] : plan.options.settings) plan.environment[name] = value;
+  // They would place the PEs in the job that mprun itself is part of.
+  for (const char* const name : {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE",
+                                 "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "MPSYSTEM_PES"}) {
+    plan.environment.erase(name);
+  }
+  plan.settings = Settings::read({}, CStrings(plan.environment.entries()).data());
+
+  place(plan);
+  const std::string count = std::to_string(plan.pe_count);
+  plan.environment["MPSYSTEM_PES"] = count;
+  Words& program = plan.options.program;
+  if (plan.options.eden) program.insert(program.begin() + 1, count);
+  check_program(program.front(), plan.environment);
+  for (const auto& [pe, tool] : plan.options.tools) {
+    if (pe > plan.pe_count) {
+      throw Refusal("--wrap names PE " + std::to_string(pe) + ", but the job has " + count);
+    }
+    if (plan.on_this_host) check_program(tool.front(), plan.environment);
+  }
+  plan.main_rank = check_main_rank(plan);
+  if (std::string& trace = plan.settings.trace; !trace.empty()) {
+    plan.environment["MPSYSTEM_TRACE"] = trace = fs::absolute(trace);
+    check_trace_file(trace);
+  }
+  return plan;
+}
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include "mpsystem/core/settings.h"
+#include "tools/mprun/hosts.h"
+#include "tools/mprun/options.h"
+
+namespace mpsystem::mprun {
+
+// A job that has passed every check that can be made before it starts.
+struct Plan {
+  Options options;
+  Environment environment;  // the PEs'
+  Settings settings;        // as they will read them
+  Pe pe_count = 0;
+  int main_rank = 0;
+  std::vector<Host> hosts;  // empty if the choice is mpirun's
+  bool on_this_host = false;
+
+  [[nodiscard]] bool needs_mpirun() const { return settings.backend != "local"; }
+  [[nodiscard]] Words command_of(Pe pe) const;
+};
+
+// Throws Refusal.
+Plan make_plan(Options options, Environment environment);
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,69 @@
+// Starting programs. Failures throw std::system_error.
+#pragma once
+
+#include <sys/types.h>
+#include <array>
+#include <bitset>
+#include <csignal>
+#include "mpsystem/os/file_descriptor.h"
+#include "tools/mprun/environment.h"
+
+namespace mpsystem::mprun {
+
+// As argv and environ are.
+class CStrings {
+ public:
+  explicit CStrings(Words words);
+  CStrings(const CStrings&) = delete;
+  CStrings& operator=(const CStrings&) = delete;
+
+  char** data() { return pointers_.data(); }
+
+ private:
+  Words words_;
+  std::vector<char*> pointers_;
+};
+
+struct Pipe {
+  Pipe();
+
+  os::FileDescriptor reader;
+  os::FileDescriptor writer;
+};
+
+os::FileDescriptor open_null();
+void make_nonblocking(const os::FileDescriptor& file);
+// Waits as long as it takes, even if the descriptor does not block. Returns an errno, or 0.
+int write_all(int file, std::string_view bytes);
+// Up to 64 KiB. Empty at the end or on an error, and nothing if it would have to wait.
+std::optional<std::string> read_some(const os::FileDescriptor& file);
+std::string read_to_end(const os::FileDescriptor& file);
+
+// The numbers of the pipes, besides the standard streams, that a program would inherit.
+Words inherited_pipes();
+
+// Bit N - 1 is signal N.
+using SignalSet = std::bitset<64>;
+SignalSet ignored_signals();
+
+struct Spawn {
+  Words command;
+  Environment environment;
+  std::array<int, 3> streams;
+  SignalSet ignored;
+  int on_parents_death = SIGKILL;
+};
+
+// The program leads a new process group, with no signal blocked.
+pid_t spawn(const Spawn& how);
+
+// Both streams of a command that is run to its end.
+std::string output_of(const Words& command, const Environment& environment);
+
+// As a shell gives it.
+int exit_status_of(int wait_status);
+
+// Field `number` of /proc/PID/stat, from 3 on. Empty if the process has gone.
+std::string stat_field(pid_t process, int number);
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,64 @@
+#include "tools/mprun/program.h"
+
+#include <sys/wait.h>
+
+namespace mpsystem::mprun {
+namespace {
+
+constexpr Duration time_to_obey = 3s;
+constexpr Duration time_to_obey_ctrl_c = 6s;
+
+}  // namespace
+
+Program::Program(EventLoop& loop, const Spawn& how, Duration stop_limit)
+    : process_(spawn(how)),
+      stop_limit_(stop_limit),
+      stop_timer_(loop, [this] { check_stop(); }),
+      kill_timer_(loop, [this] { signal_group(SIGKILL); }) {}
+
+std::optional<int> Program::wait_status() const {
+  return terminating_ && group_exists() ? std::nullopt : wait_status_;
+}
+
+// The agent adopts the group's orphans, so while there is a group it has a child in it. That also
+// keeps the number from being used again.
+bool Program::group_exists() const {
+  siginfo_t unused{};
+  return waitid(P_PGID, static_cast<id_t>(process_), &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void Program::reap() {
+  int status = 0;
+  for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+    if (child != process_ || wait_status_) continue;
+    stop_timer_.cancel();
+    if (WIFSTOPPED(status) && stop_limit_ != 0s) stop_timer_.start(stop_limit_);
+    if (WIFEXITED(status) || WIFSIGNALED(status)) wait_status_ = status;
+  }
+}
+
+// It would hold the others up for ever. One that a debugger holds is in state t, not T.
+void Program::check_stop() {
+  if (stat_field(process_, 3) != "T") return stop_timer_.start(stop_limit_);
+  stopped_for_too_long_ = true;
+  signal_group(SIGKILL);
+}
+
+// A process that has made itself another user's cannot be helped.
+void Program::signal_group(int signal) const {
+  if (group_exists()) kill(-process_, signal);
+  if (!wait_status_ && getpgid(process_) != process_) kill(process_, signal);
+}
+
+void Program::terminate(int signal) {
+  if (std::exchange(terminating_, true)) return;
+  signal_group(signal);
+  signal_group(SIGCONT);  // a stopped process would not see it
+  kill_timer_.start(signal == SIGINT ? time_to_obey_ctrl_c : time_to_obey);
+}
+
+void Program::kill_what_remains() const {
+  if (terminating_) signal_group(SIGKILL);
+}
+
+}  // namespace mpsystem::mprun

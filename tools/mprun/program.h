@@ -1,0 +1,41 @@
+#pragma once
+
+#include "tools/mprun/event_loop.h"
+#include "tools/mprun/message.h"
+#include "tools/mprun/process.h"
+
+namespace mpsystem::mprun {
+
+// A PE's process and the group that it leads, as its agent sees them.
+class Program {
+ public:
+  // Throws std::system_error if it cannot be run.
+  Program(EventLoop& loop, const Spawn& how, Duration stop_limit);
+
+  [[nodiscard]] pid_t process() const { return process_; }
+  [[nodiscard]] bool was_stopped_for_too_long() const { return stopped_for_too_long_; }
+  // As waitpid gives it. When it has been told to end, not until the rest of its group has gone
+  // too.
+  [[nodiscard]] std::optional<int> wait_status() const;
+
+  // After SIGCHLD.
+  void reap();
+  void signal_group(int signal) const;
+  // SIGKILL follows.
+  void terminate(int signal);
+  void kill_what_remains() const;
+
+ private:
+  [[nodiscard]] bool group_exists() const;
+  void check_stop();
+
+  pid_t process_;
+  Duration stop_limit_;
+  std::optional<int> wait_status_;
+  bool stopped_for_too_long_ = false;
+  bool terminating_ = false;
+  Timer stop_timer_;
+  Timer kill_timer_;
+};
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,61 @@
+#include "tools/mprun/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace mpsystem::mprun {
+
+std::string own_line(std::string message) {
+  std::ranges::replace_if(message, [](unsigned char each) { return std::iscntrl(each); }, '?');
+  return "mprun: " + message + "\n";
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char each) { return std::tolower(each); });
+  return lower;
+}
+
+std::optional<unsigned> parse_count(std::string_view text, unsigned least, unsigned most) {
+  unsigned count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc{} || end != text.end() || count < least || count > most) return {};
+  return count;
+}
+
+Words split_words(const std::string& text, const std::string& option) {
+  Words words;
+  bool in_word = false;
+  char quote = '\0';
+  for (auto each = text.begin(); each != text.end(); ++each) {
+    if (quote == '\0' && std::isspace(static_cast<unsigned char>(*each)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (quote != '\0' ? *each == quote : *each == '\'' || *each == '"') {
+      quote = quote == '\0' ? *each : '\0';
+    } else {
+      if (quote == '\0' && *each == '\\' && each + 1 != text.end()) ++each;
+      words.back() += *each;
+    }
+  }
+  if (quote != '\0') throw Refusal(option + " has an unmatched quote: " + text);
+  return words;
+}
+
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char each) {
+    return std::isalnum(each) != 0 ||
+           std::string_view("_./:,=@+-").find(static_cast<char>(each)) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char each : word) quoted += each == '\'' ? R"('\'')" : std::string(1, each);
+  return quoted + "'";
+}
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+#include "tools/mprun/message.h"
+
+namespace mpsystem::mprun {
+
+// Judges the job by how its PEs end. Left to itself, mpirun hangs when a PE dies before MPI_Init,
+// ORs statuses together, and may return 0 for a failure.
+class Verdict {
+ public:
+  // A PE that fails outside the job may have siblings that are about to print why.
+  static constexpr Duration time_to_explain = std::chrono::seconds(2);
+
+  struct Actions {
+    std::function<void(const std::string&)> say;
+    std::function<void(Duration delay)> end_job;
+  };
+
+  Verdict(Pe pe_count, Actions actions) : actions_(std::move(actions)), joins_(pe_count) {}
+
+  void note_join(Pe pe);
+  void note_ending(Pe pe, const std::string& name, const Ending& ending);
+  // The first cause stands, and what follows from it is not reported. An empty one is not said.
+  void fail(int status, const std::string& cause, Duration delay = {});
+  // Something has ended PEs, and mpirun's status will say what.
+  void leave_to_mpirun();
+  // For a failure that comes after the job.
+  void spoil(const std::string& cause);
+
+  [[nodiscard]] bool is_forced() const { return state_ != State::running; }
+  [[nodiscard]] bool is_explained() const { return state_ == State::failed; }
+
+  // Says what remains to be said, and returns mprun's status.
+  int conclude(std::optional<int> mpirun_status);
+
+ private:
+  enum class State : std::uint8_t { running, failed, left_to_mpirun };
+
+  void note_exit_after_quit(Pe pe, const std::string& name, const Ending& ending);
+  void look_for_early_leaver();
+
+  Actions actions_;
+  State state_ = State::running;
+  int status_ = 0;
+  Pe ended_ = 0;
+  std::string epilogue_;  // explains a status that is not the main PE's
+
+  // A process may run several jobs in turn.
+  std::vector<unsigned> joins_;
+  unsigned most_joins_ = 0;
+  std::optional<std::pair<unsigned, std::string>> first_leaver_;  // its joins and its name
+};
+
+std::string describe(const Ending& ending);
+
+}  // namespace mpsystem::mprun
