@@ -34,6 +34,15 @@ os::SignalBlock block_all_but_fatal_signals() {
       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS});
 }
 
+// MPICH has hwloc read every PCI device, to choose among network cards. That is a third of MPI_Init
+// on a virtual machine, and a job on one host has no use for it. ProcessState undoes this.
+void skip_device_search() {
+  const char* const here = std::getenv("MPI_LOCALNRANKS");
+  const char* const everywhere = std::getenv("PMI_SIZE");
+  if (here == nullptr || everywhere == nullptr || std::string_view(here) != everywhere) return;
+  setenv("HWLOC_COMPONENTS", "-pci,-linuxio", 0);  // if it fails, the start is only slower
+}
+
 std::string library_version() {
   std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
   int length = 0;
@@ -64,6 +73,7 @@ Library::Library(bool main_thread_only, int thread_level) : version_(library_ver
     const os::SignalBlock block = block_all_but_fatal_signals();
     launcher::report(launcher::joined);
     const ProcessState before;
+    skip_device_search();
     check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, thread_level, &level));
     initialised_here_ = true;
     before.restore();
