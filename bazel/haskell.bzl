@@ -107,7 +107,7 @@ def _haskell_binary(ctx):
 
 _ATTRIBUTES = {
     "srcs": attr.label_list(allow_files = [".hs"]),
-    "packages": attr.string_list(default = ["base"], doc = "Those of GHC's own packages that it uses."),
+    "packages": attr.string_list(default = ["base"], doc = "Those in GHC's global database that it uses."),
     "ghcopts": attr.string_list(),
 }
 

@@ -1,15 +1,50 @@
-load("//bazel:haskell.bzl", "haskell_binary")
+load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
+
+[haskell_binary(
+    name = name,
+    srcs = [
+        main,
+        "Yardstick.hs",
+        "//examples/haskell:lloyd",
+        "//examples/haskell:uts_tree",
+    ],
+    ghcopts = options,
+    packages = more + [
+        "base",
+        "bytestring",
+        "cassava",
+        "cryptohash-sha1",
+        "vector",
+    ],
+    visibility = ["//tests/haskell:__pkg__"],
+) for name, main, options, more in [
+    ("sequential", "Sequential.hs", [], []),
+    ("sparks", "Sparks.hs", ["-threaded", "-with-rtsopts=-N2"], ["parallel"]),
+]]
 
 haskell_binary(
-    name = "sequential",
-    srcs = ["Sequential.hs"],
+    name = "transfer",
+    srcs = ["Transfer.hs"],
+    ghcopts = JOB_FLAGS,
+    packages = [
+        "base",
+        "bytestring",
+        "vector",
+    ],
+    deps = ["//rts/haskell:mpsystem"],
 )
 
-# So that building this package builds all that `run` starts.
+# All that `run` starts.
 filegroup(
-    name = "examples",
+    name = "programs",
     srcs = [
+        ":sequential",
+        ":sparks",
+        ":transfer",
+        "//examples/haskell:kmeans",
         "//examples/haskell:pipeline",
+        "//examples/haskell:queens",
         "//examples/haskell:sumeuler",
+        "//examples/haskell:uts",
     ],
 )

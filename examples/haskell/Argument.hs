@@ -1,4 +1,4 @@
-module Argument (numberUpTo) where
+module Argument (numberUpTo, number, usage) where
 
 import Data.Char (isDigit)
 import System.Environment (getArgs)
@@ -7,7 +7,16 @@ import System.Environment (getArgs)
 numberUpTo :: Integer -> IO Int
 numberUpTo limit = getArgs >>= parse
   where
-    parse [digits@(_ : _)] | all isDigit digits && read digits <= limit = pure (read digits)
-    parse arguments =
-      errorWithoutStackTrace $
-        "expected one argument, a whole number from 0 to " ++ show limit ++ ", but got " ++ show arguments
+    parse [text] = number "N" 0 limit text
+    parse _ = usage "one argument, a whole number"
+
+-- | @number name least most text@
+number :: String -> Integer -> Integer -> String -> IO Int
+number name least most text
+  | not (null text) && all isDigit text && least <= read text && read text <= most = pure (read text)
+  | otherwise =
+    errorWithoutStackTrace $
+      name ++ " must be a whole number from " ++ show least ++ " to " ++ show most ++ ", not " ++ show text
+
+usage :: String -> IO a
+usage expected = getArgs >>= \given -> errorWithoutStackTrace ("expected " ++ expected ++ ", but got " ++ show given)

@@ -11,6 +11,23 @@ filegroup(
     srcs = glob(["first/*"]),
 )
 
+filegroup(
+    name = "lloyd",
+    srcs = [
+        "Argument.hs",
+        "Lloyd.hs",
+        "Points.hs",
+    ],
+)
+
+filegroup(
+    name = "uts_tree",
+    srcs = [
+        "Argument.hs",
+        "UtsTree.hs",
+    ],
+)
+
 [haskell_binary(
     name = name,
     srcs = sources,
@@ -19,11 +36,18 @@ filegroup(
         "base",
         "binary",
         "bytestring",
+        "cassava",
         "containers",
+        "cryptohash-sha1",
         "text",
+        "vector",
     ],
     deps = ["//rts/haskell:mpsystem"],
 ) for name, sources in {
+    "kmeans": [
+        "KMeans.hs",
+        ":lloyd",
+    ],
     "pipeline": [
         "Argument.hs",
         "Pipeline.hs",
@@ -37,5 +61,9 @@ filegroup(
         "SumEuler.hs",
     ],
     "tour": ["Tour.hs"],
+    "uts": [
+        "Uts.hs",
+        ":uts_tree",
+    ],
     "wordfreq": ["WordFreq.hs"],
 }.items()]

@@ -5,6 +5,8 @@ module Main (main) where
 
 import Argument (numberUpTo)
 import MPSystem
+import MPSystem.Pool
+import MPSystem.Progress
 
 main :: IO ()
 main = runJob $ do
@@ -13,7 +15,7 @@ main = runJob $ do
   -- Several ranges for each PE, the dearest first, so that all finish together.
   let size = n `div` (8 * pes) + 1
       ranges = [(max 1 (top - size + 1), top) | top <- [n, n - size .. 1]]
-  print =<< mapReduce (static sumTotients) (static (+)) 0 ranges
+  print =<< withProgressLine "ranges" (\report -> mapReduceWith report (static sumTotients) (static (+)) 0 ranges)
 
 sumTotients :: (Int, Int) -> Int
 sumTotients (low, high) = sum (map totient [low .. high])

@@ -119,6 +119,8 @@ constexpr std::array known_variables = {
              }},
     Variable{"MPSYSTEM_EDEN_MALLOC", "1 or 0",
              [](Text value, Settings& into) { return parse_switch(value, into.eden_malloc); }},
+    // cabal sets it for whatever uses the Haskell package.
+    Variable{"mpsystem_datadir", "", [](Text /*value*/, Settings& /*into*/) { return true; }},
     // For the build and mprun.
     Variable{"MPSYSTEM_MPI", "", [](Text /*value*/, Settings& /*into*/) { return true; }},
 };

@@ -3,16 +3,31 @@ load("//bazel:haskell.bzl", "haskell_library")
 haskell_library(
     name = "mpsystem",
     srcs = glob(["src/**/*.hs"]),
-    exposed_modules = ["MPSystem"],
+    exposed_modules = [
+        "MPSystem",
+        "MPSystem.Array",
+        "MPSystem.Collective",
+        "MPSystem.Control",
+        "MPSystem.Distributed",
+        "MPSystem.Exact",
+        "MPSystem.Pool",
+        "MPSystem.Progress",
+        "MPSystem.Stealing",
+    ],
     ghcopts = ["-fno-omit-yields"],
     packages = [
+        "array",
+        "async",
         "base",
         "binary",
         "bytestring",
         "containers",
+        "cryptohash-sha1",
         "deepseq",
+        "primitive",
         "stm",
         "text",
+        "vector",
     ],
     visibility = ["//visibility:public"],
     deps = ["//rts/c"],
@@ -20,6 +35,9 @@ haskell_library(
 
 filegroup(
     name = "cabal_package",
-    srcs = ["mpsystem.cabal"] + glob(["src/**/*.hs"]),
+    srcs = [
+        "configure",
+        "mpsystem.cabal",
+    ] + glob(["src/**/*.hs"]),
     visibility = ["//tests/haskell:__pkg__"],
 )

@@ -4,6 +4,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 
+# GHC, and the libraries of the Haskell package, its examples and its benchmarks.
+# shellcheck disable=SC2034 # for the scripts that source this one
+haskell_packages=(ghc libghc-{async,cassava,cryptohash-sha1,parallel,primitive,vector}-dev)
+
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
 die() {

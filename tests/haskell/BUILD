@@ -11,10 +11,12 @@ haskell_binary(
         "-with-rtsopts=-C0.005 -T",
     ],
     packages = [
+        "array",
         "base",
         "binary",
         "bytestring",
         "containers",
+        "vector",
     ],
     deps = ["//rts/haskell:mpsystem"],
 )
@@ -23,19 +25,27 @@ mp_test(
     name = "haskell_test",
     srcs = [
         "examples_test.cc",
+        "journal_test.cc",
         "library_test.cc",
     ],
     data = [
         ":cases",
+        "journal-1.sample",
         "//:LICENSE",
+        "//bench/haskell:sequential",
+        "//examples/haskell:kmeans",
         "//examples/haskell:pipeline",
         "//examples/haskell:queens",
         "//examples/haskell:sumeuler",
         "//examples/haskell:tour",
+        "//examples/haskell:uts",
         "//examples/haskell:wordfreq",
         "//rts/c:mpsystem_c.h",
     ],
-    deps = ["//tests/support:expect"],
+    deps = [
+        "//tests/support:expect",
+        "//tests/support:session",
+    ],
 )
 
 sh_test(

@@ -1,7 +1,7 @@
 {-# LANGUAGE StaticPointers #-}
 
 -- | The little that these tests need from a framework.
-module Check (Case, runCases, (===), yields, failsWith, onPe, wrapPe, liveBytesOfBoth, concurrently) where
+module Check (Case, runCases, (===), yields, failsWith, onPe, wrapPe, liveBytes, liveBytesOfBoth, concurrently) where
 
 import Control.Concurrent (forkFinally, newEmptyMVar, putMVar, takeMVar)
 import Control.Exception (SomeException, throwIO, try)

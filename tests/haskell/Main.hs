@@ -6,27 +6,59 @@ module Main (main) where
 
 import qualified ChannelCases
 import Check
-import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay)
+import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay, tryPutMVar)
 import Control.Exception (evaluate, finally)
 import Control.Monad (forever, void)
+import qualified ControlCases
 import Data.List (isInfixOf)
+import Data.Map (Map)
+import qualified Data.Map as Map
+import Data.Vector.Unboxed (Vector)
+import qualified Data.Vector.Unboxed as Vector
+import qualified GroupCases
 import MPSystem
+import MPSystem.Array ()
+import MPSystem.Pool
+import MPSystem.Progress
 import qualified ProcessCases
 import qualified SkeletonCases
 import qualified StreamCases
 import System.Environment (getArgs)
 import System.Exit (ExitCode (..), exitSuccess, exitWith)
 import System.IO (hFlush, stdout)
+import qualified ValueCases
 
 main :: IO ()
 main = getArgs >>= dispatch
   where
     dispatch ["outside"] = void thisPe
     dispatch ["deadlock"] = runJob (newEmptyMVar >>= takeMVar)
+    dispatch ["journal", path, name, count] = runJob (journalled path name (read count))
     dispatch [how] = runJob ((streamForever >> end how) `finally` putStrLn "cleaned up")
     dispatch ["only", text] = runJob (runCases (filter (isInfixOf text . fst) cases))
     dispatch _ = runJob (runCases cases)
-    cases = ProcessCases.cases ++ ChannelCases.cases ++ StreamCases.cases ++ SkeletonCases.cases
+    cases =
+      concat
+        [ ProcessCases.cases,
+          ChannelCases.cases,
+          StreamCases.cases,
+          SkeletonCases.cases,
+          ValueCases.cases,
+          ControlCases.cases,
+          GroupCases.cases
+        ]
+
+-- | Prints how many tasks were recorded already, then the results. Their type has one of each kind of
+-- encoding.
+journalled :: FilePath -> String -> Int -> IO ()
+journalled path name count = do
+  first <- newEmptyMVar
+  results <- workPoolWith (Just (Journal path name)) (void . tryPutMVar first) (static task <@> 'x') [1 .. count]
+  print . tasksDone =<< takeMVar first
+  mapM_ print results
+  where
+    task :: Char -> Int -> (Either Integer Bool, Map Char [Double], Maybe (Vector Float))
+    task key n = (Left (toInteger n ^ (30 :: Int)), Map.singleton key [-0.0, fromIntegral n], Just (Vector.enumFromN 1 n))
 
 streamForever :: IO ()
 streamForever = do

@@ -2,7 +2,7 @@
 # Usage: cabal_test.sh TARBALL
 #
 # Builds the manual's first program with cabal, away from the checkout, against the installed
-# library, and runs it under the installed mprun.
+# library, and runs it under the installed mprun and in GHCi.
 set -euo pipefail
 
 work=$TEST_TMPDIR
@@ -27,3 +27,12 @@ program=$(cabal list-bin --disable-optimization first)
 export UCX_NET_DEVICES=lo HYDRA_IFACE=lo
 timeout 60 "$work/prefix/bin/mprun" -n 3 "$program" >output
 printf 'Hello from PE %s\n' 1 2 3 | diff - output
+
+# GHCi runs a job of one PE, again and again, and outlives one that fails.
+session() {
+  printf '%s\n' ':module + MPSystem' 'runJob (peCount >>= print)' 'runJob (errorWithoutStackTrace "trouble")' \
+    main main | timeout 200 "$@" 2>&1
+}
+printf '%s\n' 1 '*** Exception: trouble' 'Hello from PE 1' 'Hello from PE 1' >expected
+session cabal repl -v0 --disable-optimization first | diff expected -
+session ghci -v0 -ignore-dot-ghci -i../mpsystem/src -L"$work/prefix/lib" -lmpsystem Main.hs | diff expected -

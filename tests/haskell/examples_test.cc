@@ -1,9 +1,10 @@
 // Checks the Haskell examples against answers that are worked out here by other methods.
+#include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <random>
 
-#include "tests/support/expect.h"
-#include "tests/support/job.h"
-#include "tests/support/scratch.h"
+#include "tests/support/session.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -52,6 +53,104 @@ std::string top_words_by_coreutils(const std::vector<std::string>& paths) {
                                         "sh"};
   arguments.insert(arguments.end(), paths.begin(), paths.end());
   return run(Command{.arguments = arguments, .environment = {{"LC_ALL", "C"}}}).out;
+}
+
+using Point = std::vector<double>;
+
+// Each cluster's size, then its centre.
+std::vector<Point> plain_kmeans(const std::vector<Point>& points, std::ptrdiff_t k, int rounds) {
+  std::vector<Point> centres(points.begin(), points.begin() + k);
+  std::vector<Point> totals;
+  for (; rounds > 0; --rounds) {
+    totals.assign(centres.size(), Point(3));
+    for (const Point& point : points) {
+      const auto distance = [&](const Point& centre) {
+        return std::pow(point[0] - centre[0], 2) + std::pow(point[1] - centre[1], 2);
+      };
+      Point& total =
+          totals.begin()[std::ranges::min_element(centres, {}, distance) - centres.begin()];
+      total = {total[0] + 1, total[1] + point[0], total[2] + point[1]};
+    }
+    for (std::size_t index = 0; index < centres.size(); ++index) {
+      Point& total = totals[index];
+      if (total[0] > 0) centres[index] = {total[1] / total[0], total[2] / total[0]};
+      total = {total[0], centres[index][0], centres[index][1]};
+    }
+  }
+  return totals;
+}
+
+Outcome kmeans_of(const std::string& text, const std::string& k = "2") {
+  return run(
+      Command{.arguments = {"examples/haskell/kmeans", scratch_file("p.csv", text), k, "2"}});
+}
+
+TEST_CASE("kmeans agrees with plain code on any number of PEs") {
+  constexpr unsigned seed = 5;
+  INFO("seed ", seed);
+  std::mt19937 random(seed);
+  // Whole numbers, so that sums are exact in any order. The second cluster starts empty.
+  std::vector<Point> points = {{1, 1}, {1, 1}};
+  std::string text = "1,1\n1,1\n";
+  while (points.size() < 3000) {
+    const auto x = static_cast<int>(random() % 1000);
+    const auto y = static_cast<int>(random() % 700) - 300;
+    points.push_back({1.0 * x, 1.0 * y});
+    text += std::to_string(x) + "," + std::to_string(y) + "\n";
+  }
+  for (const auto& [pe_count, rounds] : {std::pair{1U, 1}, {2U, 6}, {5U, 6}}) {
+    const Outcome outcome = run(
+        example({"kmeans", scratch_file("p.csv", text), "7", std::to_string(rounds)}, pe_count));
+    INFO(outcome.describe());
+    std::istringstream lines(outcome.out);
+    std::vector<Point> found;
+    for (Point line(3); lines >> line[0] >> line[1] >> line[2];) found.push_back(line);
+    CHECK(found == plain_kmeans(points, 7, rounds));
+  }
+}
+
+TEST_CASE("kmeans reads a CSV as spreadsheets save it, and names the row of a bad cell") {
+  for (const char* const text : {
+           "0,0.5\n10,-1\n0,1.5\n",
+           "x,y\n0,0.5\n10,-1\n0,1.5",
+           "\xEF\xBB\xBF"
+           "0,0.5\r\n10,-1\r\n\r\n0,1.5\r\n,\r\n",
+           "\"a, b\",\"c\r\nd\"\r\"0\", .5,\r1E+01,-1,\r0,+1.5,\r",
+           "sep=;\nx;y\n0;0,5\n10;-1\n0;1,5\n",
+           "0\t0.5\n10\t-1\n0\t1.5\n",
+       }) {
+    CAPTURE(std::string(text));
+    expect_success(kmeans_of(text), "2 0.0 1.0\n1 10.0 -1.0\n");
+  }
+  expect_failure(kmeans_of("x,y\n1,2\n\n3,abc\n"), 1, "row 4, column 2: \"abc\"");
+  expect_failure(kmeans_of("1,x\n1,2\n3,4\n"), 1, "row 1, column 2");
+  expect_failure(kmeans_of("#N/A,#N/A\n1,2\n3,4\n"), 1, "row 1, column 1");
+  expect_failure(kmeans_of("1,2\n,4\n"), 1, "row 2, column 1");
+  expect_failure(kmeans_of("1,2\n1e999,4\n"), 1, "row 2, column 1");
+  expect_failure(kmeans_of("1,2\n3\n"), 1, "row 2: it has 1 cells");
+  expect_failure(kmeans_of("1,2\n3,4\"\n"), 1, "row 2: a quotation mark");
+  expect_failure(kmeans_of({'1', '\0'}), 1, "UTF-16");
+  expect_failure(kmeans_of("x,y\n"), 1, "no rows");
+  expect_failure(kmeans_of("1,2\n"), 1, "K must be a whole number from 1 to 1");
+}
+
+TEST_CASE("uts counts the published tree T3, and others as a plain traversal does") {
+  expect_answer(example({"uts", "2000", "0.124875", "8", "42"}, 3), "4112897\n");
+  for (const std::vector<std::string>& tree :
+       {std::vector<std::string>{"uts", "0", "0.5", "2", "1"}, {"uts", "500", "0.24", "4", "7"}}) {
+    std::vector<std::string> plain = tree;
+    plain.insert(plain.begin(), "bench/haskell/sequential");
+    expect_answer(example(tree, 2), run(Command{.arguments = plain}).out);
+  }
+}
+
+TEST_CASE("progress shows on a terminal") {
+  const Outcome outcome =
+      run(in_session(command_for(example({"queens", "8"}, 2)),
+                     R"(SHELL=/bin/bash script -qec "${*@Q} >$d/out" /dev/null; cat $d/out)"));
+  INFO(outcome.describe());
+  CHECK(outcome.out.starts_with("\ropenings: 0 of 42\x1b[K"));
+  CHECK(outcome.out.ends_with("\r\x1b[K92\n"));
 }
 
 TEST_CASE("the examples are right on 1, 2, 4 and 8 PEs") {

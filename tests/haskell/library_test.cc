@@ -1,8 +1,7 @@
 // Runs the Haskell cases, and each way for a Haskell job to end.
 #include <csignal>
 
-#include "tests/support/expect.h"
-#include "tests/support/job.h"
+#include "tests/support/session.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -25,6 +24,7 @@ TEST_CASE("the cases pass on several PEs") {
   for (const Job& job : {
            Job{.arguments = arguments, .pe_count = 3, .backend = "hybrid"},
            Job{.arguments = arguments, .pe_count = 3, .backend = "mpi"},
+           Job{.arguments = arguments, .pe_count = 5, .backend = "local"},
            Job{.arguments = arguments, .pe_count = 4, .layout = Layout::two_hosts},
            Job{.arguments = {cases_program, "+RTS", "-N2", "-qg"}, .pe_count = 2},
        }) {
@@ -92,6 +92,12 @@ TEST_CASE("a PE that runs a different binary is refused before the program start
       exec tests/haskell/cases)";
   expect_refusal(command_for({.arguments = {"sh", "-c", script}, .pe_count = 3}),
                  "PE 3 runs a different binary");
+}
+
+TEST_CASE("a copy of the binary is the same program") {
+  const Job job{
+      .arguments = {"sh", "-c", "cp examples/haskell/queens $d/$MPRUN_PE && exec $d/$MPRUN_PE 6"}};
+  expect_both_ways(job, R"("$@")", "4\n");
 }
 
 TEST_CASE("use outside runJob is an error") {

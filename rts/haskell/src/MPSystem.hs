@@ -11,6 +11,9 @@
 --
 -- Compile with @-threaded -fno-omit-yields -with-rtsopts=-C0.005@, and start with
 -- @mprun -n 4 PROGRAM@. Any Haskell thread may call any function here.
+--
+-- There is more in "MPSystem.Array", "MPSystem.Exact", "MPSystem.Distributed",
+-- "MPSystem.Collective", "MPSystem.Stealing", "MPSystem.Control" and "MPSystem.Pool".
 module MPSystem
   ( -- * The job
     runJob,
@@ -27,7 +30,7 @@ module MPSystem
     apply,
     quote,
     unclosure,
-    Sendable (..),
+    Sendable (codec),
     Codec (..),
 
     -- * Processes
@@ -71,7 +74,7 @@ module MPSystem
   )
 where
 
-import MPSystem.Backend
+import MPSystem.Backend (JobError (..), Pe, mainPe)
 import MPSystem.Channel
 import MPSystem.Closure
 import MPSystem.Job
@@ -81,3 +84,4 @@ import MPSystem.Remote
 import MPSystem.Sendable
 import MPSystem.Skeletons
 import MPSystem.Stream
+import MPSystem.Thread

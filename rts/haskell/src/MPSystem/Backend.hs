@@ -1,20 +1,22 @@
-{-# LANGUAGE CApiFFI #-}
-
 -- | The C API, as far as this library needs it. One thread calls at a time, 'wake' aside.
 module MPSystem.Backend
   ( Backend,
     Pe,
     mainPe,
+    Opcode,
     helloOpcode,
     letterOpcode,
+    layoutOpcode,
+    pieceOpcode,
     noticeOpcode,
-    maxMessageSize,
-    Message (..),
+    Envelope (..),
     JobError (..),
     start,
     whoAmI,
     trySend,
-    poll,
+    probe,
+    receive,
+    borrow,
     sleep,
     sleepUntil,
     wake,
@@ -23,13 +25,14 @@ module MPSystem.Backend
 where
 
 import Control.Exception (Exception, throwIO)
-import Control.Monad (forM_, void, when)
+import Control.Monad (foldM_, forM_, void, when)
 import Data.ByteString (ByteString)
-import Data.ByteString.Internal (createUptoN)
+import Data.ByteString.Internal (create)
+import qualified Data.ByteString.Lazy as Lazy
 import Data.ByteString.Unsafe (unsafeUseAsCStringLen)
 import Data.Int (Int64)
 import Data.Word (Word32, Word64, Word8)
-import Foreign (Ptr, allocaBytesAligned, castPtr, peekByteOff)
+import Foreign (Ptr, alloca, allocaBytesAligned, castPtr, copyBytes, peek, peekByteOff, plusPtr)
 import Foreign.C (CInt (..), CSize (..), CString, peekCString, withCString)
 import GHC.Clock (getMonotonicTime)
 
@@ -42,12 +45,15 @@ mainPe = 1
 
 type Opcode = Word32
 
--- | A worker says hello once, at the start. Everything after that is a letter.
-helloOpcode, letterOpcode :: Opcode
+-- | "MPSystem.Hello" has the first, and "MPSystem.Framing" the next three.
+helloOpcode, letterOpcode, layoutOpcode, pieceOpcode, noticeOpcode :: Opcode
 helloOpcode = 0
 letterOpcode = 1
+layoutOpcode = 2
+pieceOpcode = 3
+noticeOpcode = 239 -- MPSYSTEM_MAX_OPCODE
 
-data Message = Message {sender :: Pe, opcode :: Opcode, payload :: ByteString}
+data Envelope = Envelope {sender :: !Pe, opcode :: !Opcode, size :: !Int}
 
 -- | The library was misused, or the backend failed.
 newtype JobError = JobError String
@@ -60,10 +66,12 @@ instance Exception JobError
 -- | Lasts until the process exits, because any thread may 'wake' it until then.
 newtype Backend = Backend (Ptr ())
 
-start :: IO Backend
-start = do
+-- | On the named backend, or else the one that the user has chosen.
+start :: Maybe String -> IO Backend
+start choice = do
   backend <- cCreate
-  forM_ [(helloOpcode, "hello"), (letterOpcode, "letter")] $ \(code, name) ->
+  forM_ choice $ \name -> check backend (withCString name . cSetBackend)
+  forM_ (zip [helloOpcode ..] ["hello", "letter", "layout", "piece"]) $ \(code, name) ->
     check backend (\b -> withCString name (cNameOpcode b code))
   mapM_ (check backend) [cStart, cSync]
   pure backend
@@ -72,29 +80,58 @@ start = do
 whoAmI :: Backend -> IO (Pe, Int)
 whoAmI backend = (,) <$> check backend cThisPe <*> check backend cPeCount
 
-trySend :: Backend -> Pe -> Opcode -> ByteString -> IO Bool
-trySend backend to code bytes = unsafeUseAsCStringLen bytes $ \(from, size) ->
-  (== 1) <$> check backend (\b -> cTrySend b (fromIntegral to) code (castPtr from) (fromIntegral size))
+-- | Several chunks are gathered in a loan.
+trySend :: Backend -> Pe -> Opcode -> Lazy.ByteString -> IO Bool
+trySend backend to code bytes = case Lazy.toChunks bytes of
+  [chunk] -> unsafeUseAsCStringLen chunk $ \(from, count) ->
+    (== 1) <$> check backend (\b -> cTrySend b (fromIntegral to) code (castPtr from) (fromIntegral count))
+  chunks -> alloca $ \place -> do
+    lent <- (== 1) <$> check backend (\b -> cTryLoan b (fromIntegral to) total place)
+    when lent $ do
+      loan <- peek place
+      foldM_ append loan chunks
+      void (check backend (\b -> cSendLoan b loan code total))
+    pure lent
+  where
+    total = fromIntegral (Lazy.length bytes)
+    append at chunk = unsafeUseAsCStringLen chunk $ \(from, count) ->
+      at `plusPtr` count <$ copyBytes at (castPtr from) count
 
--- | Takes the next message, if one is there.
-poll :: Backend -> IO (Maybe Message)
-poll backend = allocaBytesAligned 16 8 $ \envelope -> do
-  -- The layout is that of mpsystem_envelope.
-  let from = fromIntegral <$> (peekByteOff envelope 0 :: IO Word32)
-      code = peekByteOff envelope 4
-      size = fromIntegral <$> (peekByteOff envelope 8 :: IO Word64)
-  found <- check backend (`cProbe` envelope)
+withEnvelope :: (Ptr Envelope -> IO a) -> IO a
+withEnvelope = allocaBytesAligned 16 8
+
+-- | Describes the next message, if one is there. The layout is that of mpsystem_envelope.
+probe :: Backend -> IO (Maybe Envelope)
+probe backend = withEnvelope $ \at -> do
+  found <- check backend (`cProbe` at)
   if found == 0
     then pure Nothing
     else do
-      capacity <- size
-      bytes <- createUptoN capacity $ \into ->
-        check backend (\b -> cRecv b into (fromIntegral capacity) envelope) >> size
-      Just <$> (Message <$> from <*> code <*> pure bytes)
+      from <- peekByteOff at 0 :: IO Word32
+      code <- peekByteOff at 4
+      count <- peekByteOff at 8 :: IO Word64
+      pure $! Just $! Envelope (fromIntegral from) code (fromIntegral count)
+
+-- | Takes the message that 'probe' described. A notice may have overtaken it, and gives 'Nothing'.
+receive :: Backend -> Envelope -> IO (Maybe ByteString)
+receive backend probed = withEnvelope $ \at -> do
+  bytes <- create (size probed) $ \into ->
+    void (check backend (\b -> cRecv b into (fromIntegral (size probed)) at))
+  code <- peekByteOff at 4
+  pure $! if code == noticeOpcode then Nothing else Just bytes
+
+-- | As 'receive', but the action reads the message where it lies.
+borrow :: Backend -> (Ptr Word8 -> IO a) -> IO (Maybe a)
+borrow backend action = withEnvelope $ \at -> alloca $ \place -> do
+  void (check backend (\b -> cBorrow b place at))
+  code <- peekByteOff at 4
+  payload <- peek place
+  result <- if code == noticeOpcode then pure Nothing else Just <$> action payload
+  result <$ check backend (`cReturn` payload)
 
 -- | Waits for a message, for room after a refusal, or for 'wake'.
 sleep :: Backend -> IO ()
-sleep backend = void (check backend (`cWait` noLimit))
+sleep backend = void (check backend (`cWait` (-1)))
 
 -- | As 'sleep', but gives 'False' at once if 'getMonotonicTime' has passed the deadline.
 sleepUntil :: Backend -> Double -> IO Bool
@@ -113,29 +150,32 @@ check backend call = do
   when (result < 0) $ cError backend >>= peekCString >>= throwIO . JobError
   pure (fromIntegral result)
 
--- Each use of a constant is a call, and a call is safe unless it says otherwise.
-foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_MAX_OPCODE" noticeOpcode :: Opcode
-foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_MAX_MESSAGE_SIZE" maxMessageSize :: Int64
-foreign import capi unsafe "mpsystem_c.h value MPSYSTEM_FOREVER" noLimit :: Int64
+-- GHCi cannot interpret capi imports.
 
 -- These may wait, so other Haskell threads run meanwhile.
-foreign import capi safe "mpsystem_c.h mpsystem_start" cStart :: Backend -> IO CInt
-foreign import capi safe "mpsystem_c.h mpsystem_sync" cSync :: Backend -> IO CInt
-foreign import capi safe "mpsystem_c.h mpsystem_wait" cWait :: Backend -> Int64 -> IO CInt
-foreign import capi safe "mpsystem_c.h mpsystem_quit" cQuit :: Backend -> CInt -> IO CInt
+foreign import ccall safe "mpsystem_start" cStart :: Backend -> IO CInt
+foreign import ccall safe "mpsystem_sync" cSync :: Backend -> IO CInt
+foreign import ccall safe "mpsystem_wait" cWait :: Backend -> Int64 -> IO CInt
+foreign import ccall safe "mpsystem_quit" cQuit :: Backend -> CInt -> IO CInt
 
 -- These do not, and a safe call would cost a switch of operating-system thread.
-foreign import capi unsafe "mpsystem_c.h mpsystem_create" cCreate :: IO Backend
-foreign import capi unsafe "mpsystem_c.h mpsystem_this_pe" cThisPe :: Backend -> IO CInt
-foreign import capi unsafe "mpsystem_c.h mpsystem_pe_count" cPeCount :: Backend -> IO CInt
-foreign import capi unsafe "mpsystem_c.h mpsystem_wake" wake :: Backend -> IO ()
-foreign import capi unsafe "mpsystem_c.h mpsystem_probe" cProbe :: Backend -> Ptr () -> IO CInt
-foreign import capi unsafe "mpsystem_c.h mpsystem_name_opcode"
-  cNameOpcode :: Backend -> Opcode -> CString -> IO CInt
-foreign import capi unsafe "mpsystem_c.h mpsystem_recv"
-  cRecv :: Backend -> Ptr Word8 -> CSize -> Ptr () -> IO CInt
-foreign import capi unsafe "mpsystem_c.h mpsystem_try_send"
-  cTrySend :: Backend -> Word32 -> Opcode -> Ptr () -> CSize -> IO CInt
-
--- capi cannot express a const result.
+foreign import ccall unsafe "mpsystem_create" cCreate :: IO Backend
 foreign import ccall unsafe "mpsystem_error" cError :: Backend -> IO CString
+foreign import ccall unsafe "mpsystem_set_backend" cSetBackend :: Backend -> CString -> IO CInt
+foreign import ccall unsafe "mpsystem_this_pe" cThisPe :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_pe_count" cPeCount :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_wake" wake :: Backend -> IO ()
+foreign import ccall unsafe "mpsystem_probe" cProbe :: Backend -> Ptr Envelope -> IO CInt
+foreign import ccall unsafe "mpsystem_return" cReturn :: Backend -> Ptr Word8 -> IO CInt
+foreign import ccall unsafe "mpsystem_name_opcode"
+  cNameOpcode :: Backend -> Opcode -> CString -> IO CInt
+foreign import ccall unsafe "mpsystem_recv"
+  cRecv :: Backend -> Ptr Word8 -> CSize -> Ptr Envelope -> IO CInt
+foreign import ccall unsafe "mpsystem_borrow"
+  cBorrow :: Backend -> Ptr (Ptr Word8) -> Ptr Envelope -> IO CInt
+foreign import ccall unsafe "mpsystem_try_send"
+  cTrySend :: Backend -> Word32 -> Opcode -> Ptr Word8 -> CSize -> IO CInt
+foreign import ccall unsafe "mpsystem_try_loan"
+  cTryLoan :: Backend -> Word32 -> CSize -> Ptr (Ptr Word8) -> IO CInt
+foreign import ccall unsafe "mpsystem_send_loan"
+  cSendLoan :: Backend -> Ptr Word8 -> Opcode -> CSize -> IO CInt

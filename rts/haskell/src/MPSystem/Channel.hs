@@ -15,7 +15,7 @@ import Control.Concurrent.STM
 import Control.DeepSeq (force)
 import Control.Exception (Exception, evaluate, mask_, onException, throwIO)
 import Control.Monad (forM, unless, void, when)
-import Data.Binary (Binary, decode, encode)
+import Data.Binary (Binary)
 import Data.ByteString.Lazy (ByteString)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
@@ -67,7 +67,7 @@ newChannel capacity = do
 -- If it is interrupted on a channel of another PE, the value may still go in, even after later ones.
 send :: Sendable a => Sender a -> a -> IO ()
 send (Sender ref) value = do
-  bytes <- evaluate (force (encode value))
+  bytes <- evaluate (force (encodeValue value))
   accepted <- atHome ref (static push <@> ref <@> bytes)
   unless accepted (throwIO ChannelClosed)
 
@@ -79,7 +79,7 @@ send (Sender ref) value = do
 receive :: Sendable a => Receiver a -> IO (Maybe a)
 receive (Receiver ref) = mask_ $ do
   here <- thisPe
-  fmap decode <$> if home ref == here then popHere ref else popThere ref
+  fmap decodeValue <$> if home ref == here then popHere ref else popThere ref
 
 -- | As 'receive', but gives 'Nothing' after the given number of microseconds, which count as for
 -- 'timeout'. It loses nothing: a value already on its way goes to this PE's next call.
@@ -117,7 +117,7 @@ popThere ref = takeTurn ref >>= maybe pop resume
       where
         finish :: Future a -> IO a
         finish future = do
-          result <- outcomeOf future `onException` endTurn ref (Just request)
+          result <- waitCatch future `onException` endTurn ref (Just request)
           either (\failure -> endTurn ref Nothing >> throwIO failure) pure result
 
 data Turn = Taken | Abandoned Request

@@ -1,7 +1,7 @@
 {-# LANGUAGE RoleAnnotations #-}
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
-module MPSystem.Closure (Closure, unclosure, apply, quote, literal) where
+module MPSystem.Closure (Closure, unclosure, apply, quote, literal, knownToBe, literals) where
 
 import Control.Exception (throw)
 import Data.Binary (Binary (..), getWord8, putWord8)
@@ -50,6 +50,19 @@ quote closure@(Closure _ recipe) = Closure closure (Quote recipe)
 
 literal :: ByteString -> Closure ByteString
 literal bytes = Closure bytes (Literal bytes)
+
+-- | Spares this PE the work of rebuilding a value that it has.
+knownToBe :: Closure a -> a -> Closure a
+knownToBe ~(Closure _ recipe) value = Closure value recipe
+
+-- | The bytes of its arguments. Unlike static keys, they do not change when a program is rebuilt.
+literals :: Closure a -> [ByteString]
+literals (Closure _ whole) = within whole
+  where
+    within (Static _) = []
+    within (Apply function argument) = within function ++ within argument
+    within (Quote recipe) = within recipe
+    within (Literal bytes) = [bytes]
 
 -- | The coercions are sound because the functions above build only well-typed recipes, and every
 -- PE runs the same binary.

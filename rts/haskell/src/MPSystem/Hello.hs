@@ -1,43 +1,67 @@
--- | A static key means something only within one binary, so before any closure travels, each worker
--- sends the main PE a hash of its own.
+-- | A static key means something only within one binary, so before any closure travels, the main PE
+-- checks that each worker runs the same one.
 module MPSystem.Hello (checkBinaries) where
 
 import Control.Exception (throwIO)
 import Control.Monad (unless, when)
 import Data.Binary (encode)
-import Data.ByteString (ByteString)
-import Data.ByteString.Lazy (toStrict)
+import qualified Data.ByteString.Char8 as Bytes
+import Data.ByteString.Lazy (ByteString, fromStrict)
 import qualified Data.IntSet as IntSet
+import Data.Maybe (isNothing)
 import GHC.Clock (getMonotonicTime)
 import GHC.Fingerprint (getFileHash)
+import GHC.IO.FD (fdFD)
+import GHC.IO.Handle.FD (handleToFd)
 import MPSystem.Backend
+import System.IO (IOMode (..), withBinaryFile)
+import System.IO.Unsafe (unsafeInterleaveIO)
+import System.Posix.Internals (fdStat)
 
--- | Throws on the main PE if some worker runs another program.
-checkBinaries :: Backend -> IO ()
+-- | Throws on the main PE if some worker runs another program. Says whether the job goes on.
+--
+-- The main PE names its file. A worker that runs that very file repeats the name. Any other sends a
+-- hash, which takes tens of milliseconds.
+checkBinaries :: Backend -> IO Bool
 checkBinaries backend = do
   (pe, count) <- whoAmI backend
-  when (count > 1) $ do
-    hash <- toStrict . encode <$> getFileHash "/proc/self/exe"
-    if pe == mainPe then hearFrom backend hash [2 .. count] else greet backend hash
+  file <- nameOfFile
+  hash <- unsafeInterleaveIO (encode <$> getFileHash executable)
+  let answer = probe backend >>= maybe (sleep backend >> answer) (fmap (fmap fromStrict) . receive backend)
+  if pe == mainPe
+    then True <$ (mapM_ (greet backend file) [2 .. count] >> hearFrom backend [file, hash] [2 .. count])
+    else answer >>= maybe (pure False) (\mains -> True <$ greet backend (if mains == file then file else hash) mainPe)
 
-greet :: Backend -> ByteString -> IO ()
-greet backend hash = do
-  accepted <- trySend backend mainPe helloOpcode hash
-  unless accepted (sleep backend >> greet backend hash)
+executable :: FilePath
+executable = "/proc/self/exe"
 
-hearFrom :: Backend -> ByteString -> [Pe] -> IO ()
-hearFrom backend hash workers = do
+nameOfFile :: IO ByteString
+nameOfFile = do
+  boot <- withBinaryFile "/proc/sys/kernel/random/boot_id" ReadMode Bytes.hGetLine
+  (_, device, inode) <- withBinaryFile executable ReadMode (\file -> fdStat . fdFD =<< handleToFd file)
+  pure (encode (boot, toInteger device, toInteger inode))
+
+greet :: Backend -> ByteString -> Pe -> IO ()
+greet backend text pe = do
+  accepted <- trySend backend pe helloOpcode text
+  unless accepted (sleep backend >> greet backend text pe)
+
+hearFrom :: Backend -> [ByteString] -> [Pe] -> IO ()
+hearFrom backend accepted workers = do
   deadline <- (+ fromIntegral secondsToGreet) <$> getMonotonicTime
-  let listen silent = unless (IntSet.null silent) (poll backend >>= maybe (wait silent) (hear silent))
+  let listen silent = unless (IntSet.null silent) (probe backend >>= maybe (wait silent) (hear silent))
       wait silent = do
         inTime <- sleepUntil backend deadline
         unless inTime . refuse (IntSet.findMin silent) $
           "has said nothing for " ++ show secondsToGreet ++ " s; does it run a different binary?"
         listen silent
-      hear silent (Message worker code bytes)
-        | code == noticeOpcode = refuse worker "quit before the program could start"
-        | bytes /= hash = refuse worker "runs a different binary; every PE needs the same one"
-        | otherwise = listen (IntSet.delete worker silent)
+      hear silent envelope = do
+        let worker = sender envelope
+        greeting <- receive backend envelope
+        when (isNothing greeting) (refuse worker "quit before the program could start")
+        unless (all ((`elem` accepted) . fromStrict) greeting) $
+          refuse worker "runs a different binary; every PE needs the same one"
+        listen (IntSet.delete worker silent)
   listen (IntSet.fromList workers)
   where
     refuse worker cause = throwIO (JobError ("PE " ++ show worker ++ " " ++ cause))

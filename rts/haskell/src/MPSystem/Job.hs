@@ -10,6 +10,8 @@ import MPSystem.Node
 import MPSystem.Port (deliver)
 import MPSystem.Postman
 import MPSystem.Process
+import MPSystem.Ref (freeAllRefs)
+import MPSystem.Thread
 import System.Environment (getProgName)
 import System.Exit (ExitCode (..), exitSuccess, exitWith)
 import System.IO
@@ -23,16 +25,28 @@ import System.Timeout (timeout)
 -- The job ends when the action does, whatever else is still running. It also ends at an uncaught
 -- exception (status 1), at Ctrl-C (130), or at 'exitWith' in a process on any PE. Then every PE
 -- exits with the job's status: this function does not return.
+--
+-- In GHCi the job has one PE. It ends as an ordinary action does, and may be run again.
 runJob :: IO () -> IO ()
 runJob program = mask_ $ do
-  status <- takePart program `catch` \(JobError cause) -> 1 <$ complain cause
-  if status == 0 then exitSuccess else exitWith (ExitFailure status)
+  interactive <- (== "<interactive>") <$> getProgName
+  if interactive
+    then runInGhci program
+    else do
+      status <- takePart program `catch` \(JobError cause) -> 1 <$ complain cause
+      if status == 0 then exitSuccess else exitWith (ExitFailure status)
+
+-- | On the local backend, since MPI cannot be started twice.
+runInGhci :: IO () -> IO ()
+runInGhci program = do
+  (backend, node) <- joinJob (Just "local")
+  serve node program `finally` (stopAllProcesses >> quit backend 0 >> leaveJob >> freeAllRefs)
 
 takePart :: IO () -> IO Int
 takePart program = do
   unless rtsSupportsBoundThreads (throwIO (JobError "link this program with -threaded"))
-  (backend, node) <- joinJob
-  outcome <- try (checkBinaries backend >> serve node program)
+  (backend, node) <- joinJob Nothing
+  outcome <- try (checkBinaries backend >>= (`when` serve node program))
   -- Another PE's failure may yet abort the job, so the output goes first.
   flushed <- try (hIsOpen stdout >>= (`when` hFlush stdout))
   quit backend =<< either statusAfter (const (pure 0)) (outcome >> flushed)
@@ -41,9 +55,9 @@ takePart program = do
 serve :: Node -> IO () -> IO ()
 serve node program = do
   serveProcesses
-  postman <- launch (runPostman (nodeOutbox node) deliver)
+  postman <- launch node (runPostman (nodeOutbox node) deliver)
   (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished postman))) $
-    if nodePe node == mainPe then bracket (launch program) cancel (const ending) else ending
+    if nodePe node == mainPe then bracket (launch node program) cancel (const ending) else ending
   where
     ending = readMVar (nodeEnding node) >>= mapM_ throwIO
     -- The program's handlers get to clean up, but cannot keep the job alive.
@@ -55,11 +69,11 @@ cleanUpMicroseconds = 5000000
 data Task = Task {kill :: IO (), finished :: IO ()}
 
 -- | Starts a thread whose end, however it comes, ends the job.
-launch :: IO () -> IO Task
-launch action = do
+launch :: Node -> IO () -> IO Task
+launch node action = do
   done <- newEmptyMVar
   thread <- forkIOWithUnmask $ \unmask -> do
-    endJob . either Just (const Nothing) =<< try (unmask action)
+    endJob node . either Just (const Nothing) =<< try (unmask action)
     putMVar done ()
   -- A strong reference would stop GHC from telling the thread that it is deadlocked.
   weak <- mkWeakThreadId thread

@@ -1,5 +1,5 @@
 -- | This process's place in the running job.
-module MPSystem.Node (Node (..), joinJob, theNode, thisPe, peCount, allPes, nextPe, endJob) where
+module MPSystem.Node (Node (..), joinJob, leaveJob, theNode, thisPe, peCount, allPes, nextPe, endJob) where
 
 import Control.Concurrent (MVar, newEmptyMVar, tryPutMVar)
 import Control.Exception (SomeException, throwIO)
@@ -23,14 +23,19 @@ current :: IORef (Maybe Node)
 current = unsafePerformIO (newIORef Nothing)
 {-# NOINLINE current #-}
 
-joinJob :: IO (Backend, Node)
-joinJob = do
+-- | As 'start'.
+joinJob :: Maybe String -> IO (Backend, Node)
+joinJob choice = do
   -- A second start would wait for ever for the other PEs to make theirs.
   readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
-  backend <- start
+  backend <- start choice
   (pe, count) <- whoAmI backend
   node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyMVar
   (backend, node) <$ atomicWriteIORef current (Just node)
+
+-- | Allows another job.
+leaveJob :: IO ()
+leaveJob = atomicWriteIORef current Nothing
 
 theNode :: IO Node
 theNode = readIORef current >>= maybe (throwIO (JobError "MPSystem was used outside runJob")) pure
@@ -53,5 +58,5 @@ nextPe = do
   atomicModifyIORef' (nodeLastPlace node) $ \pe ->
     let next = pe `mod` nodePeCount node + 1 in (next, next)
 
-endJob :: Maybe SomeException -> IO ()
-endJob reason = theNode >>= \node -> void (tryPutMVar (nodeEnding node) reason)
+endJob :: Node -> Maybe SomeException -> IO ()
+endJob node = void . tryPutMVar (nodeEnding node)

@@ -21,6 +21,7 @@ import MPSystem.Port
 import MPSystem.Process
 import MPSystem.Ref
 import MPSystem.Sendable
+import MPSystem.Thread
 import System.IO.Unsafe (unsafeInterleaveIO)
 
 -- | From reader to writer: a count of bytes read, or 'Nothing' for "no more".
@@ -62,7 +63,7 @@ drawBytes source = mask_ $ do
   owed <- newIORef 0
   void . mkWeakIORef owed . void . forkIO $ do
     closePort reader
-    outcome <- outcomeOf started
+    outcome <- waitCatch started
     forM_ outcome $ \control -> post (Port control) (Nothing :: Credit)
   writer <- Port <$> await started
   let rest = unsafeInterleaveIO (atomically (readTQueue inbox) >>= unpack)
@@ -80,7 +81,7 @@ startWriter source readerRef = do
   builder <- takeRef source >>= maybe (throwIO (JobError "this stream is already consumed")) pure
   credit <- newTVarIO window
   let reader = Port readerRef
-  thread <- forkProcess . reportingTo (post reader . Failed) $ do
+  thread <- forkProcess . passingOnSuccess . reportingTo (post reader . Failed) $ do
     pump (post reader . Piece) credit builder
     post reader End
   control <- freshRef

@@ -1,18 +1,16 @@
 -- | One-way typed messages: all that travels between PEs is a value posted to a port.
 module MPSystem.Port (Port (..), openPort, openPortOnce, listen, closePort, post, deliver) where
 
-import Control.Exception (evaluate, mask_, throwIO)
+import Control.Exception (mask_, throwIO)
 import Control.Monad (unless)
 import Data.Binary (Binary (..), decode)
 import Data.Binary.Get (getRemainingLazyByteString, runGet)
-import Data.Binary.Put (execPut)
-import Data.ByteString (ByteString)
-import Data.ByteString.Builder.Extra (defaultChunkSize, toLazyByteStringWith, untrimmedStrategy)
 import qualified Data.ByteString.Lazy as Lazy
 import MPSystem.Backend
 import MPSystem.Node
 import MPSystem.Postman
 import MPSystem.Ref
+import MPSystem.Sendable (serialise)
 
 newtype Port a = Port Ref
 
@@ -42,18 +40,16 @@ closePort (Port ref) = freeRef ref
 post :: Binary a => Port a -> a -> IO ()
 post (Port ref) value = do
   node <- theNode
-  let bytes = serialise (put ref <> put value)
-  unless (Lazy.null (Lazy.drop maxMessageSize bytes)) $
+  let letter = serialise (put ref <> put value)
+  unless (Lazy.null (Lazy.drop limit letter)) $
     throwIO (JobError ("a value for PE " ++ show (home ref) ++ " is over the limit of 1 GiB"))
-  letter <- evaluate (Lazy.toStrict bytes)
   if home ref == nodePe node
     then mask_ (deliver letter) -- so that no handler stops halfway
     else enqueue (nodeOutbox node) (home ref) letter
   where
-    -- Most letters are far smaller than the usual first chunk of 4 KiB.
-    serialise = toLazyByteStringWith (untrimmedStrategy 256 defaultChunkSize) mempty . execPut
+    limit = 1024 * 1024 * 1024
 
-deliver :: ByteString -> IO ()
+deliver :: Lazy.ByteString -> IO ()
 deliver letter = lookupRef ref >>= mapM_ (\(Handler handle) -> handle body)
   where
-    (ref, body) = runGet ((,) <$> get <*> getRemainingLazyByteString) (Lazy.fromStrict letter)
+    (ref, body) = runGet ((,) <$> get <*> getRemainingLazyByteString) letter

@@ -1,80 +1,148 @@
--- | The one thread that owns the backend. Other threads leave letters in its outbox and wake it.
-module MPSystem.Postman (Outbox, newOutbox, enqueue, dismiss, runPostman) where
+{-# LANGUAGE LambdaCase #-}
+{-# LANGUAGE MultiWayIf #-}
+{-# LANGUAGE TupleSections #-}
 
-import Control.Concurrent (yield)
+-- | The one thread that owns the backend. Other threads leave letters in its outbox and wake it.
+module MPSystem.Postman (Outbox, newOutbox, enqueue, awaitCollection, giveTurn, dismiss, runPostman) where
+
+import Control.Concurrent (MVar, newEmptyMVar, putMVar, takeMVar, yield)
 import Control.Exception (mask_)
 import Control.Monad (join, unless, when)
-import Data.ByteString (ByteString)
+import qualified Data.ByteString.Lazy as Lazy
 import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef, writeIORef)
 import Data.IntMap.Strict (IntMap)
 import qualified Data.IntMap.Strict as IntMap
+import qualified Data.List as List
 import Data.Sequence (Seq (..))
 import qualified Data.Sequence as Seq
 import GHC.Clock (getMonotonicTime)
 import MPSystem.Backend
+import MPSystem.Framing
 
--- | Unsent letters, in a queue for each PE so that one slow reader holds up no other.
-type Letters = IntMap (Seq ByteString)
+data Entry = Outgoing !Pe Lazy.ByteString | Waiter (MVar ())
 
-data State = Awake !Letters | Asleep | Dismissed
+-- | The entries are newest first.
+data State = Awake [Entry] | Asleep | Dismissed
 
-data Outbox = Outbox Backend (IORef State)
+data Outbox = Outbox
+  { backend :: Backend,
+    state :: IORef State,
+    -- | A hint: some thread has called 'giveTurn' since the postman last looked.
+    turnGiven :: IORef Bool
+  }
 
 newOutbox :: Backend -> IO Outbox
-newOutbox backend = Outbox backend <$> newIORef (Awake mempty)
+newOutbox its = Outbox its <$> newIORef (Awake []) <*> newIORef False
 
--- | Never waits. Channels and streams bound what they have in here. Masked, because only the
--- caller that finds the postman asleep wakes it.
-enqueue :: Outbox -> Pe -> ByteString -> IO ()
-enqueue (Outbox backend state) to letter = mask_ (join (atomicModifyIORef' state add))
+-- | Never waits. Channels and streams bound what they have in here.
+enqueue :: Outbox -> Pe -> Lazy.ByteString -> IO ()
+enqueue outbox to letter = rouse outbox (Outgoing to letter :)
+
+-- | Masked, because only the caller that finds the postman asleep wakes it.
+rouse :: Outbox -> ([Entry] -> [Entry]) -> IO ()
+rouse outbox add = mask_ (join (atomicModifyIORef' (state outbox) change))
   where
-    add (Awake letters) = (Awake (letters `followedBy` new), pure ())
-    add Asleep = (Awake new, wake backend)
-    add Dismissed = (Dismissed, pure ())
-    new = IntMap.singleton to (Seq.singleton letter)
+    change (Awake entries) = (Awake (add entries), pure ())
+    change Asleep = (Awake (add []), wake (backend outbox))
+    change Dismissed = (Dismissed, pure ())
+
+-- | For a thread that is about to compute, which would keep the letters here for a whole time slice.
+awaitCollection :: Outbox -> IO ()
+awaitCollection outbox = readIORef (state outbox) >>= \now -> when (hasEntries now) $ do
+  collected <- newEmptyMVar
+  waiting <- atomicModifyIORef' (state outbox) $ \latest -> case latest of
+    Awake entries@(_ : _) -> (Awake (Waiter collected : entries), True)
+    _ -> (latest, False)
+  when waiting (takeMVar collected)
+
+hasEntries :: State -> Bool
+hasEntries (Awake (_ : _)) = True
+hasEntries _ = False
+
+-- | For a thread that computes and wants letters handled promptly. While such calls keep coming, the
+-- postman stays among the Haskell threads, where a turn costs next to nothing.
+giveTurn :: Outbox -> IO ()
+giveTurn outbox = do
+  writeIORef (turnGiven outbox) True
+  readIORef (state outbox) >>= \case
+    Asleep -> rouse outbox id
+    _ -> pure ()
+  yield
 
 -- | Makes 'runPostman' return soon.
 dismiss :: Outbox -> IO ()
-dismiss (Outbox backend state) =
-  mask_ (atomicModifyIORef' state (const (Dismissed, ())) >> wake backend)
+dismiss outbox = mask_ $ do
+  before <- atomicModifyIORef' (state outbox) (Dismissed,)
+  sequence_ [putMVar waiter () | Awake entries <- [before], Waiter waiter <- entries]
+  wake (backend outbox)
+
+-- | Frames that found no room, in a queue for each PE so that one slow reader holds up no other.
+type Unsent = IntMap (Seq Frame)
 
 -- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait.
-runPostman :: Outbox -> (ByteString -> IO ()) -> IO ()
-runPostman outbox deliver = newIORef 0 >>= goRound outbox deliver . giveTurn
+runPostman :: Outbox -> (Lazy.ByteString -> IO ()) -> IO ()
+runPostman outbox deliver = do
+  notBefore <- newIORef 0
+  -- mapM_ would make no tail call, and the stack would grow with every round.
+  let nextRound unsent assemblies turns = collect outbox >>= maybe (pure ()) (carry unsent assemblies turns)
 
-goRound :: Outbox -> (ByteString -> IO ()) -> IO Bool -> IO ()
-goRound (Outbox backend state) deliver letOthersRun = nextRound mempty 0
+      carry unsent assemblies turns entries = do
+        left <- sendAll (backend outbox) unsent entries
+        arrivals <- receiveAll (backend outbox) deliver assemblies
+        maybe (pure ()) (\(count, unfinished) -> nextRound left unfinished =<< pause count turns) arrivals
+
+      -- Gives the number of turns left before the postman sleeps.
+      pause count turns = do
+        given <- readIORef (turnGiven outbox)
+        when given (writeIORef (turnGiven outbox) False)
+        if
+            | given -> turnsBeforeSleep <$ yield
+            | count > 0 -> pure turnsBeforeSleep
+            | turns > 0 -> (\brief -> if brief then turns - 1 else 0) <$> letOthersRun notBefore
+            | otherwise -> 0 <$ doze outbox
+  nextRound mempty mempty 0
+
+-- | 'Nothing' once the postman is dismissed.
+collect :: Outbox -> IO (Maybe [Entry])
+collect outbox = readIORef (state outbox) >>= \case
+  Awake [] -> pure (Just [])
+  _ -> atomicModifyIORef' (state outbox) $ \case
+    Awake entries -> (Awake [], Just (reverse entries))
+    Asleep -> (Awake [], Just [])
+    Dismissed -> (Dismissed, Nothing)
+
+sendAll :: Backend -> Unsent -> [Entry] -> IO Unsent
+sendAll _ older [] | IntMap.null older = pure older
+sendAll to older entries = do
+  left <- IntMap.traverseMaybeWithKey sendQueue (List.foldl' add older entries)
+  left <$ sequence_ [putMVar waiter () | Waiter waiter <- entries]
   where
-    nextRound refused turns =
-      atomicModifyIORef' state collect >>= mapM_ (carry turns . followedBy refused)
-
-    carry turns letters = do
-      refused <- IntMap.traverseMaybeWithKey sendQueue letters
-      receive 0 >>= mapM_ (\count -> nextRound refused =<< pause count turns)
-
+    add unsent (Outgoing pe letter) = IntMap.insertWith (flip (<>)) pe (Seq.fromList (frames letter)) unsent
+    add unsent (Waiter _) = unsent
     sendQueue _ Empty = pure Nothing
-    sendQueue to queue@(letter :<| rest) = do
-      accepted <- trySend backend to letterOpcode letter
-      if accepted then sendQueue to rest else pure (Just queue)
+    sendQueue pe queue@((code, bytes) :<| rest) = do
+      accepted <- trySend to pe code bytes
+      if accepted then sendQueue pe rest else pure (Just queue)
 
-    -- Counts the letters delivered, or gives Nothing at a notice.
-    receive count = do
-      next <- if count < arrivalsPerRound then poll backend else pure Nothing
+-- | Counts the messages, or gives 'Nothing' at a notice.
+receiveAll :: Backend -> (Lazy.ByteString -> IO ()) -> Assemblies -> IO (Maybe (Int, Assemblies))
+receiveAll from deliver = go 0
+  where
+    go count assemblies = do
+      next <- if count < arrivalsPerRound then probe from else pure Nothing
       case next of
-        Nothing -> pure (Just count)
-        Just message
-          | opcode message == noticeOpcode -> pure Nothing
-          | otherwise -> deliver (payload message) >> receive (count + 1)
+        Nothing -> pure (Just (count, assemblies))
+        Just envelope -> takeIn from envelope assemblies >>= \(arrival, unfinished) -> case arrival of
+          Letter letter -> deliver letter >> go (count + 1) unfinished
+          Unfinished -> go (count + 1) unfinished
+          Notice -> pure Nothing
 
-    -- Gives the number of turns left before the postman sleeps.
-    pause count turns
-      | count > 0 = pure turnsBeforeSleep
-      | turns > 0 = (\brief -> if brief then turns - 1 else 0) <$> letOthersRun
-      | otherwise = 0 <$ doze
-
-    doze = do
-      idle <- atomicModifyIORef' state fallAsleep
-      when idle (sleep backend)
+doze :: Outbox -> IO ()
+doze outbox = do
+  idle <- atomicModifyIORef' (state outbox) $ \now -> case now of
+    Awake [] -> (Asleep, True)
+    _ -> (now, False)
+  when idle (sleep (backend outbox))
 
 -- | So that a flood of arrivals cannot stop this PE from sending or computing.
 arrivalsPerRound :: Int
@@ -85,11 +153,11 @@ arrivalsPerRound = 256
 turnsBeforeSleep :: Int
 turnsBeforeSleep = 4
 
--- | Lets the other threads run, and says whether they were brief. Behind one that computes, the
--- postman is better off asleep, since GHC serves a returning foreign call ahead of the run queue.
--- So after a long turn it gives none for ten times as long.
-giveTurn :: IORef Double -> IO Bool
-giveTurn notBefore = do
+-- | Says whether the other threads were brief. Behind one that computes, the postman is better off
+-- asleep, since GHC serves a returning foreign call ahead of the run queue. So after a long turn it
+-- gives none for ten times as long.
+letOthersRun :: IORef Double -> IO Bool
+letOthersRun notBefore = do
   before <- getMonotonicTime
   due <- (<= before) <$> readIORef notBefore
   when due yield
@@ -97,15 +165,3 @@ giveTurn notBefore = do
   let brief = taken < 200e-6
   unless brief (writeIORef notBefore (before + 10 * taken))
   pure (due && brief)
-
-followedBy :: Letters -> Letters -> Letters
-followedBy = IntMap.unionWith (<>)
-
-collect :: State -> (State, Maybe Letters)
-collect (Awake letters) = (Awake mempty, Just letters)
-collect Asleep = (Awake mempty, Just mempty)
-collect Dismissed = (Dismissed, Nothing)
-
-fallAsleep :: State -> (State, Bool)
-fallAsleep (Awake letters) | IntMap.null letters = (Asleep, True)
-fallAsleep other = (other, False)

@@ -5,7 +5,7 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | Values that stay where they are until some PE asks for them.
-module MPSystem.Remote (Remote, release, fetch) where
+module MPSystem.Remote (Remote, release, fetch, discard) where
 
 import Control.Exception (throwIO)
 import Data.Binary (Binary)
@@ -32,6 +32,10 @@ release value = Remote <$> newRef value
 fetch :: forall a. Sendable a => Remote a -> IO a
 fetch (Remote ref) = await =<< spawnIOAt (home ref) (static surrender `apply` codec @a <@> ref)
 
+-- | Has the value's own PE forget it, unevaluated. It does nothing if the value is gone already.
+discard :: Remote a -> IO ()
+discard (Remote ref) = await =<< askAt (home ref) (static freeRef <@> ref)
+
 surrender :: Codec a -> Ref -> IO a
 surrender Codec ref =
-  takeRef ref >>= maybe (throwIO (JobError "this remote value has already been fetched")) pure
+  takeRef ref >>= maybe (throwIO (JobError "this remote value has already been fetched or discarded")) pure

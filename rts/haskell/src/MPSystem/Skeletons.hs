@@ -2,18 +2,17 @@
 {-# LANGUAGE StaticPointers #-}
 {-# LANGUAGE TypeApplications #-}
 
--- | Common patterns of parallel work. They use only what "MPSystem" exports, so they also show how
--- to write your own.
-module MPSystem.Skeletons (parMap, workPool, mapReduce, divideAndConquer, pipeline, ring) where
+-- | Common patterns of parallel work. They also show how to write your own.
+module MPSystem.Skeletons (parMap, workPool, mapReduce, mapReduceNoting, divideAndConquer, pipeline, ring) where
 
-import Control.Concurrent (newEmptyMVar, putMVar, takeMVar, yield)
-import Control.Exception (evaluate, finally, handle)
+import Control.Concurrent (newEmptyMVar, putMVar, takeMVar)
+import Control.Exception (evaluate)
 import Control.Monad (foldM, forM, zipWithM, (<=<))
-import Data.Binary (Binary, encode)
-import qualified Data.ByteString.Lazy as Lazy
-import Data.List (foldl', sortOn, transpose, unfoldr, zip4)
+import Data.List (sortOn, transpose, unfoldr, zip4)
+import qualified Data.List as List
 import MPSystem.Channel
 import MPSystem.Closure
+import MPSystem.Farm
 import MPSystem.Node (allPes, thisPe)
 import MPSystem.Process (await, spawnAt, spawnIO, spawnIOAt)
 import MPSystem.Sendable
@@ -42,44 +41,33 @@ workPool function tasks =
   map snd . sortOn fst . concat
     <$> foldOnEveryPe (static record `apply` codec @b `apply` function) [] (zip [0 ..] tasks)
 
-record :: Codec b -> (a -> b) -> [(Int, b)] -> (Int, a) -> [(Int, b)]
-record Codec function done (index, task) = (\result -> (index, result) : done) $!! function task
+record :: Codec b -> (a -> b) -> [(Int, b)] -> (Int, a) -> IO [(Int, b)]
+record Codec function done (index, task) = (\result -> pure ((index, result) : done)) $!! function task
 
 -- | @mapReduce function combine identity@ maps as 'workPool' does, and each PE combines its own
 -- results, so @combine@ must be associative and commutative. The list is read lazily and may be far
 -- larger than memory. As with 'foldl'', @combine@ should be strict.
 mapReduce ::
   forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Closure (b -> b -> b) -> b -> [a] -> IO b
-mapReduce function combine identity inputs =
-  evaluate . foldl' (unclosure combine) identity =<< foldOnEveryPe step identity inputs
+mapReduce = mapReduceNoting (static (pure ()))
+
+-- | Runs the action after each task, where that ran.
+mapReduceNoting ::
+  forall a b.
+  (Sendable a, Sendable b) =>
+  Closure (IO ()) ->
+  Closure (a -> b) ->
+  Closure (b -> b -> b) ->
+  b ->
+  [a] ->
+  IO b
+mapReduceNoting note function combine identity inputs =
+  evaluate . List.foldl' (unclosure combine) identity =<< foldOnEveryPe step identity inputs
   where
-    step = static accumulate `apply` codec @b `apply` function `apply` combine
+    step = static accumulate `apply` codec @b `apply` note `apply` function `apply` combine
 
-accumulate :: Codec b -> (a -> b) -> (b -> b -> b) -> b -> a -> b
-accumulate Codec function combine total input = combine total $!! function input
-
--- | Every PE folds over the tasks that it draws from one channel.
-foldOnEveryPe :: forall a s. (Sendable a, Sendable s) => Closure (s -> a -> s) -> s -> [a] -> IO [s]
-foldOnEveryPe step initial tasks = do
-  pes <- allPes
-  channel@(pool, _) <- newChannel (2 * length pes)
-  workers <- forM pes $ \pe ->
-    spawnIOAt pe (static drawTasks `apply` codec @a `apply` step <@> initial <@> channel)
-  -- A worker that fails closes the channel, and its future says why.
-  handle (\ChannelClosed -> pure ()) (mapM_ (send pool) tasks) `finally` close pool
-  mapM await workers
-
-drawTasks :: Codec a -> (s -> a -> s) -> s -> (Sender a, Receiver a) -> IO s
-drawTasks Codec step initial (pool, source) = go initial `finally` close pool
-  where
-    -- On the pool's own PE, the yield lets it be refilled and other PEs be served between tasks.
-    go state = yield >> receive source >>= maybe (pure state) (go <=< evaluate . step state)
-
--- | Evaluates the argument fully first, so that a lazy result cannot put off its task's work.
-($!!) :: Binary a => (a -> b) -> a -> b
-function $!! value = Lazy.length (encode value) `seq` function value
-
-infixr 0 $!!
+accumulate :: Codec b -> IO () -> (a -> b) -> (b -> b -> b) -> b -> a -> IO b
+accumulate Codec note function combine total input = evaluate (combine total $!! function input) <* note
 
 -- | @divideAndConquer depth divide combine@ solves a problem that @divide@ either answers ('Left')
 -- or splits ('Right'). Parts are spawned round-robin down to @depth@ levels, and solved in place

@@ -8,7 +8,7 @@
 module MPSystem.Stream (Stream, offer, consume, through) where
 
 import Control.Exception (throw)
-import Data.Binary (Binary (..))
+import Data.Binary (Binary)
 import Data.Binary.Get (Decoder (..), runGetIncremental)
 import Data.Binary.Put (execPut)
 import Data.ByteString (ByteString)
@@ -53,16 +53,16 @@ stage :: Codec a -> Codec b -> ([a] -> [b]) -> Stream a -> IO (Stream b)
 stage Codec Codec function input = offer . function =<< consume input
 
 -- | A byte goes before each element, because some, such as @()@, have none of their own.
-encodeAll :: Binary a => [a] -> Builder
-encodeAll = foldMap (\element -> word8 1 <> execPut (put element) <> flush)
+encodeAll :: Sendable a => [a] -> Builder
+encodeAll = foldMap (\element -> word8 1 <> execPut (putValue element) <> flush)
 
-decodeAll :: Binary a => [ByteString] -> [a]
+decodeAll :: Sendable a => [ByteString] -> [a]
 decodeAll = between
   where
     between [] = []
     between (piece : pieces)
       | Bytes.null piece = between pieces
-      | otherwise = within (runGetIncremental get) (Bytes.drop 1 piece : pieces)
+      | otherwise = within (runGetIncremental getValue) (Bytes.drop 1 piece : pieces)
     within (Done rest _ element) pieces = element : between (rest : pieces)
     within (Partial more) (piece : pieces) = within (more (Just piece)) pieces
     within (Partial more) [] = within (more Nothing) []

@@ -1,0 +1,249 @@
+{-# LANGUAGE DeriveFunctor #-}
+{-# LANGUAGE ExistentialQuantification #-}
+{-# LANGUAGE LambdaCase #-}
+{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
+
+-- | Tasks that spawn tasks and wait for them. A task runs where it was spawned unless an idle PE
+-- takes it first, so spawning is cheap: a task is worth making for some tens of microseconds of work.
+--
+-- > fib :: Int -> Task Int
+-- > fib n
+-- >   | n < 2 = pure n
+-- >   | otherwise = sum <$> mapTasks (static fib) [n - 1, n - 2]
+--
+-- Each PE has one worker. While a task waits for a child that was taken, its worker runs only tasks
+-- that are deeper in the tree, so no worker's stack is deeper than the tree.
+module MPSystem.Stealing (Task, runTask, runTaskWith, Promise, spawnTask, awaitTask, mapTasks) where
+
+import Control.Concurrent (threadDelay)
+import Control.Concurrent.Async (race)
+import Control.Concurrent.STM
+import Control.Exception (bracket, evaluate, throwIO)
+import Control.Monad (ap, forM_, forever, join, unless, void, when)
+import Control.Monad.IO.Class (MonadIO (..))
+import Data.Binary (Binary (..), getWord8, putWord8)
+import qualified Data.ByteString.Lazy as Lazy
+import Data.IORef
+import qualified Data.IntMap.Strict as IntMap
+import Data.Maybe (catMaybes, isJust)
+import Data.Void (absurd)
+import Data.Word (Word64)
+import GHC.Clock (getMonotonicTimeNSec)
+import GHC.Exts (Any)
+import MPSystem.Backend (JobError (..))
+import MPSystem.Closure
+import MPSystem.Deque
+import MPSystem.Group
+import MPSystem.Node
+import MPSystem.Port
+import MPSystem.Postman (Outbox, giveTurn)
+import MPSystem.Progress
+import MPSystem.Ref
+import MPSystem.Sendable
+import MPSystem.Thread
+import System.IO.Unsafe (unsafeDupablePerformIO)
+
+-- | A computation that may spawn tasks. It ends only when all that it has spawned have.
+newtype Task a = Task {inWorker :: Worker -> Depth -> IO a}
+  deriving (Functor)
+
+instance Applicative Task where
+  pure = liftIO . pure
+  (<*>) = ap
+
+instance Monad Task where
+  task >>= next = Task $ \worker depth -> inWorker task worker depth >>= \value -> inWorker (next value) worker depth
+
+instance MonadIO Task where
+  liftIO action = Task (\_ _ -> action)
+
+-- | The result of a child, for the task that spawned it.
+newtype Promise a = Promise (IORef (Maybe a))
+
+data Child = forall a. Sendable a => Child (Closure (Task a)) (IORef (Maybe a))
+
+data Worker = Worker
+  { outbox :: Outbox,
+    deque :: Deque Child,
+    -- | What to do with the result of each child that was taken, by its ticket.
+    tickets :: IORef (Int, IntMap.IntMap (Lazy.ByteString -> IO ())),
+    -- | What the handler leaves for the worker's thread.
+    inbox :: TQueue Note,
+    self :: IORef Ref,
+    -- | The other workers, starting with the next to ask.
+    victims :: IORef [Ref],
+    started :: IORef Int,
+    -- | When the postman is next due a turn.
+    nextTurn :: IORef Word64,
+    stopped :: IORef Bool
+  }
+
+data Note
+  = -- | From a thief, for a task below this depth.
+    Steal Ref Depth
+  | -- | With the victim and the ticket, for the result.
+    forall a. Grant Depth Ref Int (Closure (Codec a)) (Closure (Task a))
+  | Refuse
+  | -- | A worker that refused has a task now.
+    Hint
+  | Result Int Lazy.ByteString
+  | -- | A task's arguments threw as they were being sent.
+    Failure RemoteException
+  | Stop
+
+instance Binary Note where
+  put (Steal thief depth) = putWord8 0 <> put (thief, depth)
+  put (Grant depth victim ticket result task) = putWord8 1 <> put (depth, victim, ticket, result, task)
+  put Refuse = putWord8 2
+  put Hint = putWord8 3
+  put (Result ticket bytes) = putWord8 4 <> put (ticket, bytes)
+  put (Failure failure) = putWord8 5 <> put failure
+  put Stop = putWord8 6
+  get = getWord8 >>= \case
+    0 -> Steal <$> get <*> get
+    1 -> Grant <$> get <*> get <*> get <*> get @(Closure (Codec Any)) <*> get
+    2 -> pure Refuse
+    3 -> pure Hint
+    4 -> Result <$> get <*> get
+    5 -> Failure <$> get
+    _ -> pure Stop
+
+tell :: Ref -> Note -> IO ()
+tell = post . Port
+
+-- | Runs the task with the help of every PE. If any task throws, all stop, and this throws a
+-- 'RemoteException'.
+runTask :: Sendable a => Closure (Task a) -> IO a
+runTask = runReporting Nothing
+
+-- | As 'runTask', and reports five times a second how many tasks have been run.
+runTaskWith :: Sendable a => (Progress -> IO ()) -> Closure (Task a) -> IO a
+runTaskWith report root = do
+  counts <- newIORef IntMap.empty
+  let note (pe, count) = atomicModifyIORef' counts (\known -> (IntMap.insert pe count known, ()))
+  bracket (openPort note) closePort $ \(Port port) ->
+    periodically (readIORef counts >>= \known -> report (Progress (sum known) Nothing)) (runReporting (Just port) root)
+
+periodically :: IO () -> IO a -> IO a
+periodically step action = either absurd id <$> race (forever (step >> threadDelay 200000)) action
+
+runReporting :: forall a. Sendable a => Maybe Ref -> Closure (Task a) -> IO a
+runReporting counts root = do
+  here <- thisPe
+  let rootOn pe = if pe == here then static Just `apply` root else static Nothing
+  results <- runGroup (\pe -> static work <@> counts `apply` rootOn pe)
+  case catMaybes results of
+    [result] -> pure result
+    _ -> error "runTask: the root has one worker"
+
+work :: Maybe Ref -> Maybe (Task a) -> Rendezvous -> IO (Maybe a)
+work counts root rendezvous = do
+  node <- theNode
+  worker <-
+    Worker (nodeOutbox node) <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
+      <*> newIORef (wellKnownRef (nodePe node)) <*> newIORef [] <*> newIORef 0 <*> newIORef 0 <*> newIORef False
+  let reportTo port = periodically (readIORef (started worker) >>= \count -> post (Port port) (nodePe node, count))
+  joinGroup rendezvous (onNote worker) $ \members -> maybe id reportTo counts $ do
+    let (before, own, after) = IntMap.splitLookup (nodePe node) ((\(Port ref) -> ref) <$> members)
+        others = IntMap.elems after ++ IntMap.elems before
+    mapM_ (writeIORef (self worker)) own
+    writeIORef (victims worker) others
+    case root of
+      Just task -> Just <$> run worker 1 task <* mapM_ (`tell` Stop) others
+      Nothing -> Nothing <$ helpUntil worker 0 (readIORef (stopped worker))
+
+-- | In the postman's thread, so that a worker in a long task can be robbed. Evaluating a task's
+-- arguments may wait, so that gets a thread.
+onNote :: Worker -> Note -> IO ()
+onNote worker (Steal thief limit) = steal (deque worker) thief limit >>= maybe (tell thief Refuse) grant
+  where
+    grant (depth, Child task promise) = do
+      let keep bytes = (writeIORef promise . Just $! decodeValue bytes) >> noteReturn (deque worker) depth
+      ticket <- atomicModifyIORef' (tickets worker) (\(n, open) -> ((n + 1, IntMap.insert n keep open), n))
+      victim <- readIORef (self worker)
+      void . forkProcess . reportingTo (tell thief . Failure) $ tell thief (Grant depth victim ticket codec task)
+onNote worker note = atomically (writeTQueue (inbox worker) note)
+
+-- | Runs a task to its end, and its children too.
+run :: Worker -> Depth -> Task a -> IO a
+run worker depth task = do
+  modifyIORef' (started worker) (+ 1)
+  now <- getMonotonicTimeNSec
+  due <- (<= now) <$> readIORef (nextTurn worker)
+  when due (writeIORef (nextTurn worker) (now + nanosecondsPerTurn) >> giveTurn (outbox worker))
+  let body = (evaluate =<< inWorker task worker depth) <* workUntil worker depth (pure False)
+  -- At each turn GHC scans the stack down to the first thunk that it has seen before. Without one
+  -- here and there, a deep tree would spend a quarter of its time on that.
+  if depth `rem` 4 == 0 then evaluate (unsafeDupablePerformIO body) else body
+
+-- | So that thieves are answered well within a time slice.
+nanosecondsPerTurn :: Word64
+nanosecondsPerTurn = 25000
+
+-- | Until the condition holds or every child of the task at this depth has ended.
+workUntil :: Worker -> Depth -> IO Bool -> IO ()
+workUntil worker depth condition = do
+  done <- condition
+  unless done $
+    popBelow (deque worker) depth >>= \case
+      Just (Child task promise) -> do
+        writeIORef promise . Just =<< run worker (depth + 1) (unclosure task)
+        workUntil worker depth condition
+      Nothing -> do
+        let waiting = hasTasksAway (deque worker) (depth + 1)
+        waiting >>= \now -> when now (helpUntil worker depth ((||) <$> condition <*> (not <$> waiting)))
+
+-- | Asks the other workers in turn for tasks below this depth. Once all have refused, it sleeps
+-- until one says that it has a task.
+helpUntil :: Worker -> Depth -> IO Bool -> IO ()
+helpUntil worker depth condition = afresh
+  where
+    afresh = readIORef (victims worker) >>= next
+    next unasked = condition >>= \done -> unless done $ case unasked of
+      [] -> hear >> afresh
+      victim : rest -> do
+        own <- readIORef (self worker)
+        tell victim (Steal own depth)
+        answer rest
+    -- A hint that comes meanwhile may be from one who has refused already.
+    answer unasked = hear >>= \case
+      Grant its victim ticket result task -> runStolen its victim ticket (unclosure result) (unclosure task) >> afresh
+      Refuse -> next unasked
+      Hint -> readIORef (victims worker) >>= answer
+      Stop -> pure () -- the victim may have gone
+      _ -> answer unasked
+
+    hear = do
+      note <- atomically (readTQueue (inbox worker))
+      note <$ case note of
+        Result ticket bytes -> join . atomicModifyIORef' (tickets worker) $ \(n, open) ->
+          ((n, IntMap.delete ticket open), forM_ (IntMap.lookup ticket open) ($ bytes))
+        Failure failure -> throwIO failure
+        Stop -> writeIORef (stopped worker) True
+        _ -> pure ()
+
+    runStolen :: Depth -> Ref -> Int -> Codec a -> Task a -> IO ()
+    runStolen its victim ticket Codec task = do
+      modifyIORef' (victims worker) (\known -> victim : filter (/= victim) known)
+      tell victim . Result ticket . encodeValue =<< run worker its task
+
+-- | Offers a child to the other PEs. Its result is evaluated fully if it travels, and otherwise only
+-- as 'seq' would, so make it strict.
+spawnTask :: Sendable a => Closure (Task a) -> Task (Promise a)
+spawnTask task = Task $ \worker depth -> do
+  promise <- newIORef Nothing
+  thieves <- push (deque worker) (depth + 1) (Child task promise)
+  unless (null thieves) (mapM_ (`tell` Hint) thieves >> giveTurn (outbox worker))
+  pure (Promise promise)
+
+-- | Runs this task's children, the latest first, or helps other PEs, until the result is there.
+awaitTask :: Promise a -> Task a
+awaitTask (Promise promise) = Task $ \worker depth -> do
+  workUntil worker depth (isJust <$> readIORef promise)
+  readIORef promise >>= maybe (throwIO (JobError "a promise was awaited outside the task that made it")) pure
+
+-- | Spawns a child for each element, and waits for them all.
+mapTasks :: (Sendable a, Sendable b) => Closure (a -> Task b) -> [a] -> Task [b]
+mapTasks function elements = mapM awaitTask =<< mapM (spawnTask . (function <@>)) elements
