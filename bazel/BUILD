@@ -1,21 +1,21 @@
-load(":cc.bzl", "CXX_OPTIONS")
-load(":precompiled.bzl", "precompiled_headers")
-
 package(default_visibility = ["//visibility:public"])
 
-config_setting(
-    name = "sanitize",
-    define_values = {"mpsystem_sanitize": "yes"},
-)
+[
+    config_setting(
+        name = name,
+        define_values = {"mpsystem_" + name: "yes"},
+    )
+    for name in [
+        "checkout",
+        "sanitize",
+    ]
+]
 
-precompiled_headers(
-    name = "optimised",
-    copts = CXX_OPTIONS,
-    tags = ["manual"],
-)
-
-precompiled_headers(
-    name = "unoptimised",
-    copts = CXX_OPTIONS + ["-O0"],
-    tags = ["manual"],
+# A project that depends on this one has no @ghc, and its own rules for PATH.
+filegroup(
+    name = "ghc_environment",
+    srcs = select({
+        ":checkout": ["@ghc//:environment.sh"],
+        "//conditions:default": [],
+    }),
 )

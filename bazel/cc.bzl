@@ -20,8 +20,8 @@ def _compile(rule, name, copts = [], deps = [], **attributes):
     headers = "unoptimised" if levels[-1:] == ["-O0"] else "optimised"
     rule(
         name = name,
-        copts = CXX_OPTIONS + copts + _when_sanitizing(["-include-pch", "$(BINDIR)/bazel/%s.pch" % headers]),
-        deps = deps + _when_sanitizing([Label("//bazel:" + headers)]),
+        copts = CXX_OPTIONS + copts + _when_sanitizing(["-include-pch", "$(BINDIR)/bazel/precompiled/%s.pch" % headers]),
+        deps = deps + _when_sanitizing([Label("//bazel/precompiled:" + headers)]),
         **attributes
     )
 

@@ -1,5 +1,7 @@
 """Rules for the ghc on PATH. Only their actions call it, so the rest builds without GHC."""
 
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+
 HaskellPackageInfo = provider(
     "A compiled Haskell package.",
     fields = {
@@ -8,7 +10,7 @@ HaskellPackageInfo = provider(
     },
 )
 
-_GHC_FLAGS = ["-v0", "-O", "-Wall", "-Werror", "-split-sections", "-package-env=-", "-no-user-package-db"]
+_GHC_FLAGS = ["-v0", "-O", "-Wall", "-split-sections", "-package-env=-", "-no-user-package-db"]
 
 # What a program that uses //rts/haskell needs; docs/haskell.md says why.
 JOB_FLAGS = ["-threaded", "-fno-omit-yields", "-rtsopts", "-with-rtsopts=-C0.005"]
@@ -33,14 +35,23 @@ exposed-modules: $modules
 import-dirs: \\${pkgroot}
 library-dirs: \\${pkgroot}
 hs-libraries: HS$name
-depends: $(for package in $packages; do ghc-pkg field --global --simple-output "$package" id; done | xargs)
+depends: $(for package in $packages; do ghc-pkg field --no-user-package-db --simple-output "$package" id | head -n 1; done | xargs)
 END
 ghc-pkg recache -v0 --package-db "$out/db"
 """
 
 def _ghc_flags(ctx):
     flags = _GHC_FLAGS + ["-hide-all-packages"] + ["-package=" + name for name in ctx.attr.packages]
-    return flags + ctx.attr.ghcopts
+    return flags + (["-Werror"] if ctx.var.get("mpsystem_strict") else []) + ctx.attr.ghcopts
+
+def _run_with_ghc(ctx, command, inputs, **arguments):
+    environment = ctx.files._ghc_environment
+    ctx.actions.run_shell(
+        command = "".join(["source {}\n".format(file.path) for file in environment]) + command,
+        inputs = inputs + environment,
+        use_default_shell_env = True,
+        **arguments
+    )
 
 def _cc_info(ctx):
     return cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps])
@@ -49,16 +60,16 @@ def _haskell_library(ctx):
     folder = ctx.actions.declare_directory(ctx.label.name + ".package")
     cc_info = _cc_info(ctx)
     c = cc_info.compilation_context
-    ctx.actions.run_shell(
+    _run_with_ghc(
+        ctx,
         mnemonic = "GhcPackage",
         command = _MAKE_PACKAGE,
         arguments = [folder.path, ctx.label.name, " ".join(ctx.attr.exposed_modules), " ".join(ctx.attr.packages)] +
                     _ghc_flags(ctx) +
-                    ["-I" + path for path in c.system_includes.to_list()] +
+                    ["-I" + path for path in c.system_includes.to_list() + c.includes.to_list()] +
                     [source.path for source in ctx.files.srcs],
         inputs = ctx.files.srcs + [header for dep in ctx.attr.deps for header in dep[CcInfo].compilation_context.direct_headers],
         outputs = [folder],
-        use_default_shell_env = True,
     )
     return [
         DefaultInfo(files = depset([folder])),
@@ -83,32 +94,33 @@ def _haskell_binary(ctx):
 
     # Two actions, so that a change in C++ only links again.
     objects = ctx.actions.declare_directory(ctx.label.name + ".objects")
-    ctx.actions.run_shell(
+    _run_with_ghc(
+        ctx,
         mnemonic = "GhcCompile",
         command = 'ghc --make -no-link "$@"',
         arguments = flags + ["-outputdir", objects.path] + [source.path for source in ctx.files.srcs],
         inputs = ctx.files.srcs + folders,
         outputs = [objects],
-        use_default_shell_env = True,
     )
 
     program = ctx.actions.declare_file(ctx.label.name)
     archives, link_flags = _cc_link_inputs(ctx)
-    ctx.actions.run_shell(
+    _run_with_ghc(
+        ctx,
         mnemonic = "GhcLink",
         command = """ghc $(find "$1"/ -name '*.o' | sort) "${@:2}" """,
         arguments = [objects.path, "-o", program.path] + flags +
                     ["-optl" + flag for flag in [archive.path for archive in archives] + link_flags],
         inputs = [objects] + folders + archives,
         outputs = [program],
-        use_default_shell_env = True,
     )
     return [DefaultInfo(executable = program)]
 
 _ATTRIBUTES = {
     "srcs": attr.label_list(allow_files = [".hs"]),
-    "packages": attr.string_list(default = ["base"], doc = "Those in GHC's global database that it uses."),
+    "packages": attr.string_list(default = ["base"], doc = "The installed packages that it uses."),
     "ghcopts": attr.string_list(),
+    "_ghc_environment": attr.label(default = "//bazel:ghc_environment"),
 }
 
 haskell_library = rule(

@@ -44,14 +44,21 @@ def _mpi_repository(ctx):
     shown = ctx.execute([wrapper, "-show"])
     if shown.return_code != 0:
         fail("{} -show failed: {}".format(wrapper, shown.stderr))
-    words = shown.stdout.strip().split(" ")
+
+    # Intel's wrapper quotes its paths.
+    split = ctx.execute(["sh", "-c", 'printf %s "$0" | xargs printf "%s\\n"', shown.stdout])
+    if split.return_code != 0:
+        fail("cannot understand what {} -show printed: {}".format(wrapper, shown.stdout))
+    words = split.stdout.splitlines()
     linkopts = [word for word in words if word.startswith(("-L", "-l", "-Wl,", "-pthread"))]
 
     # Some wrappers, conda's among them, leave it to the user to find the library at run time.
     if choice.startswith("/"):
         linkopts += ["-Wl,-rpath," + word[2:] for word in words if word.startswith("-L")]
 
-    _link_headers(ctx, [ctx.path(word[2:]) for word in words if word.startswith("-I")])
+    # A wrapper leaves out a folder that the compiler searches anyway.
+    folders = [word[2:] for word in words if word.startswith("-I")] + [str(wrapper.dirname.dirname) + "/include"]
+    _link_headers(ctx, [ctx.path(folder) for folder in folders])
     ctx.file("BUILD", _BUILD.format(linkopts = linkopts))
     ctx.file("choice.bzl", "MPI_CHOICE = {}\nMPI_LINKOPTS = {}\n".format(repr(choice), linkopts))
 

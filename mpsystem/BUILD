@@ -14,6 +14,7 @@ mp_library(
         "types.h",
     ],
     visibility = ["//visibility:public"],
+    deps = ["//mpsystem/base:diagnostic"],
 )
 
 # What our own layers use besides. It is not installed.
@@ -73,10 +74,11 @@ mp_library(
     deps = [
         ":extensions",
         ":interface",
+        "//mpsystem/base",
         "//mpsystem/core",
-        "//mpsystem/core:settings",
         "//mpsystem/hybrid",
         "//mpsystem/local",
+        "//mpsystem/mpi",
         "//mpsystem/observe",
     ],
 )
@@ -101,9 +103,9 @@ mp_library(
     deps = [
         ":extensions",
         ":interface",
+        "//mpsystem/base",
         "//mpsystem/core",
-        "//mpsystem/core:settings",
         "//mpsystem/observe",
-        "//mpsystem/threads:job",
+        "//mpsystem/threads:bootstrap",
     ],
 )

@@ -104,7 +104,7 @@ class Concurrent final : public Extended {
       }
       // That timeout has drained the descriptor.
       if (event == Event::timeout && layer == Layer::runtime && refusals_.owes(event_loop_)) {
-        pacing_.bell->ring();
+        pacing_.event_count->notify();
       }
       return event != Event::timeout;
     });
@@ -203,9 +203,9 @@ class Concurrent final : public Extended {
   }
 
   void shut_out_callers() {
-    if (process_.forked() || pacing_.bell == nullptr) return;
+    if (process_.forked() || pacing_.event_count == nullptr) return;
     quitting_ = true;
-    pacing_.bell->ring();
+    pacing_.event_count->notify();
     // Each of them has either seen the flag, or is counted here. One may be this very thread, in a
     // signal handler; any other that is left behind just waits for the lock.
     try_for_a_second([&] { return entering_ == 0; });
@@ -243,11 +243,11 @@ class Concurrent final : public Extended {
     const char* const name = blocked.name;
     if (const Lock lock = acquire_for(name); step() || limit <= Duration::zero()) return;
 
-    const Crowd& crowd = pacing_.crowd;
+    const HostLoad& load = pacing_.load;
     Pacing own{
-        .bell = pacing_.bell,
+        .event_count = pacing_.event_count,
         .spin = pacing_.spin,
-        .crowd = {crowd.pes, crowd.cores, [&](std::size_t) { return crowd.has_cores_for_all(); }},
+        .load = {load.pes, load.cores, [&](std::size_t) { return load.has_cores_for_all(); }},
         .must_poll = pacing_.must_poll,
         .activity = pacing_.activity};
     for (Waiter waiter(own, blocked, limit); waiter.pause();) {
@@ -277,7 +277,7 @@ class Concurrent final : public Extended {
   }
 
   void report_room() {
-    if (refusals_.note_room()) pacing_.bell->ring();
+    if (refusals_.note_room()) pacing_.event_count->notify();
   }
 
   template <typename Take>

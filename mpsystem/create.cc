@@ -3,12 +3,14 @@
 #include <mutex>
 
 #include "mpsystem/core/foreign_endpoint.h"
-#include "mpsystem/core/job_endpoint.h"
-#include "mpsystem/core/settings.h"
+#include "mpsystem/core/native_endpoint.h"
+#include "mpsystem/base/settings.h"
 #include "mpsystem/embed.h"
-#include "mpsystem/hybrid/job.h"
-#include "mpsystem/local/job.h"
+#include "mpsystem/hybrid/bootstrap.h"
+#include "mpsystem/local/bootstrap.h"
 #include "mpsystem/observe/observe.h"
+#include "mpsystem/mpi/bootstrap.h"
+#include "mpsystem/mpi/communicator.h"
 
 namespace mpsystem {
 namespace {
@@ -37,15 +39,15 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
                                                            : "unknown backend ") +
                        settings.backend + ": expected one of hybrid, mpi" + other_names;
   }
-  std::unique_ptr<Job> job;
+  std::unique_ptr<Bootstrap> bootstrap;
   if (local) {
-    job = std::make_unique<local::LocalJob>(settings);
+    bootstrap = std::make_unique<local::LocalBootstrap>(settings);
   } else if (settings.backend == "hybrid") {
-    job = std::make_unique<hybrid::HybridJob>(embedded_in, settings, options.main_thread_only);
+    bootstrap = std::make_unique<hybrid::HybridBootstrap>(embedded_in, settings, options.main_thread_only);
   } else {
-    job = std::make_unique<mpi::MpiJob>(embedded_in, settings, options.main_thread_only);
+    bootstrap = std::make_unique<mpi::MpiBootstrap>(embedded_in, settings, options.main_thread_only);
   }
-  return observe::wrap(std::make_unique<JobEndpoint>(std::move(job), options, settings), options,
+  return observe::wrap(std::make_unique<NativeEndpoint>(std::move(bootstrap), options, settings), options,
                        settings);
 }
 

@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "mpsystem/base/diagnostic.h"
+
 namespace mpsystem {
 
 Error::Error(Pe pe, std::string_view cause)
-    : std::runtime_error("mpsystem: " + (pe == 0 ? "" : "PE " + std::to_string(pe) + ": ") +
-                         std::string(cause)) {}
+    : std::runtime_error(std::string(Diagnostic(pe).text()).append(cause)) {}
 
 BufferTooSmall::BufferTooSmall(Pe pe, const Envelope& message, std::size_t capacity)
     : Error(pe, "a message of " + std::to_string(message.size) + " bytes from PE " +

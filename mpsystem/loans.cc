@@ -4,7 +4,7 @@
 #include <new>
 #include <string>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 #include "mpsystem/core/limits.h"
 #include "mpsystem/find_extended.h"
 

@@ -28,8 +28,8 @@ installed_library(
 installed_library(
     name = "mpsystem-eden",
     base = "mpsystem",
-    exports = "eden.map",
     shared_only = ["//rts/eden:main_flag"],
+    exports = "eden.map",
     deps = ["//rts/eden:bytes"],
 )
 

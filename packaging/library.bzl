@@ -1,6 +1,6 @@
 """Turns cc_library targets into the files of one installed library, without compiling them again."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_library")
 load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 
 def _objects_of(targets):

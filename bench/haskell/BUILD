@@ -19,7 +19,15 @@ load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
     visibility = ["//tests/haskell:__pkg__"],
 ) for name, main, options, more in [
     ("sequential", "Sequential.hs", [], []),
-    ("sparks", "Sparks.hs", ["-threaded", "-with-rtsopts=-N2"], ["parallel"]),
+    (
+        "sparks",
+        "Sparks.hs",
+        [
+            "-threaded",
+            "-with-rtsopts=-N2",
+        ],
+        ["parallel"],
+    ),
 ]]
 
 haskell_binary(

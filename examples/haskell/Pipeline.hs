@@ -4,7 +4,7 @@
 module Main (main) where
 
 import Argument (numberUpTo)
-import Data.List (foldl')
+import qualified Data.List as List
 import MPSystem
 
 main :: IO ()
@@ -12,4 +12,4 @@ main = runJob $ do
   n <- numberUpTo 4000000000
   stages <- peCount
   results <- pipeline (replicate stages (static (map (+ 1)))) [1 .. n]
-  print (foldl' (+) 0 results)
+  print (List.foldl' (+) 0 results)

@@ -9,7 +9,11 @@ mp_library(
 
 mp_library(
     name = "edge_list",
-    srcs = ["edge_list.cc"],
+    srcs = [
+        "edge_list.cc",
+        "graph_header.cc",
+        "graph_header.h",
+    ],
     hdrs = ["edge_list.h"],
     deps = [":number"],
 )

@@ -2,6 +2,7 @@
 // `LEVEL COUNT` for each distance from ROOT.
 #include <cinttypes>
 #include <cstdio>
+#include <iostream>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -36,10 +37,11 @@ Graph load_graph(Dispatcher& job, const std::string& path) {
   const auto add_edge = messages.add_handler<Edge>(
       [&](Pe /*from*/, Edge edge) { graph[edge.from].neighbours.push_back(edge.to); });
   if (job.this_pe() == mpsystem::main_pe) {
-    read_edge_list(path, [&](Edge edge) {
+    const auto remarks = read_edge_list(path, [&](Edge edge) {
       messages.send(owner(job, edge.from), add_edge, edge);
       messages.send(owner(job, edge.to), add_edge, {.from = edge.to, .to = edge.from});
     });
+    for (const std::string& remark : remarks) std::cerr << remark << '\n';
   }
   messages.quiesce();
   return graph;

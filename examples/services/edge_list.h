@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 using Vertex = std::uint64_t;
 
@@ -12,7 +13,12 @@ struct Edge {
   Vertex to;
 };
 
+// Added to the second column of a bipartite graph, whose two sides are numbered apart.
+inline constexpr Vertex second_side = Vertex{1} << 63U;
+
 // Each line has two vertex numbers, apart by spaces, tabs, commas or semicolons. A weight and a
 // time may follow, if every line has them. `#` and `%` begin comments, and the first line may name
 // the columns. Anything else throws std::runtime_error with the file's name and the line's number.
-void read_edge_list(const std::string& path, const std::function<void(Edge)>& take);
+//
+// Returns a line for each thing that the header says and the edges do not show.
+std::vector<std::string> read_edge_list(const std::string& path, const std::function<void(Edge)>& take);

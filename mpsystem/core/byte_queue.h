@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "mpsystem/core/assert.h"
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/assert.h"
+#include "mpsystem/base/block.h"
 
 namespace mpsystem {
 

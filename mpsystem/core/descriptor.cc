@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/error.h"
 
 namespace mpsystem {
@@ -20,7 +20,7 @@ Descriptor::~Descriptor() { close(fd_); }
 
 void Descriptor::make_readable() {
   ++written_;
-  if (eventfd_write(fd_, 1) != 0) abort_job(Line(0) << "the job's descriptor has been closed");
+  if (eventfd_write(fd_, 1) != 0) abort_job(Diagnostic(0) << "the job's descriptor has been closed");
 }
 
 void Descriptor::drain() {

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "mpsystem/core/limits.h"
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
+#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem {
 namespace {
@@ -44,7 +45,7 @@ void Endpoint::claim(Layer layer) {
 
 inline Lane Endpoint::lane_for(Layer layer, Pe to, Opcode opcode, std::size_t size) const {
   const bool usual = layer == Layer::runtime ? opcode <= max_opcode : opcode < opcode_count;
-  if (to - 1 >= info_.pe_count || !usual || !well_formed(lanes_[opcode], opcode, size)) {
+  if (!is_pe(to, info_.pe_count) || !usual || !well_formed(lanes_[opcode], opcode, size)) {
     check_send(layer, to, opcode, size);
   }
   MPSYSTEM_AUDIT(layer == Layer::runtime || layer == opcodes::owner_of(opcode));
@@ -142,8 +143,8 @@ Event Endpoint::wait_as(Layer layer, Duration limit) {
   Pacing& pacing = parts_->context.pacing;
   pacing.progressed = false;
   const Event last_look = parts_->traffic->wait(layer, Duration::zero());
-  // A look does a bounded amount of work, and nobody will ring for what it left.
-  if (pacing.progressed && !pacing.must_poll) pacing.bell->ring();
+  // A look does a bounded amount of work, and nobody will notify for what it left.
+  if (pacing.progressed && !pacing.must_poll) pacing.event_count->notify();
   return last_look;
 }
 
@@ -217,7 +218,7 @@ void Endpoint::reject_call(const char* name) const {
   switch (state_.load()) {
     case State::in_call:
       // The interrupted call may be halfway through a frame, so not even quit is safe.
-      abort_job(Line(info_.this_pe) << "aborting the job: " << name << " interrupted another call");
+      abort_job(Diagnostic(info_.this_pe) << "aborting the job: " << name << " interrupted another call");
     case State::created:
       when = "before start";
       break;

@@ -66,7 +66,7 @@ void ForeignEndpoint::start() {
   auto transport = std::make_unique<ForeignTransport>(*backend_, context);
   transport_ = transport.get();
   // The backend does the spinning and the sleeping. Only a descriptor brings a helper thread to it.
-  context.pacing = {.bell = &bell_, .must_poll = true, .sleep = [this](Duration limit) {
+  context.pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration limit) {
                       transport_->wait(limit);
                     }};
   std::vector<std::unique_ptr<Transport>> transports;

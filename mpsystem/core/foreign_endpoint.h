@@ -3,7 +3,7 @@
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/foreign_transport.h"
-#include "mpsystem/core/settings.h"
+#include "mpsystem/base/settings.h"
 
 namespace mpsystem {
 
@@ -27,7 +27,7 @@ class ForeignEndpoint final : public Endpoint {
   Event wait_as(Layer layer, Duration limit) override;
   void wake() noexcept override {
     backend_->wake();
-    bell_.ring();
+    event_count_.notify();
   }
   Flush flush_within(Duration limit, bool wakeable) override;
   int quit(int error) override { return leave(error, false); }
@@ -54,7 +54,7 @@ class ForeignEndpoint final : public Endpoint {
   std::optional<Settings> settings_;
   ForeignTransport* transport_ = nullptr;  // Traffic owns it
   std::optional<ExitHook> exit_hook_;
-  Bell bell_;  // only this process rings it
+  EventCount event_count_;  // only this process notifies it
   // Last, because its destructor may quit, and the gathers then use the other members.
   std::unique_ptr<MPSystem> backend_;
 };

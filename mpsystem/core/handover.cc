@@ -39,7 +39,7 @@ void Handover::wake_up() {
 
 void Handover::await_release() {
   while ((helper_.load() & claimed) != 0) {
-    const Bell::Ticket ticket = released_.arm();
+    const EventCount::Ticket ticket = released_.arm();
     if ((helper_.load() & claimed) != 0) released_.sleep(ticket, forever);
   }
 }
@@ -78,7 +78,7 @@ bool Handover::claim_if(bool asleep_will_do) {
 
 void Handover::release() {
   helper_.fetch_and(~claimed);
-  released_.ring();
+  released_.notify();
   claimant_.unlock();
 }
 

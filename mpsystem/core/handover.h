@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "mpsystem/core/bell.h"
+#include "mpsystem/core/event_count.h"
 
 namespace mpsystem {
 
@@ -79,7 +79,7 @@ class Handover {
   std::atomic<bool> work_ = false;
   std::atomic<std::uint32_t> helper_ = 0;
   std::atomic<bool> asleep_ = false;
-  Bell released_;
+  EventCount released_;
   std::mutex claimant_;  // held from a claim to its release
 };
 

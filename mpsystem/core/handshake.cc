@@ -24,9 +24,7 @@ void Handshake::arrive() {
 }
 
 bool Handshake::on_signal(const Signal& signal) {
-  const bool from_worker =
-      signal.kind == Signal::Kind::ready || signal.kind == Signal::Kind::quitting;
-  if (from_worker ? !is_main() : signal.peer != main_pe) {
+  if (Signal::goes_to_main(signal.kind) ? !is_main() : signal.peer != main_pe) {
     throw Error(self_, "damaged frame from PE " + std::to_string(signal.peer) + ": stray signal");
   }
   note_error(signal.error);

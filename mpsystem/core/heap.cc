@@ -4,7 +4,7 @@
 #include <bit>
 #include <new>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 
 namespace mpsystem {
 namespace {

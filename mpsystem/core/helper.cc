@@ -2,7 +2,7 @@
 
 #include <system_error>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/error.h"
 #include "mpsystem/os/signal_block.h"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr Duration shortest_grace = std::chrono::milliseconds(1);
 constexpr Duration longest_grace = std::chrono::milliseconds(6);
 
-// For the relay, beside Bell::rung.
+// For the relay, beside EventCount::notified.
 constexpr std::uint32_t summoned = 2;
 constexpr std::uint32_t newly_watching = 4;
 constexpr std::uint32_t dismissed = 8;
@@ -31,10 +31,10 @@ void Helper::summon() noexcept {
   if (stopped_) return;
   try {
     start();
-    context_.pacing.bell->relay().raise(summoned);
+    context_.pacing.event_count->relay().raise(summoned);
   } catch (const std::exception& failure) {
     // It is not asked for again, as nothing parks.
-    (Line(self_) << "warning: no helper thread (" << failure.what()
+    (Diagnostic(self_) << "warning: no helper thread (" << failure.what()
                  << "); sends advance only during calls")
         .print();
   }
@@ -43,7 +43,7 @@ void Helper::summon() noexcept {
 void Helper::stop() noexcept {
   stopped_ = true;
   if (!thread_.joinable()) return;
-  context_.pacing.bell->relay().raise(dismissed);
+  context_.pacing.event_count->relay().raise(dismissed);
   thread_.join();
   if (descriptor_) descriptor_->make_readable();
 }
@@ -60,25 +60,25 @@ int Helper::descriptor() {
 
 void Helper::watch() {
   descriptor_->drain();
-  if (context_.pacing.bell->watch() && context_.pacing.must_poll) {
+  if (context_.pacing.event_count->watch() && context_.pacing.must_poll) {
     context_.handover.note_work();
-    context_.pacing.bell->relay().raise(newly_watching);
+    context_.pacing.event_count->relay().raise(newly_watching);
   }
 }
 
 // For the descriptor's sake.
 bool Helper::polling() const {
-  return context_.pacing.must_poll && context_.pacing.bell->watched();
+  return context_.pacing.must_poll && context_.pacing.event_count->watched();
 }
 
 void Helper::run() {
-  Alarm& relay = context_.pacing.bell->relay();
+  EventFlags& relay = context_.pacing.event_count->relay();
   try {
     for (Duration nap = grace_ = shortest_grace;;) {
       const Duration began = clock_now();
       const std::uint32_t reasons = relay.await(nap);
       if ((reasons & dismissed) != 0) return;
-      if ((reasons & Bell::rung) != 0) descriptor_->make_readable();
+      if ((reasons & EventCount::notified) != 0) descriptor_->make_readable();
       if ((reasons & newly_watching) != 0) idle_since_ = clock_now();
 
       if ((reasons & (summoned | newly_watching)) != 0) {
@@ -92,8 +92,8 @@ void Helper::run() {
     }
   } catch (const std::exception& failure) {
     // There is no call to throw from, and the PE's state may be half changed.
-    (Line() << failure.what()).print();
-    abort_job(Line(self_) << "aborting the job: its helper thread failed");
+    (Diagnostic() << failure.what()).print();
+    abort_job(Diagnostic(self_) << "aborting the job: its helper thread failed");
   }
 }
 
@@ -118,7 +118,7 @@ void Helper::take_turn() {
   do {
     progressed = false;
     const bool unfinished = traffic_.advance_unattended();
-    if (polling() && traffic_.has_event()) context_.pacing.bell->ring();
+    if (polling() && traffic_.has_event()) context_.pacing.event_count->notify();
     context_.handover.note_work(unfinished || polling() || !traffic_.flushed());
     if (progressed) idle_since_ = clock_now();
   } while (progressed && !context_.handover.caller_waits());

@@ -27,7 +27,7 @@ class Helper {
   // Made on first use. Throws Error if it or the thread cannot be had.
   int descriptor();
   [[nodiscard]] bool has_descriptor() const { return descriptor_.has_value(); }
-  // Drains the descriptor, and has the next event make it readable. As with Bell::arm, the caller
+  // Drains the descriptor, and has the next event make it readable. As with EventCount::arm, the caller
   // must then look once more.
   void watch();
 

@@ -5,6 +5,7 @@
 
 #include "mpsystem/error.h"
 #include "mpsystem/opcodes.h"
+#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem {
 namespace {
@@ -23,9 +24,7 @@ bool is_system_opcode(const JobInfo& job, Opcode opcode) {
 }
 
 void check_data_message(const JobInfo& job, Pe to, std::size_t size) {
-  if (to - 1 >= job.pe_count) {
-    reject(job, to, "no such PE; the job has PEs 1 to " + to_string(job.pe_count));
-  }
+  if (!is_pe(to, job.pe_count)) reject(job, to, no_such_pe(to, job.pe_count));
   if (size > max_message_size) {
     reject(job, to, "a message of " + to_string(size) + " bytes is over the limit of 1 GiB");
   }

@@ -12,13 +12,13 @@ class Loopback final : public Route {
 
   bool send(Pe /*to*/, Opcode opcode, Bytes payload, Lane lane, WhenFull /*when_full*/) override {
     copy_bytes(inbox_.add(lane, {self_, opcode, payload.size()}), payload);
-    pacing_.bell->ring();
+    pacing_.event_count->notify();
     return true;
   }
   bool send_chunk(Pe /*to*/, Opcode opcode, Chunk& chunk, std::size_t size,
                   WhenFull /*when_full*/) override {
     inbox_.add({self_, opcode, size}, chunk);
-    pacing_.bell->ring();
+    pacing_.event_count->notify();
     return true;
   }
   bool has_room(Pe /*to*/, Lane /*lane*/, std::size_t /*size*/) override { return true; }

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "mpsystem/core/byte_queue.h"
-#include "mpsystem/core/fifo.h"
+#include "mpsystem/base/fifo.h"
 #include "mpsystem/extended.h"
 
 namespace mpsystem {

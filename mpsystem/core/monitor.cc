@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/launcher/launcher.h"
 #include "mpsystem/os/signal_block.h"
 
@@ -101,7 +101,7 @@ void Monitor::run() try {
   }
 } catch (const std::exception& failure) {
   // It may have had the turn.
-  abort_job(Line(0) << "aborting the job: the monitor thread failed: " << failure.what());
+  abort_job(Diagnostic(0) << "aborting the job: the monitor thread failed: " << failure.what());
 }
 
 // Returns whether the agent is still there.
@@ -118,7 +118,7 @@ bool Monitor::serve_agent() {
 std::string Monitor::status() {
   // Of several threads, one that has returned may have wiped out the note of one that sleeps on.
   if (context_.activity.call().name == nullptr) {
-    context_.pacing.bell->ring();
+    context_.pacing.event_count->notify();
     std::this_thread::sleep_for(20ms);
   }
   Handover& handover = context_.handover;

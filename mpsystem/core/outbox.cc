@@ -12,7 +12,7 @@ bool Outbox::would_drop(Pe to) const {
   return to != self_ && (context_.ending || context_.farewells.contains(to));
 }
 
-bool Outbox::offer(const Outgoing& message, WhenFull when_full) {
+bool Outbox::submit(const Outgoing& message, WhenFull when_full) {
   if (has_queued()) advance();
   return !behind_queue(message.to, message.lane) && send_or_drop(message, when_full);
 }

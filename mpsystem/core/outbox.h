@@ -30,8 +30,8 @@ class Outbox {
   [[nodiscard]] QueueCounts queued_for(Pe to) const;
 
   // Returns whether the message was sent, or dropped because its receiver is quitting.
-  bool offer(const Outgoing& message, WhenFull when_full);
-  // Whether offer would say yes. After a no, room ends this PE's sleep.
+  bool submit(const Outgoing& message, WhenFull when_full);
+  // Whether submit would say yes. After a no, room ends this PE's sleep.
   bool has_room(Pe to, Lane lane, std::size_t size);
 
   void queue(const Outgoing& message);

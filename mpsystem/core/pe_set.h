@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "mpsystem/core/assert.h"
+#include "mpsystem/base/assert.h"
 #include "mpsystem/types.h"
 
 namespace mpsystem {

@@ -1,6 +1,6 @@
 #include "mpsystem/core/shutdown.h"
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 
 namespace mpsystem {
 
@@ -27,7 +27,7 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
   for (const Gather& each : gathers) {
     if (!gather(each) && status == 0) status = 1;
   }
-  job.leave();
+  bootstrap.leave();
   return status;
 }
 
@@ -59,7 +59,7 @@ void Shutdown::agree(int error) {
   // An error that has already reached this PE came first, and is the one to report.
   traffic.discard_arrivals();
   if (error != 0 && handshake.first_error() == 0) {
-    (Line(info.this_pe) << "quit with error " << error).print();
+    (Diagnostic(info.this_pe) << "quit with error " << error).print();
   }
   traffic.stop_sending();
   handshake.announce_quit(error);
@@ -80,11 +80,11 @@ int Shutdown::count_and_drain() {
   }
 
   MPSYSTEM_ASSERT(traffic.handshake().agreed());
-  context.pacing.must_poll = true;  // the barrier rings no bell
-  job.begin_tally(sent);
+  context.pacing.must_poll = true;  // the barrier notifies no event count
+  bootstrap.begin_tally(sent);
   Tally expected;
   drain_until([&](bool) {
-    const std::optional<Tally> sum = job.test_tally();
+    const std::optional<Tally> sum = bootstrap.test_tally();
     if (sum) expected = *sum;
     return sum.has_value();
   });
@@ -105,16 +105,16 @@ bool Shutdown::gather(const Gather& gather) {
     try {
       callback();
     } catch (const std::exception& failure) {
-      (Line(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
+      (Diagnostic(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
       succeeded = false;
     } catch (...) {
-      (Line(info.this_pe) << "gathering at quit failed").print();
+      (Diagnostic(info.this_pe) << "gathering at quit failed").print();
       succeeded = false;
     }
   };
   std::vector<std::byte> blob;
   guarded([&] { blob = gather.produce(); });
-  job.gather(blob, [&](Pe pe, Bytes bytes) { guarded([&] { gather.consume(pe, bytes); }); });
+  bootstrap.gather(blob, [&](Pe pe, Bytes bytes) { guarded([&] { gather.consume(pe, bytes); }); });
   return succeeded;
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mpsystem/core/job.h"
+#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/core/traffic.h"
 #include "mpsystem/core/watchdog.h"
 #include "mpsystem/mpsystem.h"
@@ -13,7 +13,7 @@ namespace mpsystem {
 // docs/shutdown.md says why nothing can be left in flight.
 struct Shutdown {
   const JobInfo& info;
-  Job& job;
+  Bootstrap& bootstrap;
   Context& context;
   Traffic& traffic;
   Watchdog& watchdog;

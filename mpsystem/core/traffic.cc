@@ -60,7 +60,7 @@ bool Traffic::find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFul
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
   if (find_room(layer, message.to, message.lane, message.payload.size(), when_full,
-                [&] { return outbox_.offer(message, when_full); })) {
+                [&] { return outbox_.submit(message, when_full); })) {
     return true;
   }
   if (when_full == WhenFull::queue) outbox_.queue(message);
@@ -172,7 +172,7 @@ void Traffic::wake_for_services(bool now) {
   wakes_for_services_ = true;
   if (!now) return;
   services_ask_to_wake_ = true;
-  context_.pacing.bell->ring();
+  context_.pacing.event_count->notify();
 }
 
 // After a look by the runtime that found nothing, which has set the services' messages aside.

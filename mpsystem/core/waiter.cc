@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 // A spin outlasts the time that waking takes, or two PEs would put each other to sleep forever.
 constexpr Duration spin_before_sleep = 100us;
 constexpr Duration spin_before_nap = 250us;
-constexpr Duration crowded_spin = 2us;
+constexpr Duration oversubscribed_spin = 2us;
 constexpr unsigned turns_for_a_reply = 64;
 constexpr unsigned turns_per_clock_reading = 16;
 
@@ -26,20 +26,20 @@ Duration nap_after(Duration idle) {
   return std::max(std::clamp<Duration>(idle / 16, 1us, 1ms), std::min<Duration>(idle / 256, 4ms));
 }
 
-Pacing Pacing::on(Bell& bell, Crowd crowd, bool must_poll) {
-  const bool crowded = crowd.pes > crowd.cores;
-  return {.bell = &bell,
+Pacing Pacing::on(EventCount& event_count, HostLoad load, bool must_poll) {
+  const bool oversubscribed = load.pes > load.cores;
+  return {.event_count = &event_count,
           .spin = must_poll ? spin_before_nap : spin_before_sleep,
-          .crowd = std::move(crowd),
+          .load = std::move(load),
           .must_poll = must_poll,
-          .eager_turns = crowded || must_poll ? 0 : turns_for_a_reply};
+          .eager_turns = oversubscribed || must_poll ? 0 : turns_for_a_reply};
 }
 
 bool Waiter::goes_on_spinning(Duration idle) const {
-  const Crowd& crowd = pacing_.crowd;
+  const HostLoad& load = pacing_.load;
   if (idle >= pacing_.spin) return false;
-  if (crowd.pes <= crowd.cores || idle < crowded_spin) return true;
-  if (armed() || !crowd.has_cores_for_all()) return false;
+  if (load.pes <= load.cores || idle < oversubscribed_spin) return true;
+  if (armed() || !load.has_cores_for_all()) return false;
   sched_yield();  // the awaited PE may have been woken on this very core
   return true;
 }
@@ -58,8 +58,8 @@ bool Waiter::pause_by_clock() {
   if (goes_on_spinning(idle)) {
     free_turns_ = turns_per_clock_reading;
   } else if (!ticket_) {
-    // The caller looks once more before the sleep, as Bell requires.
-    ticket_ = pacing_.bell->arm();
+    // The caller looks once more before the sleep, as EventCount requires.
+    ticket_ = pacing_.event_count->arm();
   } else {
     Duration length = limit_ == forever ? forever : limit_ - (now - began_);
     if (pacing_.must_poll && !pacing_.sleep) length = std::min(length, nap_after(idle));
@@ -68,7 +68,7 @@ bool Waiter::pause_by_clock() {
   return true;
 }
 
-void Waiter::sleep(Bell::Ticket ticket, Duration limit) {
+void Waiter::sleep(EventCount::Ticket ticket, Duration limit) {
   ++pacing_.sleeps;
   noted_ = call_.name != nullptr && pacing_.activity != nullptr;
   Handover* const handover = noted_ ? pacing_.handover : nullptr;
@@ -77,10 +77,10 @@ void Waiter::sleep(Bell::Ticket ticket, Duration limit) {
   if (pacing_.sleep) {
     pacing_.sleep(limit);
   } else {
-    pacing_.bell->sleep(ticket, limit);
+    pacing_.event_count->sleep(ticket, limit);
   }
   if (handover != nullptr) handover->wake_up();
-  if (pacing_.bell->rung_since(ticket)) {
+  if (pacing_.event_count->notified_since(ticket)) {
     ticket_.reset();
     idle_since_ = clock_now();
   }

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "mpsystem/core/activity.h"
-#include "mpsystem/core/bell.h"
+#include "mpsystem/core/event_count.h"
 #include "mpsystem/core/handover.h"
 
 namespace mpsystem {
@@ -21,11 +21,11 @@ inline void relax_cpu() {
 #endif
 }
 
-// How long to sleep between looks at something that cannot ring.
+// How long to sleep between looks at something that cannot notify.
 Duration nap_after(Duration idle);
 
 // The PEs of one host, and the cores that they may use.
-struct Crowd {
+struct HostLoad {
   std::size_t pes = 1;
   std::size_t cores = 1;
   // Whether no more than this many of them are awake. Null where that cannot be known.
@@ -39,14 +39,14 @@ struct Crowd {
 
 // How one PE waits.
 struct Pacing {
-  Bell* bell = nullptr;
+  EventCount* event_count = nullptr;
   Duration spin{};
-  Crowd crowd{};
-  // Something is awaited that cannot ring the bell, so every sleep is a short nap.
+  HostLoad load{};
+  // Something is awaited that cannot notify the event count, so every sleep is a short nap.
   bool must_poll = false;
   // How often a wait without a limit looks before it first pauses or reads the clock.
   unsigned eager_turns = 0;
-  // Stands in for Bell::sleep on a user's backend or a simulated network. It needs no naps.
+  // Stands in for EventCount::sleep on a user's backend or a simulated network. It needs no naps.
   std::function<void(Duration)> sleep{};
   // For the monitor, if there is one. The second is null for a wait that does not hold the turn.
   Activity* activity = nullptr;
@@ -56,7 +56,7 @@ struct Pacing {
   bool progressed = false;
   std::uint64_t sleeps = 0;
 
-  static Pacing on(Bell& bell, Crowd crowd, bool must_poll);
+  static Pacing on(EventCount& event_count, HostLoad load, bool must_poll);
 };
 
 // One wait: `while (!ready()) waiter.pause();`. It spins, then sleeps.
@@ -93,9 +93,9 @@ class Waiter {
  private:
   bool pause_by_clock();
   [[nodiscard]] bool goes_on_spinning(Duration idle) const;
-  void sleep(Bell::Ticket ticket, Duration limit);
+  void sleep(EventCount::Ticket ticket, Duration limit);
   void disarm() {
-    if (ticket_) pacing_.bell->disarm(*ticket_);
+    if (ticket_) pacing_.event_count->disarm(*ticket_);
     ticket_.reset();
   }
 
@@ -106,7 +106,7 @@ class Waiter {
   Duration idle_since_{};
   unsigned eager_turns_;
   unsigned free_turns_ = 0;  // until the clock is next read
-  std::optional<Bell::Ticket> ticket_;
+  std::optional<EventCount::Ticket> ticket_;
   bool noted_ = false;  // in the Activity
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/os/signal_block.h"
 
 namespace mpsystem {
@@ -25,7 +25,7 @@ Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, Duration tim
 
 Watchdog::~Watchdog() {
   dismissed_ = true;
-  alarm_.raise(1);
+  flags_.raise(1);
   if (thread_.joinable()) thread_.join();
 }
 
@@ -33,7 +33,7 @@ void Watchdog::start(Stage stage) {
   stage_ = stage;
   const bool defer = info_.this_pe != main_pe && stage != Stage::awaiting_main;
   deadline_ = clock_now() + timeout_ + (defer ? worker_grace : Duration::zero());
-  alarm_.raise(1);
+  flags_.raise(1);
 }
 
 void Watchdog::extend(Duration by) {
@@ -43,19 +43,19 @@ void Watchdog::extend(Duration by) {
 }
 
 void Watchdog::watch() {
-  while (!dismissed_ && deadline_.load() == forever) alarm_.await(forever);
+  while (!dismissed_ && deadline_.load() == forever) flags_.await(forever);
   for (Duration before = clock_now(); !dismissed_;) {
     const Duration now = clock_now();
     if (now - before > 2 * longest_sleep) extend(now - before - longest_sleep);
     before = now;
     const Duration left = deadline_.load() - now;
     if (left <= Duration::zero()) bite();
-    alarm_.await(std::min(left, longest_sleep));
+    flags_.await(std::min(left, longest_sleep));
   }
 }
 
 void Watchdog::bite() const {
-  Line line(info_.this_pe);
+  Diagnostic line(info_.this_pe);
   line << "aborting the job: MPSYSTEM_QUIT_TIMEOUT (";
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout_).count();
   if (milliseconds % 1000 == 0) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "mpsystem/core/bell.h"
+#include "mpsystem/core/event_count.h"
 #include "mpsystem/core/handshake.h"
 
 namespace mpsystem {
@@ -36,7 +36,7 @@ class Watchdog {
   std::atomic<Duration> deadline_ = forever;
   std::atomic<Stage> stage_ = Stage::awaiting_main;
   std::atomic<bool> dismissed_ = false;
-  Alarm alarm_;
+  EventFlags flags_;
   std::thread thread_;
 };
 

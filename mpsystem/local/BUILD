@@ -6,7 +6,7 @@ mp_library(
     hdrs = glob(["*.h"]),
     visibility = ["//mpsystem:__pkg__"],
     deps = [
-        "//mpsystem/core:settings",
+        "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/os",
         "//mpsystem/shm",

@@ -6,10 +6,10 @@ namespace mpsystem::local {
 namespace {
 
 template <typename Condition>
-void await(Bell& bell, Condition done) {
+void await(EventCount& event_count, Condition done) {
   while (!done()) {
-    const Bell::Ticket ticket = bell.arm();
-    if (!done()) bell.sleep(ticket, forever);
+    const EventCount::Ticket ticket = event_count.arm();
+    if (!done()) event_count.sleep(ticket, forever);
   }
 }
 
@@ -30,7 +30,7 @@ void Group::barrier() {
   const auto count = static_cast<std::uint64_t>(count_);
   const std::uint64_t before = shared().arrivals++;
   const std::uint64_t complete = (before / count + 1) * count;
-  if (before + 1 == complete) shared().arrived.ring();
+  if (before + 1 == complete) shared().arrived.notify();
   await(shared().arrived, [&] { return shared().arrivals >= complete; });
 }
 
@@ -50,11 +50,11 @@ std::optional<Tally> Group::test_tally(Pe self) const {
 
 void Group::pass_turn(Pe to) {
   shared().turn = to;
-  slot_of(to).bell.ring();
+  slot_of(to).event_count.notify();
 }
 
 void Group::await_turn(Pe self) {
-  await(slot_of(self).bell, [&] { return shared().turn == self; });
+  await(slot_of(self).event_count, [&] { return shared().turn == self; });
 }
 
 // One blob at a time, so that the main PE never holds them all.

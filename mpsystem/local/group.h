@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "mpsystem/core/job.h"
+#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/os/cores.h"
 #include "mpsystem/os/memory.h"
 
@@ -33,7 +33,7 @@ class Group {
 
   void barrier();
 
-  // As Job's. From here on a member is known by its PE number.
+  // As Bootstrap's. From here on a member is known by its PE number.
   void begin_tally(std::span<const Tally> for_each_pe);
   [[nodiscard]] std::optional<Tally> test_tally(Pe self) const;
   void gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& consume);
@@ -41,14 +41,14 @@ class Group {
  private:
   struct Slot {
     Member member;
-    Bell bell;
+    EventCount event_count;
     std::atomic<std::uint64_t> frames;
     std::atomic<std::uint64_t> status;
   };
 
   struct Shared {
     std::atomic<std::uint64_t> arrivals;
-    Bell arrived;
+    EventCount arrived;
     std::atomic<int> tallied;
 
     // A blob passes in pieces. Whoever has the turn owns the rest.

@@ -5,10 +5,13 @@ mp_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     linkopts = ["-ldl"],
-    visibility = ["//mpsystem/hybrid:__pkg__"],
+    visibility = [
+        "//mpsystem:__pkg__",
+        "//mpsystem/hybrid:__pkg__",
+    ],
     deps = [
+        "//mpsystem/base",
         "//mpsystem/core",
-        "//mpsystem/core:settings",
         "//mpsystem/net",
         "@mpi",
     ],

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/error.h"
 
 namespace mpsystem::mpi {
@@ -23,7 +23,7 @@ void throw_failure(Pe pe, const char* call, int code) {
 }
 
 void check_or_abort(Pe pe, const char* call, int code) noexcept {
-  if (code != MPI_SUCCESS) abort_job(Line(pe) << describe_failure(call, code));
+  if (code != MPI_SUCCESS) abort_job(Diagnostic(pe) << describe_failure(call, code));
 }
 
 }  // namespace mpsystem::mpi

@@ -16,8 +16,8 @@ namespace {
 void await_request(Pe pe, const char* call, int code, MPI_Request& request,
                    const std::function<void()>& meanwhile = {}) {
   check(pe, call, code);
-  Bell unrung;
-  Pacing pacing = Pacing::on(unrung, {}, true);
+  EventCount never_notified;
+  Pacing pacing = Pacing::on(never_notified, {}, true);
   Waiter waiter(pacing, {});
   for (int done = 0;; waiter.pause()) {
     check(pe, call, MPI_Test(&request, &done, MPI_STATUS_IGNORE));
@@ -112,18 +112,6 @@ void Communicator::await(const char* call, int code, MPI_Request& request) const
 void Communicator::barrier() const {
   MPI_Request request = MPI_REQUEST_NULL;
   await("MPI_Ibarrier", MPI_Ibarrier(handle_, &request), request);
-}
-
-void Communicator::greet_everyone(int tag) const {
-  std::vector<MPI_Request> receives(static_cast<std::size_t>(size_));
-  std::vector<MPI_Request> sends(receives.size());
-  for (std::size_t index = 0; index < receives.size(); ++index) {
-    const int peer = static_cast<int>(index);
-    check(pe(), "MPI_Irecv", MPI_Irecv(nullptr, 0, MPI_BYTE, peer, tag, handle_, &receives[index]));
-    check(pe(), "MPI_Isend", MPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, handle_, &sends[index]));
-  }
-  for (MPI_Request& request : receives) await("MPI_Irecv", MPI_SUCCESS, request);
-  for (MPI_Request& request : sends) await("MPI_Isend", MPI_SUCCESS, request);
 }
 
 std::string Communicator::broadcast(std::string text, int root) const {

@@ -33,8 +33,6 @@ class Communicator {
   [[nodiscard]] int host_leader() const;
 
   void barrier() const;
-  // Sends each rank an empty message directly, which MPI's own collectives need not do.
-  void greet_everyone(int tag) const;
   [[nodiscard]] std::string broadcast(std::string text, int root) const;
 
   // Calls `meanwhile` over and over as it waits.

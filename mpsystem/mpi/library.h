@@ -6,13 +6,6 @@
 
 namespace mpsystem::mpi {
 
-// 0 for another MPI.
-#if defined(MPICH_NUMVERSION)
-inline constexpr int mpich_major_version = MPICH_NUMVERSION / 10'000'000;
-#else
-inline constexpr int mpich_major_version = 0;
-#endif
-
 // The MPI library's lifetime. It finalises MPI only if it initialised it.
 class Library {
  public:
@@ -28,18 +21,11 @@ class Library {
   // The first line of MPI's description of itself.
   [[nodiscard]] const std::string& version() const { return version_; }
 
-  // Whether finalising needs care, because this job may be talking over TCP.
-  [[nodiscard]] bool finalize_may_hang(bool several_hosts) const;
-  // Takes that care. Every PE must come to the destructor straight from a barrier.
-  void pause_before_finalize() { pause_ = true; }
-
-  // Call it once every PE of this host has initialised MPI.
-  void unlink_shared_files() const;
+  [[nodiscard]] bool initialised_here() const { return initialised_here_; }
 
  private:
   bool initialised_here_ = false;
   bool allows_helper_ = false;
-  bool pause_ = false;
   std::string version_;
 };
 

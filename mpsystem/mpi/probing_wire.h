@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mpsystem/mpi/library.h"
+#include "mpsystem/mpi/mpich.h"
 #include "mpsystem/mpi/wire.h"
 
 namespace mpsystem::mpi {
@@ -11,18 +11,18 @@ namespace mpsystem::mpi {
 // This wire holds such a receive back until a probe has named the sender.
 class ProbingWire final : public MpiWire {
  public:
-  static constexpr bool needed = mpich_major_version >= 5;
+  static constexpr bool needed = mpich::major_version >= 5;
 
   using MpiWire::MpiWire;
 
-  Handle receive(Pe from, net::Channel channel, Buffer into) override;
+  Handle receive(Pe from, net::Tag tag, Buffer into) override;
   std::optional<net::Completion> test(Handle handle) override;
   void cancel(Handle handle) noexcept override;
 
  private:
   struct Held {
     bool in_use = false;
-    net::Channel channel{};
+    net::Tag tag{};
     Buffer into{};
     std::optional<Handle> posted{};
   };

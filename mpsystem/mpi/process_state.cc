@@ -31,18 +31,6 @@ std::set<std::string> variable_names() {
   return names;
 }
 
-// None where /proc is missing.
-std::set<int> open_descriptors() {
-  std::set<int> listed;
-  std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", failure)) {
-    listed.insert(std::stoi(entry.path().filename()));
-  }
-  std::erase_if(listed,
-                [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });  // the list's own
-  return listed;
-}
-
 // It fails only if another thread has just closed the descriptor.
 void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
@@ -68,6 +56,17 @@ bool is_from_ucx(const struct sigaction& action) {
 }
 
 }  // namespace
+
+std::set<int> open_descriptors() {
+  std::set<int> listed;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", failure)) {
+    listed.insert(std::stoi(entry.path().filename()));
+  }
+  std::erase_if(listed,
+                [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });  // the list's own
+  return listed;
+}
 
 ProcessState::ProcessState()
     : buffering_{{{stdout, __fbufsize(stdout), __flbf(stdout) != 0},

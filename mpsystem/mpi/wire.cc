@@ -1,6 +1,8 @@
 #include "mpsystem/mpi/wire.h"
 
-#include <cstring>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
 
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/mpi/check.h"
@@ -9,18 +11,12 @@ namespace mpsystem::mpi {
 namespace {
 
 // An MPI_Request is an int in MPICH and a pointer in Open MPI.
-static_assert(sizeof(MPI_Request) <= sizeof(net::Wire::Handle));
+using RequestBits = std::conditional_t<std::is_pointer_v<MPI_Request>, std::uintptr_t, unsigned>;
 
-net::Wire::Handle to_handle(MPI_Request request) {
-  net::Wire::Handle handle = 0;
-  std::memcpy(&handle, static_cast<const void*>(&request), sizeof(MPI_Request));
-  return handle;
-}
+net::Wire::Handle to_handle(MPI_Request request) { return std::bit_cast<RequestBits>(request); }
 
 MPI_Request to_request(net::Wire::Handle handle) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  std::memcpy(static_cast<void*>(&request), &handle, sizeof(MPI_Request));
-  return request;
+  return std::bit_cast<MPI_Request>(static_cast<RequestBits>(handle));
 }
 
 std::size_t bytes_in(const MPI_Status& status, [[maybe_unused]] Pe self) {
@@ -34,26 +30,26 @@ std::size_t bytes_in(const MPI_Status& status, [[maybe_unused]] Pe self) {
   return static_cast<std::size_t>(size);
 }
 
-int tag_of(net::Channel channel) { return static_cast<int>(channel); }
+int number_of(net::Tag tag) { return static_cast<int>(tag); }
 int rank_of(Pe pe) { return pe == net::any_pe ? MPI_ANY_SOURCE : static_cast<int>(pe - 1); }
 
 }  // namespace
 
-net::Wire::Handle MpiWire::send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) {
+net::Wire::Handle MpiWire::send(Pe to, net::Tag tag, Bytes bytes, net::Mode mode) {
   const bool synchronous = mode == net::Mode::synchronous;
   MPI_Request request = MPI_REQUEST_NULL;
   check(data_.pe(), synchronous ? "MPI_Issend" : "MPI_Isend",
         (synchronous ? MPI_Issend : MPI_Isend)(bytes.data(), static_cast<int>(bytes.size()),
-                                               MPI_BYTE, rank_of(to), tag_of(channel),
-                                               communicator(channel), &request));
+                                               MPI_BYTE, rank_of(to), number_of(tag),
+                                               communicator(tag), &request));
   return to_handle(request);
 }
 
-net::Wire::Handle MpiWire::receive(Pe from, net::Channel channel, Buffer into) {
+net::Wire::Handle MpiWire::receive(Pe from, net::Tag tag, Buffer into) {
   MPI_Request request = MPI_REQUEST_NULL;
   check(data_.pe(), "MPI_Irecv",
         MPI_Irecv(into.data(), static_cast<int>(into.size()), MPI_BYTE, rank_of(from),
-                  tag_of(channel), communicator(channel), &request));
+                  number_of(tag), communicator(tag), &request));
   return to_handle(request);
 }
 
@@ -66,11 +62,11 @@ std::optional<net::Completion> MpiWire::test(Handle handle) {
   return net::Completion{static_cast<Pe>(status.MPI_SOURCE + 1), bytes_in(status, data_.pe())};
 }
 
-std::optional<Pe> MpiWire::probe(net::Channel channel) const {
+std::optional<Pe> MpiWire::probe(net::Tag tag) const {
   MPI_Status status{};
   int found = 0;
   check(data_.pe(), "MPI_Iprobe",
-        MPI_Iprobe(MPI_ANY_SOURCE, tag_of(channel), communicator(channel), &found, &status));
+        MPI_Iprobe(MPI_ANY_SOURCE, number_of(tag), communicator(tag), &found, &status));
   return found != 0 ? std::optional(static_cast<Pe>(status.MPI_SOURCE + 1)) : std::nullopt;
 }
 

@@ -12,8 +12,8 @@ class MpiWire : public net::Wire {
   explicit MpiWire(const Communicator& data)
       : data_(data), system_(Communicator::duplicate_of(data.get())) {}
 
-  Handle send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) override;
-  Handle receive(Pe from, net::Channel channel, Buffer into) override;
+  Handle send(Pe to, net::Tag tag, Bytes bytes, net::Mode mode) override;
+  Handle receive(Pe from, net::Tag tag, Buffer into) override;
   std::optional<net::Completion> test(Handle handle) override;
   void cancel(Handle handle) noexcept override;
   Duration now() override;
@@ -24,11 +24,11 @@ class MpiWire : public net::Wire {
 
  protected:
   // The sender of a transfer that no receive has matched.
-  [[nodiscard]] std::optional<Pe> probe(net::Channel channel) const;
+  [[nodiscard]] std::optional<Pe> probe(net::Tag tag) const;
 
  private:
-  [[nodiscard]] MPI_Comm communicator(net::Channel channel) const {
-    return channel == net::Channel::system ? system_.get() : data_.get();
+  [[nodiscard]] MPI_Comm communicator(net::Tag tag) const {
+    return tag == net::Tag::system ? system_.get() : data_.get();
   }
 
   const Communicator& data_;

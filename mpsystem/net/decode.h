@@ -31,28 +31,28 @@ inline const char* check_records(Lane lane, Frame& frame) {
   return nullptr;
 }
 
-inline const char* check_frame(Lane channel, Frame& frame) {
+inline const char* check_frame(Lane tag, Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.lane != Lane::data && header.lane != Lane::system) return "unknown lane";
   if (header.credits > credit_window) return "too many credits";
   if (static_cast<std::size_t>(header.signal) >= Signal::kind_count) return "unknown signal";
   switch (header.kind) {
     case FrameKind::messages:
-      return header.lane == channel ? check_records(channel, frame) : "wrong channel";
+      return header.lane == tag ? check_records(tag, frame) : "wrong tag";
     case FrameKind::credit:
     case FrameKind::signal:
-      if (channel != Lane::system) return "wrong channel";
+      if (tag != Lane::system) return "wrong tag";
       return frame.records.empty() ? nullptr : "bytes after a control header";
   }
   return "unknown kind";
 }
 
-// Takes the bytes from a lane's channel. Returns the frame, or what is wrong with it.
-inline std::variant<Frame, const char*> decode_frame(Lane channel, Bytes bytes) {
+// Takes the bytes from a lane's tag. Returns the frame, or what is wrong with it.
+inline std::variant<Frame, const char*> decode_frame(Lane tag, Bytes bytes) {
   if (bytes.size() < sizeof(FrameHeader) || bytes.size() > frame_capacity) return "bad length";
   Frame frame{{}, bytes.subspan(sizeof(FrameHeader))};
   std::memcpy(&frame.header, bytes.data(), sizeof frame.header);
-  if (const char* damage = check_frame(channel, frame)) return damage;
+  if (const char* damage = check_frame(tag, frame)) return damage;
   return frame;
 }
 

@@ -1,11 +1,11 @@
-// A frame is one transfer on the data or system channel: a header, then records back to back.
+// A frame is one transfer on the data or system tag: a header, then records back to back.
 // Integers are in the host's byte order.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 #include "mpsystem/core/transport.h"
 
 namespace mpsystem::net {

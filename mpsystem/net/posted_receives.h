@@ -8,7 +8,7 @@
 
 namespace mpsystem::net {
 
-// Receives for one channel, posted ahead and from any PE, so that MPI's unexpected queue stays
+// Receives for one tag, posted ahead and from any PE, so that MPI's unexpected queue stays
 // short. They are read in the order posted, which keeps each peer's frames in order.
 class PostedReceives {
  public:
@@ -17,8 +17,8 @@ class PostedReceives {
     Bytes bytes;
   };
 
-  PostedReceives(Wire& wire, Channel channel)
-      : wire_(wire), channel_(channel), ahead_(channel == Channel::system ? 1 : depth) {
+  PostedReceives(Wire& wire, Tag tag)
+      : wire_(wire), channel_(tag), ahead_(tag == Tag::system ? 1 : depth) {
     repost();
   }
 
@@ -55,7 +55,7 @@ class PostedReceives {
   }
 
   Wire& wire_;
-  Channel channel_;
+  Tag channel_;
   // MPI compares each data frame with every system receive that was posted earlier.
   std::size_t ahead_;
   std::array<Slot, depth> slots_;

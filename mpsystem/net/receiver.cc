@@ -6,13 +6,13 @@
 
 namespace mpsystem::net {
 
-Receiver::Receiver(Wire& wire, Context& context, Pe self, Links& links, Sender& sender)
+Receiver::Receiver(Wire& wire, Context& context, Pe self, Flows& flows, Sender& sender)
     : wire_(wire),
       context_(context),
       self_(self),
-      links_(links),
+      flows_(flows),
       sender_(sender),
-      posted_{{wire, Channel::data}, {wire, Channel::system}} {}
+      posted_{{wire, Tag::data}, {wire, Tag::system}} {}
 
 bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
   const auto decoded = decode_frame(lane, landed.bytes);
@@ -30,9 +30,9 @@ bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
   return true;
 }
 
-// The channels are independent, but data must not pass a system message that was sent before it.
+// The tags are independent, but data must not pass a system message that was sent before it.
 bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const {
-  const Link* const system = links_.find(sender, Lane::system);
+  const Flow* const system = flows_.find(sender, Lane::system);
   const std::uint32_t seen = system == nullptr ? 0 : system->frames_seen;
   return static_cast<std::int32_t>(header.value - seen) > 0;
 }
@@ -43,96 +43,96 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     context_.signals.push_back({header.signal, sender, static_cast<std::int32_t>(header.value)});
     return;
   }
-  Link& link = links_.to(sender, header.lane);
-  const int spent = credit_window - static_cast<int>(link.credits) + (link.overdrawn ? 1 : 0);
+  Flow& flow = flows_.to(sender, header.lane);
+  const int spent = credit_window - static_cast<int>(flow.credits) + (flow.overdrawn ? 1 : 0);
   if (header.credits > spent) reject(sender, "credits that were not owed");
   if (header.kind == FrameKind::messages) {
     // A quitting PE's last system frame needs none.
-    if (link.credits_owed >= credit_window + (link.lane == Lane::system ? 1 : 0)) {
+    if (flow.credits_owed >= credit_window + (flow.lane == Lane::system ? 1 : 0)) {
       reject(sender, "sent without a credit");
     }
     const bool alone =
         frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
-    if (alone && frame.body_size == 0 && link.lane == Lane::data && waiting_.data.empty()) {
-      lone_from_ = &link;
+    if (alone && frame.body_size == 0 && flow.lane == Lane::data && waiting_.data.empty()) {
+      lone_from_ = &flow;
       lone_ = frame.records;
     } else {
-      enqueue(link, frame.records);
-      if (frame.body_size > 0) link.announced.push({frame.body_size});
+      enqueue(flow, frame.records);
+      if (frame.body_size > 0) flow.announced.push({frame.body_size});
     }
-    ++link.frames_seen;
-    ++link.credits_owed;
-    sender_.return_credits(link);
+    ++flow.frames_seen;
+    ++flow.credits_owed;
+    sender_.return_credits(flow);
   }
-  link.credits += header.credits;
+  flow.credits += header.credits;
 }
 
-void Receiver::enqueue(Link& link, Bytes records) {
-  const bool was_empty = link.arrived.empty();
-  copy_bytes(link.arrived.push(records.size()), records);
-  if (was_empty) waiting_[link.lane].insert(link.peer);
+void Receiver::enqueue(Flow& flow, Bytes records) {
+  const bool was_empty = flow.arrived.empty();
+  copy_bytes(flow.arrived.push(records.size()), records);
+  if (was_empty) waiting_[flow.lane].insert(flow.peer);
 }
 
-void Receiver::take_queued(Link& link, std::byte* into) {
-  MPSYSTEM_AUDIT(waiting_[link.lane].contains(link.peer));
-  const Record record = Record::at(link.arrived.front());
+void Receiver::take_queued(Flow& flow, std::byte* into) {
+  MPSYSTEM_AUDIT(waiting_[flow.lane].contains(flow.peer));
+  const Record record = Record::at(flow.arrived.front());
   if (Record::oversized(record.size)) {
-    Body& body = link.announced[0];
+    Body& body = flow.announced[0];
     const std::size_t place = place_in_body(body.taken);
     if (into != nullptr) copy_bytes(into, {body.chunk.data() + place, record.size});
     body.taken = place + record.size;
-    if (body.taken == body.size) take_body(link);
+    if (body.taken == body.size) take_body(flow);
   } else if (into != nullptr) {
-    copy_bytes(into, {link.arrived.front() + sizeof record, record.size});
+    copy_bytes(into, {flow.arrived.front() + sizeof record, record.size});
   }
-  pop_record(link, record.size);
+  pop_record(flow, record.size);
 }
 
 Chunk Receiver::take_in_place(Pe sender) {
   if (is_lone(Lane::data)) return {};
-  Link& link = links_.to(sender, Lane::data);
-  const std::size_t size = Record::at(link.arrived.front()).size;
-  if (!Record::oversized(size) || link.announced[0].size != size) return {};
-  Chunk body = take_body(link);
-  pop_record(link, size);
+  Flow& flow = flows_.to(sender, Lane::data);
+  const std::size_t size = Record::at(flow.arrived.front()).size;
+  if (!Record::oversized(size) || flow.announced[0].size != size) return {};
+  Chunk body = take_body(flow);
+  pop_record(flow, size);
   return body;
 }
 
-[[gnu::always_inline]] inline void Receiver::pop_record(Link& link, std::size_t size) {
-  link.arrived.pop(Record::footprint(size));
-  if (link.arrived.empty()) waiting_[link.lane].erase(link.peer);
-  sender_.return_credits(link);
+[[gnu::always_inline]] inline void Receiver::pop_record(Flow& flow, std::size_t size) {
+  flow.arrived.pop(Record::footprint(size));
+  if (flow.arrived.empty()) waiting_[flow.lane].erase(flow.peer);
+  sender_.return_credits(flow);
 }
 
 // Never straight into the caller's buffer: that receive could not be abandoned if the sender
 // stalled, and would hold up every other message.
-void Receiver::fetch_bodies(Link& link) {
-  for (; link.fetches < link.announced.size(); ++link.fetches) {
-    Body& body = link.announced[link.fetches];
-    if (!within_body_budget(link.fetches, fetched_bytes_ + body.size)) return;
+void Receiver::fetch_bodies(Flow& flow) {
+  for (; flow.fetches < flow.announced.size(); ++flow.fetches) {
+    Body& body = flow.announced[flow.fetches];
+    if (!within_body_budget(flow.fetches, fetched_bytes_ + body.size)) return;
     body.chunk = context_.heap.acquire(body.size);
-    body.request = {wire_, wire_.receive(link.peer, Channel::body, {body.chunk.data(), body.size})};
+    body.request = {wire_, wire_.receive(flow.peer, Tag::body, {body.chunk.data(), body.size})};
     fetched_bytes_ += body.size;
   }
 }
 
-bool Receiver::first_body_landed(Link& link) {
-  fetch_bodies(link);
-  Body& body = link.announced[0];
+bool Receiver::first_body_landed(Flow& flow) {
+  fetch_bodies(flow);
+  Body& body = flow.announced[0];
   if (body.request.active()) {
     const std::optional<Completion> completion = body.request.test();
     if (!completion) return false;
     body.damaged = completion->size != body.size;
     context_.pacing.progressed = true;
   }
-  if (body.damaged) reject(link.peer, "a body differs from its announced size");
+  if (body.damaged) reject(flow.peer, "a body differs from its announced size");
   return true;
 }
 
-Chunk Receiver::take_body(Link& link) {
-  Body body = link.announced.pop();
-  MPSYSTEM_ASSERT(link.fetches > 0 && !body.request.active() && !body.damaged);
-  --link.fetches;
+Chunk Receiver::take_body(Flow& flow) {
+  Body body = flow.announced.pop();
+  MPSYSTEM_ASSERT(flow.fetches > 0 && !body.request.active() && !body.damaged);
+  --flow.fetches;
   fetched_bytes_ -= body.size;
   return std::move(body.chunk);
 }
@@ -148,7 +148,7 @@ void Receiver::survey(Backlog& into) const {
     Pe sender = 0;
     for (std::size_t left = waiting_[lane].size(); left > 0; --left) {
       sender = waiting_[lane].first_from(sender + 1);
-      links_.to(sender, lane).arrived.for_each_record([&](const std::byte* record) {
+      flows_.to(sender, lane).arrived.for_each_record([&](const std::byte* record) {
         into.add_unread(sender, Record::at(record).size);
         return Record::footprint(Record::at(record).size);
       });

@@ -3,18 +3,18 @@
 #include <string_view>
 
 #include "mpsystem/net/decode.h"
-#include "mpsystem/net/link.h"
+#include "mpsystem/net/flow.h"
 #include "mpsystem/net/posted_receives.h"
 #include "mpsystem/net/sender.h"
 
 namespace mpsystem::net {
 
-// Moves frames off the wire into their links, and offers the links' messages in turn.
+// Moves frames off the wire into their flows, and offers the flows' messages in turn.
 class Receiver {
  public:
-  Receiver(Wire& wire, Context& context, Pe self, Links& links, Sender& sender);
+  Receiver(Wire& wire, Context& context, Pe self, Flows& flows, Sender& sender);
 
-  // Takes one frame off a lane's channel, if there is one.
+  // Takes one frame off a lane's tag, if there is one.
   bool harvest(Lane lane) {
     if (is_lone(lane)) {
       enqueue(*lone_from_, lone_);
@@ -42,26 +42,26 @@ class Receiver {
   bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
-  void enqueue(Link& link, Bytes records);
-  void take_queued(Link& link, std::byte* into);
-  void pop_record(Link& link, std::size_t size);
-  void fetch_bodies(Link& link);
-  bool first_body_landed(Link& link);
-  Chunk take_body(Link& link);
+  void enqueue(Flow& flow, Bytes records);
+  void take_queued(Flow& flow, std::byte* into);
+  void pop_record(Flow& flow, std::size_t size);
+  void fetch_bodies(Flow& flow);
+  bool first_body_landed(Flow& flow);
+  Chunk take_body(Flow& flow);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
 
   Wire& wire_;
   Context& context_;
   Pe self_;
-  Links& links_;
+  Flows& flows_;
   Sender& sender_;
   PerLane<PostedReceives> posted_;
-  PerLane<PeSet> waiting_;         // the peers whose links have messages
+  PerLane<PeSet> waiting_;         // the peers whose flows have messages
   std::size_t fetched_bytes_ = 0;  // of all bodies from their receive until they are taken
 
-  // A data message that came alone, with none waiting, is read where it landed. It joins its link's
+  // A data message that came alone, with none waiting, is read where it landed. It joins its flow's
   // queue only if it is still there at the next harvest, which reuses that place.
-  Link* lone_from_ = nullptr;
+  Flow* lone_from_ = nullptr;
   Bytes lone_;
 };
 
@@ -73,19 +73,19 @@ inline bool Receiver::describe_next(Offer& offer, Pe turn) {
   }
   const PeSet& waiting = waiting_[offer.lane];
   for (std::size_t untried = waiting.size(); untried > 0; --untried) {
-    Link& link = links_.to(waiting.first_from(turn), offer.lane);
-    const Record record = Record::at(link.arrived.front());
-    if (!Record::oversized(record.size) || first_body_landed(link)) {
-      offer.envelope = {link.peer, record.opcode, record.size};
+    Flow& flow = flows_.to(waiting.first_from(turn), offer.lane);
+    const Record record = Record::at(flow.arrived.front());
+    if (!Record::oversized(record.size) || first_body_landed(flow)) {
+      offer.envelope = {flow.peer, record.opcode, record.size};
       return true;
     }
-    turn = link.peer + 1;
+    turn = flow.peer + 1;
   }
   return false;
 }
 
 inline void Receiver::take(Lane lane, Pe sender, std::byte* into) {
-  if (!is_lone(lane)) return take_queued(links_.to(sender, lane), into);
+  if (!is_lone(lane)) return take_queued(flows_.to(sender, lane), into);
   MPSYSTEM_AUDIT(lone_from_->peer == sender && waiting_.data.empty());
   lone_from_ = nullptr;
   if (into != nullptr) copy_bytes(into, lone_.subspan(sizeof(Record)));

@@ -8,44 +8,44 @@ namespace {
 // In a long burst, copied messages of up to a quarter of this size share a body.
 constexpr std::size_t shared_body_capacity = std::size_t{512} << 10;
 
-bool can_post(Link& link) { return link.credits > 0 && link.flight.finished(); }
+bool can_post(Flow& flow) { return flow.credits > 0 && flow.flight.finished(); }
 
 }  // namespace
 
-bool Sender::try_send(Link& link, Opcode opcode, Bytes payload) {
+bool Sender::try_send(Flow& flow, Opcode opcode, Bytes payload) {
   MPSYSTEM_AUDIT(!stopped_);
-  link.refused = !make_room(link, payload.size());
-  if (link.refused) return false;
+  flow.refused = !make_room(flow, payload.size());
+  if (flow.refused) return false;
   if (Record::oversized(payload.size())) {
-    send_oversized(link, opcode, payload);
+    send_oversized(flow, opcode, payload);
     return true;
   }
 
-  note_busy(link);
-  link.filling.append(opcode, payload);
-  if (link.lane == Lane::data && !link.burst.may_be_long(epoch_)) {
-    post_frame(link);
-    link.burst.add(wire_.now(), epoch_);
-  } else if (link.lane == Lane::system || !link.burst.add(wire_.now(), epoch_)) {
-    post_frame(link);
+  note_busy(flow);
+  flow.filling.append(opcode, payload);
+  if (flow.lane == Lane::data && !flow.burst.may_be_long(epoch_)) {
+    post_frame(flow);
+    flow.burst.add(wire_.now(), epoch_);
+  } else if (flow.lane == Lane::system || !flow.burst.add(wire_.now(), epoch_)) {
+    post_frame(flow);
   }
   return true;
 }
 
-bool Sender::try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t size) {
+bool Sender::try_send_body(Flow& flow, Opcode opcode, Chunk& chunk, std::size_t size) {
   MPSYSTEM_AUDIT(!stopped_);
-  if (link.filling_body.chunk && !post_frame(link)) return false;
-  if (!make_room_for_body(link, size)) return false;
-  link.filling_body.chunk = std::move(chunk);
-  announce(link, opcode, size);
-  post_frame(link);
-  reap_bodies(link);
+  if (flow.filling_body.chunk && !post_frame(flow)) return false;
+  if (!make_room_for_body(flow, size)) return false;
+  flow.filling_body.chunk = std::move(chunk);
+  announce(flow, opcode, size);
+  post_frame(flow);
+  reap_bodies(flow);
   return true;
 }
 
-inline void Sender::note_busy(Link& link) {
-  if (std::exchange(link.busy, true)) return;
-  busy_.push_back(&link);
+inline void Sender::note_busy(Flow& flow) {
+  if (std::exchange(flow.busy, true)) return;
+  busy_.push_back(&flow);
   context_.handover.note_work();
 }
 
@@ -69,78 +69,78 @@ bool Sender::advance_unattended() {
   return !idle() || !unconfirmed_.empty();
 }
 
-bool Sender::has_room(Link& link, std::size_t size) {
-  if (link.refused) link.burst.keep_alive(wire_.now(), epoch_);
-  link.refused = !make_room(link, size);
-  return !link.refused;
+bool Sender::has_room(Flow& flow, std::size_t size) {
+  if (flow.refused) flow.burst.keep_alive(wire_.now(), epoch_);
+  flow.refused = !make_room(flow, size);
+  return !flow.refused;
 }
 
-inline bool Sender::make_room(Link& link, std::size_t size) {
-  if (Record::oversized(size)) return make_room_for_body(link, size);
-  return link.filling.fits(size) || post_frame(link);
+inline bool Sender::make_room(Flow& flow, std::size_t size) {
+  if (Record::oversized(size)) return make_room_for_body(flow, size);
+  return flow.filling.fits(size) || post_frame(flow);
 }
 
-bool Sender::make_room_for_body(Link& link, std::size_t size) {
-  const Body& body = link.filling_body;
-  const bool fits = link.filling.fits(size) &&
+bool Sender::make_room_for_body(Flow& flow, std::size_t size) {
+  const Body& body = flow.filling_body;
+  const bool fits = flow.filling.fits(size) &&
                     (!body.chunk || place_in_body(body.size) + size <= body.chunk.capacity());
-  if ((!fits && !post_frame(link)) || !can_post(link)) return false;
+  if ((!fits && !post_frame(flow)) || !can_post(flow)) return false;
   const auto within_budget = [&] {
-    return within_body_budget(link.bodies.size() + (body.chunk ? 1 : 0), body_bytes_ + size);
+    return within_body_budget(flow.bodies.size() + (body.chunk ? 1 : 0), body_bytes_ + size);
   };
-  if (!within_budget()) reap_bodies(link);
+  if (!within_budget()) reap_bodies(flow);
   return within_budget();
 }
 
-void Sender::send_oversized(Link& link, Opcode opcode, Bytes payload) {
+void Sender::send_oversized(Flow& flow, Opcode opcode, Bytes payload) {
   const bool shares =
-      link.burst.add(wire_.now(), epoch_) && payload.size() <= shared_body_capacity / 4;
-  Body& body = link.filling_body;
+      flow.burst.add(wire_.now(), epoch_) && payload.size() <= shared_body_capacity / 4;
+  Body& body = flow.filling_body;
   if (!body.chunk) {
     body.chunk = context_.heap.acquire(shares ? shared_body_capacity : payload.size());
   }
   copy_bytes(body.chunk.data() + place_in_body(body.size), payload);
-  announce(link, opcode, payload.size());
+  announce(flow, opcode, payload.size());
   if (shares && body.size + payload.size() <= shared_body_capacity) return;
-  post_frame(link);
-  reap_bodies(link);
-  link.burst.keep_alive(wire_.now(), epoch_);  // time spent in MPI is no pause
+  post_frame(flow);
+  reap_bodies(flow);
+  flow.burst.keep_alive(wire_.now(), epoch_);  // time spent in MPI is no pause
 }
 
-// The payload is at the end of the link's filling body.
-void Sender::announce(Link& link, Opcode opcode, std::size_t size) {
-  note_busy(link);
-  Body& body = link.filling_body;
+// The payload is at the end of the flow's filling body.
+void Sender::announce(Flow& flow, Opcode opcode, std::size_t size) {
+  note_busy(flow);
+  Body& body = flow.filling_body;
   const std::size_t place = place_in_body(body.size);
-  link.filling.append(opcode, {body.chunk.data() + place, size});
+  flow.filling.append(opcode, {body.chunk.data() + place, size});
   body_bytes_ += place + size - std::exchange(body.size, place + size);
 }
 
 // A body is posted with the frame that announces it, so that shutdown, which counts frames,
 // accounts for every body too.
-void Sender::post_body(Link& link) {
-  Body& body = link.bodies.push(std::exchange(link.filling_body, {}));
-  body.request = {wire_, wire_.send(link.peer, Channel::body, {body.chunk.data(), body.size},
+void Sender::post_body(Flow& flow) {
+  Body& body = flow.bodies.push(std::exchange(flow.filling_body, {}));
+  body.request = {wire_, wire_.send(flow.peer, Tag::body, {body.chunk.data(), body.size},
                                     Mode::synchronous)};
 }
 
-bool Sender::post_frame(Link& link) {
-  if (!can_post(link)) return false;
-  MPSYSTEM_AUDIT(!stopped_ && !link.filling.empty() && link.credits <= credit_window);
-  const Link* const system = links_.find(link.peer, Lane::system);
-  const FrameHeader header{.lane = link.lane,
-                           .credits = link.credits_due(),
+bool Sender::post_frame(Flow& flow) {
+  if (!can_post(flow)) return false;
+  MPSYSTEM_AUDIT(!stopped_ && !flow.filling.empty() && flow.credits <= credit_window);
+  const Flow* const system = flows_.find(flow.peer, Lane::system);
+  const FrameHeader header{.lane = flow.lane,
+                           .credits = flow.credits_due(),
                            .value = system == nullptr ? 0 : system->frames_posted};
-  link.flight = {wire_, wire_.send(link.peer, channel_of(link.lane), link.filling.seal(header),
+  flow.flight = {wire_, wire_.send(flow.peer, tag_for(flow.lane), flow.filling.seal(header),
                                    Mode::standard)};
-  std::swap(link.filling, link.flying);
-  link.filling.clear();
-  link.credits_owed -= header.credits;
-  --link.credits;
-  ++link.frames_posted;
-  ++context_.frames_sent_to[link.peer];
-  if (link.filling_body.chunk) post_body(link);
-  note_unconfirmed(link.peer);
+  std::swap(flow.filling, flow.flying);
+  flow.filling.clear();
+  flow.credits_owed -= header.credits;
+  --flow.credits;
+  ++flow.frames_posted;
+  ++context_.frames_sent_to[flow.peer];
+  if (flow.filling_body.chunk) post_body(flow);
+  note_unconfirmed(flow.peer);
   return true;
 }
 
@@ -150,10 +150,10 @@ void Sender::send_signal(const Signal& signal) {
                              .value = static_cast<std::uint32_t>(signal.error)});
 }
 
-void Sender::post_credits(Link& link) {
-  const std::uint8_t credits = link.credits_due();
-  link.credits_owed -= credits;
-  post_control(link.peer, {.kind = FrameKind::credit, .lane = link.lane, .credits = credits});
+void Sender::post_credits(Flow& flow) {
+  const std::uint8_t credits = flow.credits_due();
+  flow.credits_owed -= credits;
+  post_control(flow.peer, {.kind = FrameKind::credit, .lane = flow.lane, .credits = credits});
 }
 
 void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
@@ -163,7 +163,7 @@ void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
   control.header = header;
   control.confirms = mode == Mode::synchronous ? to : 0;
   control.request = {
-      wire_, wire_.send(to, Channel::system, std::as_bytes(std::span(&control.header, 1)), mode)};
+      wire_, wire_.send(to, Tag::system, std::as_bytes(std::span(&control.header, 1)), mode)};
   ++context_.frames_sent_to[to];
   ++context_.control_frames_sent;
   if (!control.request.finished()) {
@@ -171,22 +171,22 @@ void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
   }
 }
 
-void Sender::reap_bodies(Link& link) {
-  while (!link.bodies.empty() && link.bodies[0].request.finished()) {
-    MPSYSTEM_ASSERT(body_bytes_ >= link.bodies[0].size);
-    body_bytes_ -= link.bodies.pop().size;
+void Sender::reap_bodies(Flow& flow) {
+  while (!flow.bodies.empty() && flow.bodies[0].request.finished()) {
+    MPSYSTEM_ASSERT(body_bytes_ >= flow.bodies[0].size);
+    body_bytes_ -= flow.bodies.pop().size;
     context_.pacing.progressed = true;
   }
 }
 
 void Sender::advance_all() {
   for (std::size_t index = 0; index < busy_.size();) {
-    Link& link = *busy_[index];
-    if (!link.filling.empty() && post_frame(link)) context_.pacing.progressed = true;
-    reap_bodies(link);
-    link.busy = !link.flight.finished() || !link.last_flight.finished() || !link.filling.empty() ||
-                !link.bodies.empty();
-    if (link.busy) {
+    Flow& flow = *busy_[index];
+    if (!flow.filling.empty() && post_frame(flow)) context_.pacing.progressed = true;
+    reap_bodies(flow);
+    flow.busy = !flow.flight.finished() || !flow.last_flight.finished() || !flow.filling.empty() ||
+                !flow.bodies.empty();
+    if (flow.busy) {
       ++index;
     } else {
       busy_[index] = busy_.back();
@@ -203,38 +203,38 @@ void Sender::advance_all() {
 
 void Sender::stop() {
   stopped_ = true;
-  for (Link* link : busy_) {
-    if (link->filling.empty()) continue;
-    if (link->lane == Lane::system) {
+  for (Flow* flow : busy_) {
+    if (flow->filling.empty()) continue;
+    if (flow->lane == Lane::system) {
       // Nothing writes to the buffer again, so it may be in flight.
-      link->last_flight = {
-          wire_, wire_.send(link->peer, Channel::system, link->filling.seal({.lane = Lane::system}),
+      flow->last_flight = {
+          wire_, wire_.send(flow->peer, Tag::system, flow->filling.seal({.lane = Lane::system}),
                             Mode::standard)};
-      link->overdrawn = true;
-      ++context_.frames_sent_to[link->peer];
+      flow->overdrawn = true;
+      ++context_.frames_sent_to[flow->peer];
     } else {
-      for (Bytes records = link->filling.records(); !records.empty();) {
+      for (Bytes records = flow->filling.records(); !records.empty();) {
         const Record record = Record::at(records.data());
         context_.count_discarded(record.opcode, record.size);
         records = records.subspan(Record::footprint(record.size));
       }
     }
-    link->filling.clear();
-    body_bytes_ -= std::exchange(link->filling_body, {}).size;
+    flow->filling.clear();
+    body_bytes_ -= std::exchange(flow->filling_body, {}).size;
   }
 }
 
 void Sender::survey(Backlog& into) const {
-  for (const Link* link : busy_) {
-    if (!link->filling.empty()) {
-      for (Bytes records = link->filling.records(); !records.empty();) {
+  for (const Flow* flow : busy_) {
+    if (!flow->filling.empty()) {
+      for (Bytes records = flow->filling.records(); !records.empty();) {
         const std::size_t size = Record::at(records.data()).size;
-        into.unsent[link->peer] += size;
+        into.unsent[flow->peer] += size;
         records = records.subspan(Record::footprint(size));
       }
     }
-    for (std::size_t index = 0; index < link->bodies.size(); ++index) {
-      into.unsent[link->peer] += link->bodies[index].size;
+    for (std::size_t index = 0; index < flow->bodies.size(); ++index) {
+      into.unsent[flow->peer] += flow->bodies[index].size;
     }
   }
 }

@@ -3,25 +3,25 @@
 #include <list>
 #include <vector>
 
-#include "mpsystem/net/link.h"
+#include "mpsystem/net/flow.h"
 
 namespace mpsystem::net {
 
 // Everything that this PE posts: frames of messages, bodies, credits and signals.
 class Sender {
  public:
-  Sender(Wire& wire, Context& context, Links& links)
-      : wire_(wire), context_(context), links_(links) {}
+  Sender(Wire& wire, Context& context, Flows& flows)
+      : wire_(wire), context_(context), flows_(flows) {}
 
-  bool try_send(Link& link, Opcode opcode, Bytes payload);
+  bool try_send(Flow& flow, Opcode opcode, Bytes payload);
   // For an oversized message. It takes `chunk` if it says yes.
-  bool try_send_body(Link& link, Opcode opcode, Chunk& chunk, std::size_t size);
-  bool has_room(Link& link, std::size_t size);
+  bool try_send_body(Flow& flow, Opcode opcode, Chunk& chunk, std::size_t size);
+  bool has_room(Flow& flow, std::size_t size);
   void send_signal(const Signal& signal);
 
   // Credits usually ride on messages going the other way. Without those, they go in batches.
-  void return_credits(Link& link) {
-    if (link.credits_due() >= credit_batch && !stopped_) post_credits(link);
+  void return_credits(Flow& flow) {
+    if (flow.credits_due() >= credit_batch && !stopped_) post_credits(flow);
   }
 
   // Ends every burst, and posts what was held back.
@@ -49,23 +49,23 @@ class Sender {
     Request request;
   };
 
-  bool make_room(Link& link, std::size_t size);
-  bool make_room_for_body(Link& link, std::size_t size);
-  void note_busy(Link& link);
-  void send_oversized(Link& link, Opcode opcode, Bytes payload);
-  void announce(Link& link, Opcode opcode, std::size_t size);
-  void post_body(Link& link);
-  bool post_frame(Link& link);
-  void post_credits(Link& link);
+  bool make_room(Flow& flow, std::size_t size);
+  bool make_room_for_body(Flow& flow, std::size_t size);
+  void note_busy(Flow& flow);
+  void send_oversized(Flow& flow, Opcode opcode, Bytes payload);
+  void announce(Flow& flow, Opcode opcode, std::size_t size);
+  void post_body(Flow& flow);
+  bool post_frame(Flow& flow);
+  void post_credits(Flow& flow);
   void post_control(Pe to, const FrameHeader& header, Mode mode = Mode::standard);
   void note_unconfirmed(Pe peer);
-  void reap_bodies(Link& link);
+  void reap_bodies(Flow& flow);
   void advance_all();
 
   Wire& wire_;
   Context& context_;
-  Links& links_;
-  std::vector<Link*> busy_;
+  Flows& flows_;
+  std::vector<Flow*> busy_;
   PeSet unconfirmed_;            // the peers with frames that no confirmation follows
   std::list<Control> controls_;  // in flight
   std::list<Control> spare_controls_;

@@ -26,24 +26,24 @@ class NetTransport final : public Transport {
       : wire_(wire),
         context_(context),
         self_(info.this_pe),
-        links_(info.pe_count),
-        sender_(wire, context, links_),
-        receiver_(wire, context, info.this_pe, links_, sender_) {}
+        flows_(info.pe_count),
+        sender_(wire, context, flows_),
+        receiver_(wire, context, info.this_pe, flows_, sender_) {}
 
   [[nodiscard]] bool reaches(Pe pe) const override { return pe != self_; }
 
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull /*when_full*/) override {
-    return sender_.try_send(link_for_sending(to, lane), opcode, payload);
+    return sender_.try_send(flow_for_sending(to, lane), opcode, payload);
   }
 
   bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
                   WhenFull when_full) override {
     if (!Record::oversized(size)) return Transport::send_chunk(to, opcode, chunk, size, when_full);
-    return sender_.try_send_body(link_for_sending(to, Lane::data), opcode, chunk, size);
+    return sender_.try_send_body(flow_for_sending(to, Lane::data), opcode, chunk, size);
   }
 
   bool has_room(Pe to, Lane lane, std::size_t size) override {
-    return sender_.has_room(links_.to(to, lane), size);
+    return sender_.has_room(flows_.to(to, lane), size);
   }
 
   void send_signal(const Signal& signal) override { sender_.send_signal(signal); }
@@ -89,10 +89,10 @@ class NetTransport final : public Transport {
   }
 
  private:
-  Link& link_for_sending(Pe to, Lane lane) {
-    Link& link = links_.to(to, lane);
-    if (link.credits == 0) look_for_credits();
-    return link;
+  Flow& flow_for_sending(Pe to, Lane lane) {
+    Flow& flow = flows_.to(to, lane);
+    if (flow.credits == 0) look_for_credits();
+    return flow;
   }
 
   bool harvest(Lane lane) {
@@ -140,7 +140,7 @@ class NetTransport final : public Transport {
   Wire& wire_;
   Context& context_;
   Pe self_;
-  Links links_;
+  Flows flows_;
   Sender sender_;
   Receiver receiver_;
   PerLane<Offer> offers_{{{}, Lane::data, this}, {{}, Lane::system, this}};

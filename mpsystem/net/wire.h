@@ -9,8 +9,8 @@
 
 namespace mpsystem::net {
 
-// Transfers from one PE on one channel match receives in order. There is no other order.
-enum class Channel : std::uint8_t {
+// Transfers from one PE on one tag match receives in order. There is no other order.
+enum class Tag : std::uint8_t {
   data,    // frames of data messages
   system,  // frames of system messages, credits and signals
   body,    // the payloads of oversized messages
@@ -38,8 +38,8 @@ class Wire {
   Wire& operator=(const Wire&) = delete;
   virtual ~Wire() = default;
 
-  virtual Handle send(Pe to, Channel channel, Bytes bytes, Mode mode) = 0;
-  virtual Handle receive(Pe from, Channel channel, Buffer into) = 0;
+  virtual Handle send(Pe to, Tag tag, Bytes bytes, Mode mode) = 0;
+  virtual Handle receive(Pe from, Tag tag, Buffer into) = 0;
   // Makes progress and never waits. A completed handle is spent.
   virtual std::optional<Completion> test(Handle handle) = 0;
   // For a receive that nothing will match.

@@ -11,8 +11,7 @@ mp_library(
     ],
     deps = [
         "//mpsystem:extended",
-        "//mpsystem/core:report",
-        "//mpsystem/core:settings",
+        "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/os",
     ],

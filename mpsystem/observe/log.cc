@@ -5,8 +5,9 @@
 #include <new>
 #include <sstream>
 
-#include "mpsystem/core/assert.h"
+#include "mpsystem/base/assert.h"
 #include "mpsystem/launcher/launcher.h"
+#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem::observe {
 namespace {
@@ -84,7 +85,7 @@ std::vector<std::string> Log::names() const {
 }
 
 std::span<RoundTrip> Log::round_trips(Pe worker) const {
-  MPSYSTEM_ASSERT(header().pe == main_pe && worker - 1 < header().pe_count);
+  MPSYSTEM_ASSERT(header().pe == main_pe && is_pe(worker, header().pe_count));
   auto* const all =
       reinterpret_cast<RoundTrip*>(memory_.data() + sizeof(Header) + header().names_size);
   return {all + (worker - 1) * clock_rounds, clock_rounds};
@@ -114,7 +115,7 @@ std::vector<std::byte> Log::summary() const {
 }
 
 PeerTraffic& Log::add_traffic(Pe peer, Opcode opcode) {
-  MPSYSTEM_ASSERT(peer - 1 < header().pe_count && opcode < opcode_count);
+  MPSYSTEM_ASSERT(is_pe(peer, header().pe_count) && opcode < opcode_count);
   PeerTraffic& entry = *new (std::to_address(traffic().end())) PeerTraffic;
   entry.peer = peer;
   entry.opcode = opcode;

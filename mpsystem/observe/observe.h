@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "mpsystem/core/settings.h"
+#include "mpsystem/base/settings.h"
 #include "mpsystem/extended.h"
 
 namespace mpsystem::observe {

@@ -1,6 +1,6 @@
 #include "mpsystem/observe/report.h"
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/observe/statistics.h"
 
 namespace mpsystem::observe {
@@ -40,7 +40,7 @@ void Report::take_spans(Pe pe, Bytes blob, const ClockExchange& clocks, const Jo
 
   timeline_->finish(job);
   if (const std::uint64_t dropped = timeline_->dropped_spans(); dropped != 0) {
-    (Line(0) << "warning: the trace dropped " << std::to_string(dropped)
+    (Diagnostic(0) << "warning: the trace dropped " << std::to_string(dropped)
              << " events; raise MPSYSTEM_TRACE_MEMORY to keep more")
         .print();
   }

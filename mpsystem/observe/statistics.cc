@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "mpsystem/base/diagnostic.h"
+
 namespace mpsystem::observe {
 namespace {
 
@@ -71,7 +73,7 @@ std::string format_statistics(Pe pe, const Summary& summary,
 
   const Totals& totals = summary.totals;
   const Time ran = totals.began_quit - totals.began;
-  std::string text = "mpsystem: PE " + std::to_string(pe) + ": ran " + in_seconds(ran) +
+  std::string text = std::string(Diagnostic(pe).text()) + "ran " + in_seconds(ran) +
                      ", waited " + in_seconds(totals.waited) + " (" +
                      quotient(100 * totals.waited, ran, 0) + "%)";
   if (totals.cut_short != 0) return text + ", ended by force\n" + aligned_table(rows);

@@ -13,6 +13,7 @@ mp_library(
     deps = [
         "//mpsystem:extended",
         "//mpsystem:lease",
-        "//mpsystem/core",
+        "//mpsystem/base",
+        "//mpsystem/os",
     ],
 )

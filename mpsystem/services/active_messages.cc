@@ -6,6 +6,7 @@
 #include "mpsystem/services/detail/batch.h"
 #include "mpsystem/services/detail/collective.h"
 #include "mpsystem/services/detail/routes.h"
+#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem {
 
@@ -17,16 +18,16 @@ class ActiveMessages::Engine {
   Engine(Exchange& exchange, Routing routing)
       : exchange_(exchange),
         next_hops_(detail::next_hops(exchange.backend().info(), routing)),
-        lanes_(exchange.pe_count()) {
-    if (std::exchange(exchange_.batch_mailbox().claimed, true)) {
+        destinations_(exchange.pe_count()) {
+    if (std::exchange(exchange_.mailboxes().batches().claimed, true)) {
       fail("this job has an ActiveMessages already");
     }
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
-  ~Engine() { exchange_.batch_mailbox().claimed = exchange_.batch_mailbox().wakes = false; }
+  ~Engine() { exchange_.mailboxes().batches().claimed = exchange_.mailboxes().batches().wakes = false; }
 
-  void end_waits() { exchange_.wake_for(exchange_.batch_mailbox()); }
+  void end_waits() { exchange_.wake_for(exchange_.mailboxes().batches()); }
 
   std::uint16_t add_handler(std::size_t message_size, detail::RunHandler handle) {
     require_idle("add_handler");
@@ -40,10 +41,10 @@ class ActiveMessages::Engine {
         size > max_active_message_size) {
       refuse_send(to, handler, size);
     }
-    Lane& lane = lane_to(next_hops_[to - 1]);
+    Destination& destination = destination_to(next_hops_[to - 1]);
     const std::size_t length = detail::stride_in_run(size);
-    if (!lane.batch.has_room_for_run(length)) make_room(lane, length);
-    return filling(lane).open_run(to, handler, size);
+    if (!destination.batch.has_room_for_run(length)) make_room(destination, length);
+    return filling(destination).open_run(to, handler, size);
   }
 
   void poll() {
@@ -53,7 +54,7 @@ class ActiveMessages::Engine {
       ship_all();
       exchange_.backend().flush();
     }
-    exchange_.wake_if_more(exchange_.batch_mailbox());
+    exchange_.wake_if_more(exchange_.mailboxes().batches());
   }
 
   // A count taken while handlers run can be zero by accident, so it is only a hint. The count that
@@ -75,54 +76,54 @@ class ActiveMessages::Engine {
     detail::RunHandler handle;
   };
 
-  struct Lane {
+  struct Destination {
     Pe to = 0;
     bool listed = false;  // in filled_
     Batch batch;
   };
 
-  [[nodiscard]] bool is_pe(Pe pe) const { return pe >= 1 && pe <= lanes_.size(); }
+  [[nodiscard]] bool is_pe(Pe pe) const { return mpsystem::is_pe(pe, destinations_.size()); }
   [[nodiscard]] bool is_handler(std::size_t number) const {
     return number >= 1 && number <= handlers_.size();
   }
 
-  Lane& lane_to(Pe pe) { return lanes_[pe - 1] ? *lanes_[pe - 1] : add_lane(pe); }
+  Destination& destination_to(Pe pe) { return destinations_[pe - 1] ? *destinations_[pe - 1] : add_destination(pe); }
 
-  [[gnu::cold]] Lane& add_lane(Pe pe) {
-    auto& lane = lanes_[pe - 1] = std::make_unique<Lane>();
-    lane->to = pe;
-    return *lane;
+  [[gnu::cold]] Destination& add_destination(Pe pe) {
+    auto& destination = destinations_[pe - 1] = std::make_unique<Destination>();
+    destination->to = pe;
+    return *destination;
   }
 
-  Batch& filling(Lane& lane) {
-    if (!std::exchange(lane.listed, true)) filled_.push_back(&lane);
-    return lane.batch;
+  Batch& filling(Destination& destination) {
+    if (!std::exchange(destination.listed, true)) filled_.push_back(&destination);
+    return destination.batch;
   }
 
-  [[gnu::noinline]] void make_room(Lane& lane, std::size_t length) {
-    while (!lane.batch.has_room_for_run(length)) {
-      if (lane.batch.empty()) {
-        lane.batch.build_in(exchange_.loan(lane.to, Batch::capacity));
+  [[gnu::noinline]] void make_room(Destination& destination, std::size_t length) {
+    while (!destination.batch.has_room_for_run(length)) {
+      if (destination.batch.empty()) {
+        destination.batch.build_in(exchange_.loan(destination.to, Batch::capacity));
       } else if (state_ == State::handling) {
-        offer(lane, WhenFull::wait);
+        offer(destination, WhenFull::wait);
       } else {
-        ship(lane);
+        ship(destination);
         handle_arrivals();
       }
     }
   }
 
   // Handlers may add to the batch, or ship it, while this waits for room.
-  void ship(Lane& lane) {
-    while (!lane.batch.empty() && !offer(lane, WhenFull::refuse)) {
+  void ship(Destination& destination) {
+    while (!destination.batch.empty() && !offer(destination, WhenFull::refuse)) {
       handle_arrivals();
       exchange_.wait();
     }
   }
 
-  bool offer(Lane& lane, WhenFull when_full) {
-    const bool shipped = lane.batch.offer([&](detail::Lease& loan, std::size_t size) {
-      return exchange_.send(when_full, lane.to, opcodes::batch, loan, size);
+  bool offer(Destination& destination, WhenFull when_full) {
+    const bool shipped = destination.batch.offer([&](detail::Lease& loan, std::size_t size) {
+      return exchange_.send(when_full, destination.to, opcodes::batch, loan, size);
     });
     if (shipped) ++shipped_less_handled_;
     return shipped;
@@ -130,16 +131,16 @@ class ActiveMessages::Engine {
 
   void ship_all() {
     while (!filled_.empty()) {
-      Lane& lane = *filled_.back();
+      Destination& destination = *filled_.back();
       filled_.pop_back();
-      lane.listed = false;
-      ship(lane);
+      destination.listed = false;
+      ship(destination);
     }
   }
 
   void handle_arrivals() {
     for (int turn = 0; turn < batches_per_turn; ++turn) {
-      const detail::Arrival arrival = exchange_.take(exchange_.batch_mailbox());
+      const detail::Arrival arrival = exchange_.take(exchange_.mailboxes().batches());
       if (!arrival) break;
       const bool forbidden = std::exchange(exchange_.collectives().forbidden, true);
       state_ = State::handling;
@@ -182,10 +183,10 @@ class ActiveMessages::Engine {
   }
 
   void forward(Pe origin, detail::Run run) {
-    Lane& lane = lane_to(std::exchange(run.header.pe, origin));
+    Destination& destination = destination_to(std::exchange(run.header.pe, origin));
     run.header.forwarded = 1;
-    if (!lane.batch.has_room_for_run(run.messages.size())) make_room(lane, run.messages.size());
-    filling(lane).append(run);
+    if (!destination.batch.has_room_for_run(run.messages.size())) make_room(destination, run.messages.size());
+    filling(destination).append(run);
   }
 
   void work() {
@@ -212,7 +213,7 @@ class ActiveMessages::Engine {
 
   [[noreturn]] void refuse_send(Pe to, std::uint16_t handler, std::size_t size) const {
     if (state_ == State::broken) require_idle("send");
-    if (!is_pe(to)) fail("there is no PE " + std::to_string(to));
+    if (!is_pe(to)) fail(no_such_pe(to, destinations_.size()));
     if (!is_handler(handler)) fail("this handler did not come from add_handler");
     fail(std::to_string(size) + " bytes is over the limit of " +
          std::to_string(max_active_message_size));
@@ -233,8 +234,8 @@ class ActiveMessages::Engine {
 
   Exchange& exchange_;
   std::vector<Pe> next_hops_;
-  std::vector<std::unique_ptr<Lane>> lanes_;  // by next hop; null until it is first used
-  std::vector<Lane*> filled_;                 // includes every lane whose batch is not empty
+  std::vector<std::unique_ptr<Destination>> destinations_;  // by next hop; null until it is first used
+  std::vector<Destination*> filled_;                 // includes every destination whose batch is not empty
   std::vector<Entry> handlers_;
   std::int64_t shipped_less_handled_ = 0;
   State state_ = State::idle;

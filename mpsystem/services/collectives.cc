@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 #include "mpsystem/services/detail/collective.h"
+#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem::detail {
 namespace {
@@ -20,8 +21,8 @@ void for_each_piece(Span data, std::size_t element_size, Visit visit) {
 }
 
 void check_root(const Collective& collective, Pe root) {
-  if (!collective.everyone().contains(root)) {
-    collective.fail("there is no PE " + std::to_string(root) + " to be the root");
+  if (!is_pe(root, collective.pe_count())) {
+    collective.fail("bad root: " + no_such_pe(root, collective.pe_count()));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 #include "mpsystem/services/collectives.h"
 #include "mpsystem/services/detail/collective.h"
 

@@ -2,7 +2,7 @@
 //
 // Its *body* goes in one or more parts, each announced by a record. A part lies in the sender's
 // pool or, when that has no space for this receiver, in the record. Before any of that, the sender
-// may offer a direct copy; if that is withdrawn, the parts follow as if it had never been made.
+// may request a direct copy; if that is withdrawn, the parts follow as if it had never been made.
 #pragma once
 
 #include "mpsystem/shm/ring.h"
@@ -18,16 +18,16 @@ struct Part {
   std::uint32_t written = 0;        // when it was announced; BodyControl::written follows the rest
 };
 
-struct DirectOffer {
+struct DirectRequest {
   std::uint32_t message_size = 0;
   std::uint32_t serial = 0;
   std::uint64_t source = 0;  // in the sender's address space
 };
 
-// The sender offers and the receiver accepts. Then one compare-and-swap decides: either end may
+// The sender requests and the receiver accepts. Then one compare-and-swap decides: either end may
 // withdraw, and the receiver may declare the copy complete.
 struct alignas(8) DirectState {
-  enum class Phase : std::uint32_t { withdrawn, offered, accepted, complete };
+  enum class Phase : std::uint32_t { withdrawn, requested, accepted, complete };
 
   std::uint32_t serial;
   Phase phase;

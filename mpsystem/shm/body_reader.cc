@@ -15,7 +15,7 @@ BodyReader::BodyReader(const Local& local, RingReader& ring, std::size_t from_sl
     : local_(local),
       ring_(ring),
       control_(local.segment.bodies(from_slot, local.slot)),
-      sender_(local.segment.mailbox(from_slot)),
+      sender_(local.segment.control_block(from_slot)),
       pool_(local.segment.pool(from_slot)),
       from_(from),
       direct_(local, from_slot) {}
@@ -33,15 +33,15 @@ Record BodyReader::front(RecordKind kind) const {
 }
 
 void BodyReader::pop() {
-  if (ring_.pop(ring_.header().size)) sender_.bell.ring();
+  if (ring_.pop(ring_.header().size)) sender_.event_count.notify();
 }
 
 std::size_t BodyReader::open() {
   MPSYSTEM_AUDIT(!is_open() && !assembly_);
-  if (ring_.header().kind == RecordKind::offer) {
-    offer_ = front<DirectOffer>(RecordKind::offer);
-    state_ = State::offered;
-    return offer_.message_size;
+  if (ring_.header().kind == RecordKind::request) {
+    request_ = front<DirectRequest>(RecordKind::request);
+    state_ = State::requested;
+    return request_.message_size;
   }
   size_ = front<Part>(RecordKind::part).message_size;
   read_ = 0;
@@ -71,7 +71,7 @@ void BodyReader::close_part() {
   state_ = State::between_parts;
   if (part_.place == Part::in_record) return;
   taken_ += part_.length;
-  if (control_.taken.report(taken_)) sender_.bell.ring();
+  if (control_.taken.report(taken_)) sender_.event_count.notify();
 }
 
 // How much read_some could copy.
@@ -108,8 +108,8 @@ bool BodyReader::read_some(std::byte* message) {
 }
 
 bool BodyReader::ready(std::size_t direct_capacity) {
-  if (state_ == State::offered) {
-    if (direct_.consider(offer_, direct_capacity)) return true;
+  if (state_ == State::requested) {
+    if (direct_.consider(request_, direct_capacity)) return true;
     pop();
     state_ = State::closed;
     return false;
@@ -126,7 +126,7 @@ bool BodyReader::ready(std::size_t direct_capacity) {
 }
 
 bool BodyReader::take(std::byte* into) {
-  if (state_ == State::offered) return take_direct(into);
+  if (state_ == State::requested) return take_direct(into);
   if (assembly_) {
     const Chunk whole = take_in_place();
     if (into != nullptr) copy_bytes(into, {whole.data(), size_});
@@ -135,12 +135,12 @@ bool BodyReader::take(std::byte* into) {
 
   // Allocated first: bytes whose space has been given back must have somewhere to go.
   Chunk spill = in_one_part() ? Chunk() : local_.context.heap.acquire(size_);
-  Patience patience(local_.context.pacing, size_);
+  WaitBudget budget(local_.context.pacing, size_);
   const auto sender_at_work = [&] {
-    return sender_.sending.load() && !local_.mailbox().has_urgent_news();
+    return sender_.sending.load() && !local_.control_block().has_system_news();
   };
   while (read_ < size_) {
-    if (read_some(into) || patience.await([&] { return available() > 0; }, sender_at_work))
+    if (read_some(into) || budget.await([&] { return available() > 0; }, sender_at_work))
       continue;
     // The caller gets its buffer back, so that a stalled sender holds nobody else up.
     MPSYSTEM_ASSERT(into != nullptr);
@@ -159,7 +159,7 @@ bool BodyReader::take(std::byte* into) {
 
 bool BodyReader::take_direct(std::byte* into) {
   MPSYSTEM_ASSERT(into != nullptr);
-  const bool delivered = direct_.receive(offer_, into);
+  const bool delivered = direct_.receive(request_, into);
   if (delivered) ++local_.context.frames_arrived;
   pop();
   state_ = State::closed;
@@ -183,7 +183,7 @@ Chunk BodyReader::take_in_place() {
 }
 
 BodyReader::Remainder BodyReader::remainder() const {
-  if (state_ == State::closed || state_ == State::offered) return {};
+  if (state_ == State::closed || state_ == State::requested) return {};
   return {size_, size_ - read_ + (state_ == State::in_part ? read_of_part_ : 0)};
 }
 

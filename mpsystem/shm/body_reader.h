@@ -24,7 +24,7 @@ class BodyReader final : public ChunkSource {
   bool take(std::byte* into);
   Chunk take_in_place();
 
-  // Of the open message, unless it is only offered: its size, and how much of it the ring's first
+  // Of the open message, unless it is only requested: its size, and how much of it the ring's first
   // record and those after it have to bring.
   struct Remainder {
     std::size_t size = 0;
@@ -33,7 +33,7 @@ class BodyReader final : public ChunkSource {
   [[nodiscard]] Remainder remainder() const;
 
  private:
-  enum class State : std::uint8_t { closed, offered, in_part, between_parts };
+  enum class State : std::uint8_t { closed, requested, in_part, between_parts };
 
   void take_back(Buffer memory) noexcept override;
 
@@ -52,16 +52,16 @@ class BodyReader final : public ChunkSource {
   const Local& local_;
   RingReader& ring_;
   BodyControl& control_;
-  Mailbox& sender_;
+  ControlBlock& sender_;
   PoolView pool_;
   Pe from_;
   DirectReader direct_;
   std::uint64_t taken_ = 0;   // as in BodyControl
   std::size_t borrowed_ = 0;  // bytes of the pool
 
-  // The open message. The record of its offer or part stays in the ring until that is over.
+  // The open message. The record of its request or part stays in the ring until that is over.
   State state_ = State::closed;
-  DirectOffer offer_;
+  DirectRequest request_;
   Part part_;
   std::size_t size_ = 0;
   std::size_t read_ = 0;

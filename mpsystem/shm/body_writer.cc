@@ -10,7 +10,7 @@ constexpr std::size_t piece = 8192;
 
 class SendingFlag {
  public:
-  explicit SendingFlag(Mailbox& own) : flag_(own.sending) { flag_.store(true); }
+  explicit SendingFlag(ControlBlock& own) : flag_(own.sending) { flag_.store(true); }
   SendingFlag(const SendingFlag&) = delete;
   SendingFlag& operator=(const SendingFlag&) = delete;
   ~SendingFlag() { flag_.store(false); }
@@ -21,11 +21,11 @@ class SendingFlag {
 
 }  // namespace
 
-BodyWriter::BodyWriter(const Local& local, Pool& pool, Outlet& outlet, std::size_t to_slot, Pe to,
+BodyWriter::BodyWriter(const Local& local, Pool& pool, Producer& producer, std::size_t to_slot, Pe to,
                        std::size_t direct_size)
     : local_(local),
       pool_(pool),
-      outlet_(outlet),
+      producer_(producer),
       control_(local.segment.bodies(local.slot, to_slot)),
       to_slot_(to_slot),
       to_(to),
@@ -50,30 +50,30 @@ std::size_t BodyWriter::pooled_length(std::size_t rest, bool first) {
 
 // With nothing unread, no more space need ever come back, so the ring has to do.
 bool BodyWriter::can_write(std::size_t rest, bool first) {
-  if (!outlet_.has_room(sizeof(Part))) return false;
+  if (!producer_.has_room(sizeof(Part))) return false;
   return pooled_length(rest, first) > 0 || control_.taken.is([&](std::uint64_t taken) {
     MPSYSTEM_ASSERT(taken <= written_);
     taken_ = taken;
     return pooled_length(rest, first) > 0 ||
-           (taken_ == written_ && outlet_.has_room(outlet_.max_payload()));
+           (taken_ == written_ && producer_.has_room(producer_.max_payload()));
   });
 }
 
 void BodyWriter::send(Opcode opcode, Bytes payload, bool may_wait) {
   MPSYSTEM_AUDIT(!pending());
-  const bool offers = may_wait && direct_.worth_offering(payload.size());
-  if (!offers && pooled_length(payload.size(), true) == payload.size()) {
+  const bool requests = may_wait && direct_.worth_requesting(payload.size());
+  if (!requests && pooled_length(payload.size(), true) == payload.size()) {
     begin(opcode, payload);
     return write_part();
   }
   if (!may_wait) return stream(opcode, payload, nullptr);
 
-  Patience patience(local_.context.pacing, payload.size());
-  const SendingFlag sending(local_.mailbox());
-  if (offers && direct_.send(outlet_, opcode, payload, patience)) {
+  WaitBudget budget(local_.context.pacing, payload.size());
+  const SendingFlag sending(local_.control_block());
+  if (requests && direct_.send(producer_, opcode, payload, budget)) {
     ++local_.context.frames_sent_to[to_];
   } else {
-    stream(opcode, payload, &patience);
+    stream(opcode, payload, &budget);
   }
 }
 
@@ -83,20 +83,20 @@ void BodyWriter::begin(Opcode opcode, Bytes payload) {
   rest_ = payload;
 }
 
-void BodyWriter::stream(Opcode opcode, Bytes payload, Patience* patience) {
+void BodyWriter::stream(Opcode opcode, Bytes payload, WaitBudget* budget) {
   // Allocated first: once a part is out, the rest must follow.
   Chunk overflow = local_.context.heap.acquire(payload.size());
-  const Mailbox& receiver = local_.segment.mailbox(to_slot_);
+  const ControlBlock& receiver = local_.segment.control_block(to_slot_);
   const auto ready = [&] { return can_go_on(); };
   const auto may_be_reading = [&] { return !receiver.sending.load(); };
   begin(opcode, payload);
-  while (pending() && (patience == nullptr ? ready() : patience->await(ready, may_be_reading))) {
+  while (pending() && (budget == nullptr ? ready() : budget->await(ready, may_be_reading))) {
     write_part();
   }
   if (!pending()) return;
   // The receiver must not sit out this copy.
-  local_.mailbox().sending.store(false);
-  outlet_.notify();
+  local_.control_block().sending.store(false);
+  producer_.notify();
   overflow_ = std::move(overflow);
   copy_bytes(overflow_.data(), rest_);
   rest_ = {overflow_.data(), rest_.size()};
@@ -108,7 +108,7 @@ void BodyWriter::write_part() {
     return write_pooled(length);
   }
   const auto length =
-      static_cast<std::uint32_t>(std::min(rest_.size(), outlet_.max_payload() - sizeof(Part)));
+      static_cast<std::uint32_t>(std::min(rest_.size(), producer_.max_payload() - sizeof(Part)));
   announce({.length = length, .written = length}, rest_.first(length));
 }
 
@@ -128,7 +128,7 @@ void BodyWriter::write_pooled(std::size_t length) {
     }
     copy_bytes(memory + done, from.subspan(done));
     control_.written.store(start + length);
-    outlet_.notify();
+    producer_.notify();
   }
   pool_.reclaim();  // now, while the receiver is busy
 }
@@ -136,7 +136,7 @@ void BodyWriter::write_pooled(std::size_t length) {
 // A message counts as one frame, from its first part on.
 void BodyWriter::announce(Part part, Bytes in_record) {
   part.message_size = static_cast<std::uint32_t>(size_);
-  outlet_.put(RecordKind::part, opcode_, std::as_bytes(std::span(&part, 1)), in_record);
+  producer_.put(RecordKind::part, opcode_, std::as_bytes(std::span(&part, 1)), in_record);
   if (rest_.size() == size_) ++local_.context.frames_sent_to[to_];
   if (part.place != Part::in_record) written_ += part.length;
   rest_ = rest_.subspan(part.length);
@@ -154,7 +154,7 @@ void BodyWriter::take_back(Buffer memory) noexcept {
 bool BodyWriter::send_chunk(Opcode opcode, Chunk& chunk, std::size_t size, WhenFull when_full) {
   const bool pooled = chunk.is_from(*this);
   // Queueing space that is taken already would save nothing, so that may exceed the window.
-  if (pooled && when_full == WhenFull::queue ? pending() || !outlet_.has_room(sizeof(Part))
+  if (pooled && when_full == WhenFull::queue ? pending() || !producer_.has_room(sizeof(Part))
                                              : !has_room(size)) {
     return false;
   }

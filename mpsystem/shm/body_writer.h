@@ -5,10 +5,10 @@
 namespace mpsystem::shm {
 
 // Sends large messages and loans to one peer. It holds what one message has left to write, and
-// until that is gone nothing else may go into `outlet`.
+// until that is gone nothing else may go into `producer`.
 class BodyWriter final : public ChunkSource {
  public:
-  BodyWriter(const Local& local, Pool& pool, Outlet& outlet, std::size_t to_slot, Pe to,
+  BodyWriter(const Local& local, Pool& pool, Producer& producer, std::size_t to_slot, Pe to,
              std::size_t direct_size);
 
   // Whether a message can be begun. After a no, the receiver reports room.
@@ -36,14 +36,14 @@ class BodyWriter final : public ChunkSource {
   bool can_go_on() { return can_write(rest_.size(), rest_.size() == size_); }
 
   void begin(Opcode opcode, Bytes payload);
-  void stream(Opcode opcode, Bytes payload, Patience* patience);
+  void stream(Opcode opcode, Bytes payload, WaitBudget* budget);
   void write_part();
   void write_pooled(std::size_t length);
   void announce(Part part, Bytes in_record = {});
 
   const Local& local_;
   Pool& pool_;
-  Outlet& outlet_;
+  Producer& producer_;
   BodyControl& control_;
   std::size_t to_slot_;
   Pe to_;

@@ -2,8 +2,8 @@
 // while the sender writes the second. body.h has the states.
 #pragma once
 
-#include "mpsystem/shm/outlet.h"
-#include "mpsystem/shm/patience.h"
+#include "mpsystem/shm/producer.h"
+#include "mpsystem/shm/wait_budget.h"
 
 namespace mpsystem::shm {
 
@@ -12,26 +12,26 @@ std::size_t default_direct_size();
 
 class DirectWriter {
  public:
-  // Messages below `least_size` are never offered, and nor is any if that is 0.
+  // Messages below `least_size` are never requested, and nor is any if that is 0.
   DirectWriter(const Local& local, std::size_t to, std::size_t least_size);
 
-  // Whether to offer this message. Each offer that fails doubles the number that are passed over.
-  bool worth_offering(std::size_t size) {
-    return size >= least_size_ && least_size_ != 0 && worth_offering();
+  // Whether to request this message. Each request that fails doubles the number that are passed over.
+  bool worth_requesting(std::size_t size) {
+    return size >= least_size_ && least_size_ != 0 && worth_requesting();
   }
 
-  // `outlet` has room for the offer. Returns whether the message was delivered. Either way, the
+  // `producer` has room for the request. Returns whether the message was delivered. Either way, the
   // receiver has no more use for `payload`.
-  bool send(Outlet& outlet, Opcode opcode, Bytes payload, Patience& patience);
+  bool send(Producer& producer, Opcode opcode, Bytes payload, WaitBudget& budget);
 
  private:
-  bool worth_offering();
+  bool worth_requesting();
   [[nodiscard]] DirectState::Phase phase() const { return control_.direct.load().phase; }
   bool conclude();
 
   Pacing& pacing_;
   BodyControl& control_;
-  Mailbox& receiver_;
+  ControlBlock& receiver_;
   RemoteMemory memory_;
   std::size_t least_size_;
   std::uint32_t serial_ = 0;
@@ -43,19 +43,19 @@ class DirectReader {
  public:
   DirectReader(const Local& local, std::size_t from);
 
-  // Whether receive is worth calling. If not, the offer is declined.
-  bool consider(const DirectOffer& offer, std::size_t capacity);
+  // Whether receive is worth calling. If not, the request is declined.
+  bool consider(const DirectRequest& request, std::size_t capacity);
 
   // Returns whether `into` has the message. Either way, the sender can no longer write there.
-  bool receive(const DirectOffer& offer, std::byte* into);
+  bool receive(const DirectRequest& request, std::byte* into);
 
  private:
-  bool step(const DirectOffer& offer, DirectState::Phase from, DirectState::Phase to);
-  void await_write(const DirectOffer& offer);
+  bool step(const DirectRequest& request, DirectState::Phase from, DirectState::Phase to);
+  void await_write(const DirectRequest& request);
 
   const Local& local_;
   BodyControl& control_;
-  Mailbox& sender_;
+  ControlBlock& sender_;
   RemoteMemory memory_;
   WriteGuard guard_;
 };

@@ -12,7 +12,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "mpsystem/core/assert.h"
+#include "mpsystem/base/assert.h"
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/os/signal_block.h"
 

@@ -6,15 +6,15 @@
 // record in front of it.
 //
 // Positions count bytes from the start of time. Whatever a sleeper may be waiting for is stored and
-// loaded with sequential consistency, as Bell requires.
+// loaded with sequential consistency, as EventCount requires.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
 
-#include "mpsystem/core/assert.h"
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/assert.h"
+#include "mpsystem/base/block.h"
 
 namespace mpsystem::shm {
 
@@ -33,7 +33,7 @@ inline void prefetch_to_write(const void* line) {
 // How many bytes a reader has finished with, for a writer that may be waiting for room.
 class alignas(line_pair) Progress {
  public:
-  // For the reader. Returns whether to ring the writer's bell.
+  // For the reader. Returns whether to notify the writer's event count.
   [[nodiscard]] bool report(std::uint64_t bytes) {
     bytes_.store(bytes);
     return wanted_.load() && wanted_.exchange(false);
@@ -42,7 +42,7 @@ class alignas(line_pair) Progress {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_.load(); }
 
   // For the writer. Returns whether `enough` says yes to the count. After a no, the next report
-  // rings.
+  // notifies.
   template <typename Condition>
   bool is(Condition enough) {
     if (enough(bytes())) return true;
@@ -56,7 +56,7 @@ class alignas(line_pair) Progress {
 };
 
 // Sparse values, so that stray bytes are unlikely to pass for a record. body.h has the last two.
-enum class RecordKind : std::uint16_t { message = 0xa55a, part = 0xb66b, offer = 0xc77c };
+enum class RecordKind : std::uint16_t { message = 0xa55a, part = 0xb66b, request = 0xc77c };
 
 struct RingHeader {
   std::uint32_t size = 0;

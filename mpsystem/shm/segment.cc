@@ -30,7 +30,7 @@ Segment::Segment(std::size_t slots, std::optional<std::size_t> ring_size) : slot
   const auto append = [this](std::size_t bytes) {
     return std::exchange(size_, size_ + (bytes + page_size - 1) / page_size * page_size);
   };
-  append(slots * sizeof(Mailbox));
+  append(slots * sizeof(ControlBlock));
   for (const Lane lane : all_lanes) {
     consumed_[lane] = append(pairs * sizeof(Progress));
     rings_[lane] = append(pairs * ring_size_[lane]);
@@ -45,7 +45,7 @@ Buffer Segment::ring(Lane lane, std::size_t from, std::size_t to) const {
 }
 
 PoolView Segment::pool(std::size_t slot) const {
-  return {mailbox(slot).pool_top,
+  return {control_block(slot).pool_top,
           array<PoolView::Returned>(returned_) + slot * PoolView::units_for(pool_size_),
           {base_ + pools_ + slot * pool_size_, pool_size_}};
 }
@@ -53,7 +53,7 @@ PoolView Segment::pool(std::size_t slot) const {
 bool Segment::at_most_awake(std::size_t most) const {
   std::size_t awake = 0;
   for (std::size_t slot = 0; slot < slots_ && awake <= most; ++slot) {
-    if (!mailbox(slot).bell.awaited()) ++awake;
+    if (!control_block(slot).event_count.awaited()) ++awake;
   }
   return awake <= most;
 }

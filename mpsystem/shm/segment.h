@@ -16,22 +16,22 @@ namespace mpsystem::shm {
 inline constexpr std::size_t max_slots = 1024;
 
 // What a PE watches, and the others write to.
-struct alignas(line_pair) Mailbox {
+struct alignas(line_pair) ControlBlock {
   // The bits of `news`. Each is set after what it reports, and cleared before that is looked at.
   static constexpr std::uint32_t active_in(Lane lane) { return lane == Lane::data ? 1 : 2; }
   static constexpr std::uint32_t signalled = 4;
   static constexpr std::uint32_t sends_pending = 8;  // the owner's note to itself
 
   // A system message or a signal may be waiting.
-  [[nodiscard]] bool has_urgent_news() const {
+  [[nodiscard]] bool has_system_news() const {
     return (news.load() & (active_in(Lane::system) | signalled)) != 0;
   }
 
-  Bell bell;
+  EventCount event_count;
   std::atomic<std::uint32_t> news;
   // A bit per slot whose ring may hold something. Writers set them, and the owner clears them.
   std::array<PerLane<std::atomic<std::uint64_t>>, max_slots / 64> active;
-  // A worker's mailbox holds its signals in both directions, by kind; zero when there is none.
+  // A worker's control block holds its signals in both directions, by kind; zero when there is none.
   std::array<std::atomic<std::uint64_t>, Signal::kind_count> signals;
 
   // The owner is inside the send of a large message, so it is at work on that and not reading.
@@ -53,7 +53,7 @@ class Segment {
   // How many bytes of bodies one PE may have unread at another.
   [[nodiscard]] std::size_t window() const { return window_; }
 
-  [[nodiscard]] Mailbox& mailbox(std::size_t slot) const { return array<Mailbox>(0)[slot]; }
+  [[nodiscard]] ControlBlock& control_block(std::size_t slot) const { return array<ControlBlock>(0)[slot]; }
   [[nodiscard]] Progress& consumed(Lane lane, std::size_t from, std::size_t to) const {
     return array<Progress>(consumed_[lane])[pair(from, to)];
   }
@@ -63,7 +63,7 @@ class Segment {
   [[nodiscard]] Buffer ring(Lane lane, std::size_t from, std::size_t to) const;
   [[nodiscard]] PoolView pool(std::size_t slot) const;
 
-  // For Crowd.
+  // For HostLoad.
   [[nodiscard]] bool at_most_awake(std::size_t most) const;
 
  private:
@@ -91,14 +91,14 @@ class Segment {
   std::byte* base_ = nullptr;
 };
 
-// What all of one PE's inlets and outlets have in common.
+// What all of one PE's consumers and producers have in common.
 struct Local {
   Segment segment;
   Context& context;
   Pe pe;
   std::size_t slot;
 
-  [[nodiscard]] Mailbox& mailbox() const { return segment.mailbox(slot); }
+  [[nodiscard]] ControlBlock& control_block() const { return segment.control_block(slot); }
 };
 
 }  // namespace mpsystem::shm

@@ -1,7 +1,7 @@
 #include "mpsystem/shm/transport.h"
 
 #include "mpsystem/shm/body_writer.h"
-#include "mpsystem/shm/inlets.h"
+#include "mpsystem/shm/consumers.h"
 
 namespace mpsystem::shm {
 namespace {
@@ -18,12 +18,12 @@ class ShmTransport final : public Transport {
       : context_(context),
         host_(info),
         local_{segment, context, info.this_pe, host_.own_slot},
-        mailbox_(local_.mailbox()),
+        control_block_(local_.control_block()),
         direct_size_(direct_size),
         pool_(segment.pool(host_.own_slot), host_.pes.size()),
-        inlets_{{local_, Lane::data, host_, *this}, {local_, Lane::system, host_, *this}},
+        consumers_{{local_, Lane::data, host_, *this}, {local_, Lane::system, host_, *this}},
         peers_(info.pe_count + 1) {
-    mailbox_.identity.take_from_this_process();
+    control_block_.identity.take_from_this_process();
     for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
       if (slot == host_.own_slot) continue;
       peers_[host_.pes[slot]] =
@@ -35,17 +35,17 @@ class ShmTransport final : public Transport {
 
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, WhenFull when_full) override {
     Peer& peer = *peers_[to];
-    Outlet& outlet = peer.outlets[lane];
-    if (payload.size() > outlet.max_payload()) return send_body(to, opcode, payload, when_full);
+    Producer& producer = peer.producers[lane];
+    if (payload.size() > producer.max_payload()) return send_body(to, opcode, payload, when_full);
     if (!peer.has_room_for_record(lane, payload.size())) return false;
-    outlet.put(RecordKind::message, opcode, payload);
+    producer.put(RecordKind::message, opcode, payload);
     ++context_.frames_sent_to[to];
     return true;
   }
 
   bool has_room(Pe to, Lane lane, std::size_t size) override {
     Peer& peer = *peers_[to];
-    if (size > peer.outlets[lane].max_payload()) return bodies_to(to).has_room(size);
+    if (size > peer.producers[lane].max_payload()) return bodies_to(to).has_room(size);
     return peer.has_room_for_record(lane, size);
   }
 
@@ -56,7 +56,7 @@ class ShmTransport final : public Transport {
   bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
                   WhenFull when_full) override {
     Peer& peer = *peers_[to];
-    const bool fits_record = size <= peer.outlets.data.max_payload();
+    const bool fits_record = size <= peer.producers.data.max_payload();
     if (size <= longest_copied_loan || (fits_record && chunk.is_from(context_.heap))) {
       return Transport::send_chunk(to, opcode, chunk, size, when_full);
     }
@@ -69,32 +69,32 @@ class ShmTransport final : public Transport {
   }
 
   void send_signal(const Signal& signal) override {
-    Mailbox& peer = local_.segment.mailbox(host_.slot_of(signal.peer));
-    Mailbox& worker = signal.peer == main_pe ? mailbox_ : peer;
+    ControlBlock& peer = local_.segment.control_block(host_.slot_of(signal.peer));
+    ControlBlock& worker = Signal::goes_to_main(signal.kind) ? control_block_ : peer;
     MPSYSTEM_ASSERT(worker.signals[static_cast<std::size_t>(signal.kind)] == 0);
     worker.signals[static_cast<std::size_t>(signal.kind)] =
         signal_present | static_cast<std::uint32_t>(signal.error);
-    peer.news.fetch_or(Mailbox::signalled);
-    peer.bell.ring();
+    peer.news.fetch_or(ControlBlock::signalled);
+    peer.event_count.notify();
     ++context_.frames_sent_to[signal.peer];
     ++context_.control_frames_sent;
   }
 
   const Offer* poll(Look look) override {
-    const Offer* const data = inlets_.data.next(look.turn.data, look.direct_capacity);
+    const Offer* const data = consumers_.data.next(look.turn.data, look.direct_capacity);
     // Read after the data, so that it shows whatever was sent before that.
-    const std::uint32_t news = mailbox_.news.load();
-    if ((news & ~Mailbox::active_in(Lane::data)) == 0) return data;
+    const std::uint32_t news = control_block_.news.load();
+    if ((news & ~ControlBlock::active_in(Lane::data)) == 0) return data;
     const Offer* const system = attend_to(news, look.turn.system);
     return system != nullptr ? system : data;
   }
 
-  [[nodiscard]] const std::atomic<std::uint32_t>* news() const override { return &mailbox_.news; }
+  [[nodiscard]] const std::atomic<std::uint32_t>* news() const override { return &control_block_.news; }
 
   bool take(Lane lane, Pe sender, std::byte* into) override {
-    return inlets_[lane].from(sender).take(into);
+    return consumers_[lane].from(sender).take(into);
   }
-  Chunk take_in_place(Pe sender) override { return inlets_.data.from(sender).take_in_place(); }
+  Chunk take_in_place(Pe sender) override { return consumers_.data.from(sender).take_in_place(); }
 
   bool advance_unattended() override {
     if (!flushed()) advance();
@@ -103,7 +103,7 @@ class ShmTransport final : public Transport {
   void survey(Backlog& into, bool /*may_poll*/) override {
     for (const Pe pe : host_.pes) {
       if (!reaches(pe)) continue;
-      for (const Lane lane : all_lanes) inlets_[lane].from(pe).survey(into);
+      for (const Lane lane : all_lanes) consumers_[lane].from(pe).survey(into);
       if (peers_[pe]->pending) into.unsent[pe] += peers_[pe]->bodies->pending_bytes();
     }
   }
@@ -117,19 +117,19 @@ class ShmTransport final : public Transport {
 
  private:
   struct Peer {
-    PerLane<Outlet> outlets;
+    PerLane<Producer> producers;
     bool pending = false;                  // listed as having the rest of a body to write
     std::unique_ptr<BodyWriter> bodies{};  // made on first use
 
     bool has_room_for_record(Lane lane, std::size_t size) {
-      return (!pending || lane == Lane::system) && outlets[lane].has_room(size);
+      return (!pending || lane == Lane::system) && producers[lane].has_room(size);
     }
   };
 
   BodyWriter& bodies_to(Pe to) {
     Peer& peer = *peers_[to];
     if (!peer.bodies) {
-      peer.bodies = std::make_unique<BodyWriter>(local_, pool_, peer.outlets.data,
+      peer.bodies = std::make_unique<BodyWriter>(local_, pool_, peer.producers.data,
                                                  host_.slot_of(to), to, direct_size_);
     }
     return *peer.bodies;
@@ -144,9 +144,9 @@ class ShmTransport final : public Transport {
   }
 
   [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn) {
-    if ((news & Mailbox::sends_pending) != 0) advance();
-    if ((news & Mailbox::signalled) != 0) collect_signals();
-    return inlets_.system.next(turn, 0);
+    if ((news & ControlBlock::sends_pending) != 0) advance();
+    if ((news & ControlBlock::signalled) != 0) collect_signals();
+    return consumers_.system.next(turn, 0);
   }
 
   void note_if_pending(Peer& peer) {
@@ -154,7 +154,7 @@ class ShmTransport final : public Transport {
     peer.pending = true;
     pending_.push_back(&peer);
     context_.handover.note_work();
-    mailbox_.news.fetch_or(Mailbox::sends_pending);
+    control_block_.news.fetch_or(ControlBlock::sends_pending);
   }
 
   void advance() {
@@ -163,23 +163,24 @@ class ShmTransport final : public Transport {
       peer->pending = peer->bodies->pending();
       return !peer->pending;
     });
-    if (pending_.empty()) mailbox_.news.fetch_and(~Mailbox::sends_pending);
+    if (pending_.empty()) control_block_.news.fetch_and(~ControlBlock::sends_pending);
   }
 
   void collect_signals() {
-    mailbox_.news.fetch_and(~Mailbox::signalled);
-    if (local_.pe != main_pe) {
-      collect_signal(mailbox_, Signal::Kind::go, main_pe);
-      collect_signal(mailbox_, Signal::Kind::end, main_pe);
-      return;
-    }
-    for (std::size_t slot = 1; slot < host_.pes.size(); ++slot) {
-      collect_signal(local_.segment.mailbox(slot), Signal::Kind::ready, host_.pes[slot]);
-      collect_signal(local_.segment.mailbox(slot), Signal::Kind::quitting, host_.pes[slot]);
+    control_block_.news.fetch_and(~ControlBlock::signalled);
+    const bool is_main = local_.pe == main_pe;
+    // In the order in which one peer may send them.
+    for (std::size_t index = 0; index < Signal::kind_count; ++index) {
+      const auto kind = static_cast<Signal::Kind>(index);
+      if (Signal::goes_to_main(kind) != is_main) continue;
+      if (!is_main) collect_signal(control_block_, kind, main_pe);
+      for (std::size_t slot = 1; is_main && slot < host_.pes.size(); ++slot) {
+        collect_signal(local_.segment.control_block(slot), kind, host_.pes[slot]);
+      }
     }
   }
 
-  void collect_signal(Mailbox& worker, Signal::Kind kind, Pe sender) {
+  void collect_signal(ControlBlock& worker, Signal::Kind kind, Pe sender) {
     std::atomic<std::uint64_t>& place = worker.signals[static_cast<std::size_t>(kind)];
     if (place.load() == 0) return;
     context_.signals.push_back({kind, sender, static_cast<std::int32_t>(place.exchange(0))});
@@ -189,10 +190,10 @@ class ShmTransport final : public Transport {
   Context& context_;
   Neighbours host_;
   Local local_;
-  Mailbox& mailbox_;
+  ControlBlock& control_block_;
   std::size_t direct_size_;
   Pool pool_;
-  PerLane<Inlets> inlets_;
+  PerLane<Consumers> consumers_;
   std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
   std::vector<Peer*> pending_;
 };
@@ -228,7 +229,7 @@ Membership sole_host_membership(const std::string& backend, Pe self, const Segme
   info.backend = backend;
   info.shared_memory = true;
   context.pacing = Pacing::on(
-      segment.mailbox(self - 1).bell,
+      segment.control_block(self - 1).event_count,
       {segment.slots(), cores, std::bind_front(&Segment::at_most_awake, segment)}, false);
   membership.transports.push_back(make_transport(segment, context, info, direct_size));
   return membership;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "mpsystem/core/job.h"
+#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/shm/segment.h"
 
 namespace mpsystem::shm {
@@ -24,7 +24,7 @@ std::unique_ptr<Transport> make_transport(const Segment& segment, Context& conte
                                           const JobInfo& info,
                                           std::optional<std::size_t> direct_size);
 
-// For a job that is all in one segment: sets context.pacing, as Job::join must.
+// For a job that is all in one segment: sets context.pacing, as Bootstrap::join must.
 Membership sole_host_membership(const std::string& backend, Pe self, const Segment& segment,
                                 std::size_t cores, std::optional<std::size_t> direct_size,
                                 Context& context);

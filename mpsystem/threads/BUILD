@@ -1,12 +1,12 @@
 load("//bazel:cc.bzl", "mp_library")
 
 mp_library(
-    name = "job",
-    srcs = ["job.cc"],
-    hdrs = ["job.h"],
+    name = "bootstrap",
+    srcs = ["bootstrap.cc"],
+    hdrs = ["bootstrap.h"],
     visibility = ["//mpsystem:__pkg__"],
     deps = [
-        "//mpsystem/core:settings",
+        "//mpsystem/base",
         "//mpsystem/shm",
     ],
 )

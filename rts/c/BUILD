@@ -20,6 +20,7 @@ mp_library(
     visibility = ["//visibility:public"],
     deps = [
         "//mpsystem",
+        "//mpsystem/base",
         "//mpsystem/services",
     ],
 )

@@ -66,7 +66,7 @@ int guarded(mpsystem_job* job, Body body) noexcept {
   } catch (const std::exception& error) {
     record(*job, error.what());
   } catch (...) {
-    record(*job, "mpsystem: the backend threw an unknown exception");
+    record(*job, Error(job->pe, "the backend threw an unknown exception").what());
   }
   return MPSYSTEM_ERROR;
 }

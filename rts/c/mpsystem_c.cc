@@ -5,6 +5,7 @@
 #include <new>
 
 #include "rts/c/job.h"
+#include "mpsystem/base/pe_range.h"
 
 using namespace mpsystem::c;
 using mpsystem::Error;
@@ -77,7 +78,7 @@ int mpsystem_pe_count(mpsystem_job* job) {
 int mpsystem_host_of(mpsystem_job* job, uint32_t pe) {
   return guarded(job, [&] {
     const auto& hosts = started(job).info().hosts;
-    if (pe == 0 || pe > hosts.size()) throw Error(job->pe, "there is no PE " + std::to_string(pe));
+    if (!mpsystem::is_pe(pe, hosts.size())) throw Error(job->pe, mpsystem::no_such_pe(pe, hosts.size()));
     return hosts[pe - 1];
   });
 }

@@ -42,8 +42,7 @@ mp_library(
     deps = [
         "//mpsystem",
         "//mpsystem:extended",
-        "//mpsystem/core:report",
-        "//mpsystem/core:settings",
+        "//mpsystem/base",
     ],
 )
 

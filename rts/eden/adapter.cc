@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "mpsystem/core/report.h"
+#include "mpsystem/base/diagnostic.h"
 #include "rts/eden/malloc_tuning.h"
 #include "rts/eden/pe_count.h"
 
@@ -71,11 +71,11 @@ void Adapter::reject(std::string_view cause) noexcept {
 }
 
 void Adapter::fail(const std::exception& error) noexcept {
-  (Line() << error.what()).print();
+  (Diagnostic() << error.what()).print();
   try {
     if (state_ == State::running) system_->quit(failure_status);
   } catch (const std::exception& second) {
-    (Line() << second.what()).print();
+    (Diagnostic() << second.what()).print();
   }
   let_go();
   std::exit(failure_status);

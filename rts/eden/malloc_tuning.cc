@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "mpsystem/core/settings.h"
+#include "mpsystem/base/settings.h"
 
 namespace mpsystem::eden {
 namespace {

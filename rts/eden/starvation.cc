@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "mpsystem/core/assert.h"
+#include "mpsystem/base/assert.h"
 
 namespace mpsystem::eden {
 namespace {

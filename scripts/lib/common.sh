@@ -4,10 +4,6 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 
-# GHC, and the libraries of the Haskell package, its examples and its benchmarks.
-# shellcheck disable=SC2034 # for the scripts that source this one
-haskell_packages=(ghc libghc-{async,cassava,cryptohash-sha1,parallel,primitive,vector}-dev)
-
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
 die() {
@@ -62,14 +58,25 @@ need_build_packages() {
   command -v bazel >/dev/null || die "bazel is not on PATH"
 }
 
+# GHC, and the libraries of the Haskell package, its examples and its benchmarks.
+need_haskell() {
+  local libraries=(async cassava cryptohash-sha1 parallel primitive vector) packages
+  case $(command -v ghc) in
+    '' | /usr/bin/ghc | /bin/ghc)
+      mapfile -t packages < <(printf 'libghc-%s-dev\n' "${libraries[@]}")
+      need_packages ghc "${packages[@]}"
+      ;;
+    *) say "using $(command -v ghc); if it lacks a library, run: cabal install --lib ${libraries[*]}" ;;
+  esac
+}
+
 # run_bazel COMMAND ARGUMENT...: Bazel, in this checkout.
 run_bazel() {
   local verb=$1 options=()
   shift
   # Bazel 7 prefers MODULE.bazel, which needs the network. WORKSPACE does not.
   [[ $(bazel --version) != "bazel 7."* ]] || options+=(--noenable_bzlmod)
-  # Another system's compiler may have warnings that we have never seen.
-  [[ $verb == query || $(system_name) == 'debian 12' ]] || options+=(--copt=-Wno-error)
+  [[ $verb == query || ! ${WARNINGS_AS_ERRORS-} ]] || options+=(--config=strict)
   (cd "$root" && exec bazel "$verb" "${options[@]}" "$@" </dev/null)
 }
 

@@ -4,7 +4,7 @@
 
 #include "tests/c/expect.h"
 
-enum { data_opcode = 1, urgent_opcode = 2, notice_opcode = 3 };
+enum { data_opcode = 1, system_opcode = 2, notice_opcode = 3 };
 
 static void check_start(const char* backend) {
   EXPECT(mpsystem_sync(NULL) == MPSYSTEM_ERROR && strstr(mpsystem_error(NULL), "null") != NULL);
@@ -14,7 +14,7 @@ static void check_start(const char* backend) {
   EXPECT(mpsystem_set_backend(job, backend) == 0);
   EXPECT(mpsystem_set_main_rank(job, 0) == 0);
   EXPECT(mpsystem_set_notice_opcode(job, notice_opcode) == 0);
-  EXPECT(mpsystem_add_system_opcode(job, urgent_opcode) == 0);
+  EXPECT(mpsystem_add_system_opcode(job, system_opcode) == 0);
   EXPECT(mpsystem_name_opcode(job, data_opcode, "data") == 0);
   if (mpsystem_start(job) != 0) {
     fprintf(stderr, "%s\n", mpsystem_error(job));
@@ -57,9 +57,9 @@ static void check_alone(void) {
   EXPECT(pthread_join(waker, NULL) == 0);
 
   EXPECT(mpsystem_try_send(job, MPSYSTEM_MAIN_PE, data_opcode, "later", 6) == 1);
-  EXPECT(mpsystem_send(job, MPSYSTEM_MAIN_PE, urgent_opcode, NULL, 0) == 0);
+  EXPECT(mpsystem_send(job, MPSYSTEM_MAIN_PE, system_opcode, NULL, 0) == 0);
   EXPECT(mpsystem_wait(job, MPSYSTEM_FOREVER) == MPSYSTEM_EVENT_MESSAGE);
-  EXPECT(mpsystem_recv(job, NULL, 0, &envelope) == 0 && envelope.opcode == urgent_opcode);
+  EXPECT(mpsystem_recv(job, NULL, 0, &envelope) == 0 && envelope.opcode == system_opcode);
   EXPECT(mpsystem_probe(job, &envelope) == 1 && envelope.size == 6);
   envelope.size = 0;
   EXPECT(mpsystem_recv(job, text, 5, &envelope) == MPSYSTEM_TOO_SMALL && envelope.size == 6);
@@ -77,7 +77,7 @@ static void check_loans(uint32_t pe) {
   EXPECT(mpsystem_sendv(job, pe, data_opcode, parts, 3) == 0);
   memcpy(buffer, "lent", 5);
   EXPECT_ERROR(mpsystem_send_loan(job, buffer, data_opcode, 9), "capacity of 8");
-  EXPECT_ERROR(mpsystem_send_loan(job, buffer, urgent_opcode, 5), "system opcode");
+  EXPECT_ERROR(mpsystem_send_loan(job, buffer, system_opcode, 5), "system opcode");
   EXPECT_ERROR(mpsystem_send_loan(job, text, data_opcode, 5), "not on loan");
   EXPECT(mpsystem_send_loan(job, buffer, data_opcode, 5) == 0);
   EXPECT_ERROR(mpsystem_send_loan(job, buffer, data_opcode, 5), "not on loan");

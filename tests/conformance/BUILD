@@ -43,17 +43,75 @@ mp_library(
 mp_job_tests(
     name = "conformance",
     runs = [
-        on("threads", [1, 2, 3, 8]),
-        on("hybrid", [1, 2, 3, 8]),
-        on("hybrid", [4], "two_hosts"),
-        on("hybrid", [2], "tcp"),
-        on("local", [1, 2, 3, 8]),
-        on("local", [3], "one_host", "concurrent"),
-        on("mpi", [1, 2, 3, 8]),
-        on("mpi", [4], "two_hosts"),
-        on("mpi", [3], "tcp"),
+        on(
+            "threads",
+            [
+                1,
+                2,
+                3,
+                8,
+            ],
+        ),
+        on(
+            "hybrid",
+            [
+                1,
+                2,
+                3,
+                8,
+            ],
+        ),
+        on(
+            "hybrid",
+            [4],
+            "two_hosts",
+        ),
+        on(
+            "hybrid",
+            [2],
+            "tcp",
+        ),
+        on(
+            "local",
+            [
+                1,
+                2,
+                3,
+                8,
+            ],
+        ),
+        on(
+            "local",
+            [3],
+            "one_host",
+            "concurrent",
+        ),
+        on(
+            "mpi",
+            [
+                1,
+                2,
+                3,
+                8,
+            ],
+        ),
+        on(
+            "mpi",
+            [4],
+            "two_hosts",
+        ),
+        on(
+            "mpi",
+            [3],
+            "tcp",
+        ),
     ] + [
-        on(backend, [3], layout, wrappers)
+        on(
+            backend,
+            [3],
+            layout,
+            wrappers,
+        )
         for backend, layout in [
             ("threads", "one_host"),
             ("hybrid", "two_hosts"),
@@ -71,12 +129,35 @@ mp_job_tests(
 mp_job_tests(
     name = "many_senders",
     runs = [
-        on("threads", [66]),
-        on("threads", [66], "one_host", "users"),
-        on("local", [66]),
-        on("hybrid", [12], "six_hosts"),
-        on("hybrid", [12], "six_hosts", "users"),
-        on("mpi", [12]),
+        on(
+            "threads",
+            [66],
+        ),
+        on(
+            "threads",
+            [66],
+            "one_host",
+            "users",
+        ),
+        on(
+            "local",
+            [66],
+        ),
+        on(
+            "hybrid",
+            [12],
+            "six_hosts",
+        ),
+        on(
+            "hybrid",
+            [12],
+            "six_hosts",
+            "users",
+        ),
+        on(
+            "mpi",
+            [12],
+        ),
     ],
     deps = [":turns"],
 )
@@ -88,11 +169,31 @@ mp_job_tests(
         "progress_test.cc",
     ],
     runs = [
-        on("threads", [1, 3]),
-        on("hybrid", [4], "two_hosts"),
-        on("hybrid", [2], "tcp"),
-        on("local", [3]),
-        on("mpi", [4]),
+        on(
+            "threads",
+            [
+                1,
+                3,
+            ],
+        ),
+        on(
+            "hybrid",
+            [4],
+            "two_hosts",
+        ),
+        on(
+            "hybrid",
+            [2],
+            "tcp",
+        ),
+        on(
+            "local",
+            [3],
+        ),
+        on(
+            "mpi",
+            [4],
+        ),
     ],
     deps = [":suite"],
 )
@@ -101,8 +202,15 @@ mp_job_tests(
     name = "fallback",
     srcs = ["fallback_test.cc"],
     runs = [
-        on("hybrid", [3]),
-        on("hybrid", [4], "two_hosts"),
+        on(
+            "hybrid",
+            [3],
+        ),
+        on(
+            "hybrid",
+            [4],
+            "two_hosts",
+        ),
     ],
     deps = [":suite"],
 )
@@ -117,7 +225,10 @@ mp_library(
 
 mp_job_tests(
     name = "outside",
-    runs = [on("relay", [2])],
+    runs = [on(
+        "relay",
+        [2],
+    )],
     deps = [
         ":relay_backend",
         "//tests/conformance:promises",
@@ -126,7 +237,12 @@ mp_job_tests(
 
 mp_job_tests(
     name = "registered",
-    runs = [on("relay", [3], "one_host", "ours")],
+    runs = [on(
+        "relay",
+        [3],
+        "one_host",
+        "ours",
+    )],
     deps = [
         ":promises",
         ":relay_backend",

@@ -48,6 +48,21 @@ TEST_CASE("without shared memory the job says so once and runs on MPI") {
   }
 }
 
+TEST_CASE("a host without shared memory affects only itself") {
+  on_every_unstarted_pe(courier_options(), [](MPSystem& pe) {
+    // The first PE of a host makes its memory. Until start, only the launcher knows which this is.
+    const char* const rank = std::getenv("PMI_RANK");
+    memfd_is_denied = std::string(rank != nullptr ? rank : std::getenv("OMPI_COMM_WORLD_RANK")) == "0";
+    stderr_of([&] { pe.start(); });
+    pe.sync();
+    memfd_is_denied = pe.info().hosts[pe.this_pe() - 1] == 0;
+    Courier courier(pe);
+    exchange_with_everyone(pe, courier);
+    meet([&] { static_cast<void>(pe.probe()); });
+    CHECK(pe.quit_together() == 0);
+  });
+}
+
 }  // namespace
 }  // namespace mpsystem::testing
 

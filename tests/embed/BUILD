@@ -5,9 +5,22 @@ mp_job_tests(
     name = "embed",
     srcs = ["embed_test.cc"],
     runs = [
-        on("hybrid", [1, 2]),
-        on("hybrid", [3], "two_hosts"),
-        on("mpi", [2]),
+        on(
+            "hybrid",
+            [
+                1,
+                2,
+            ],
+        ),
+        on(
+            "hybrid",
+            [3],
+            "two_hosts",
+        ),
+        on(
+            "mpi",
+            [2],
+        ),
     ],
     deps = [
         "//mpsystem:embed",

@@ -2,6 +2,7 @@
 // "2 synced quit 7"; PE 0 is every PE. A PE that is still there after its parts receives until the
 // job ends, and then quits.
 #include <mpi.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -229,6 +230,7 @@ void perform(const std::string& deed, int number) {
       {"refuse_threads", refuse_threads},
       {"say_ready", [](int) { say("ready"); }},
       {"say_pid", [](int) { say("pid " + std::to_string(getpid())); }},
+      {"stop_being_dumpable", [](int) { prctl(PR_SET_DUMPABLE, 0); }},
       {"kill_parent", [](int) { kill(getppid(), SIGKILL); }},
       {"abort_mpi", abort_mpi},
       {"print_lines", print_lines},

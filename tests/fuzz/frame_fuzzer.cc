@@ -6,14 +6,14 @@
 namespace mpsystem::net {
 namespace {
 
-void walk(Lane channel, Bytes bytes) {
-  const auto decoded = decode_frame(channel, bytes);
+void walk(Lane tag, Bytes bytes) {
+  const auto decoded = decode_frame(tag, bytes);
   const Frame* const frame = std::get_if<Frame>(&decoded);
   if (frame == nullptr) return;
   std::size_t at = 0;
   while (at < frame->records.size()) {
     const Record record = Record::at(frame->records.data() + at);
-    if (!well_formed(channel, record.opcode, record.size)) std::abort();
+    if (!well_formed(tag, record.opcode, record.size)) std::abort();
     at += Record::footprint(record.size);
   }
   if (at != frame->records.size() || frame->header.credits > credit_window) std::abort();
@@ -23,8 +23,8 @@ void walk(Lane channel, Bytes bytes) {
 }  // namespace mpsystem::net
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  for (const mpsystem::Lane channel : mpsystem::all_lanes) {
-    mpsystem::net::walk(channel, std::as_bytes(std::span(data, size)));
+  for (const mpsystem::Lane tag : mpsystem::all_lanes) {
+    mpsystem::net::walk(tag, std::as_bytes(std::span(data, size)));
   }
   return 0;
 }

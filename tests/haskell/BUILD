@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:cc.bzl", "mp_test")
 load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
 
@@ -29,8 +30,8 @@ mp_test(
         "library_test.cc",
     ],
     data = [
-        ":cases",
         "journal-1.sample",
+        ":cases",
         "//:LICENSE",
         "//bench/haskell:sequential",
         "//examples/haskell:kmeans",

@@ -92,7 +92,7 @@ interruptedSender :: IO ()
 interruptedSender = do
   pe <- wrapPe 2
   forM_ [0 .. 255] $ \padding -> do
-    threadDelay 100 -- for the postman to fall asleep
+    threadDelay 100 -- for the communication thread to fall asleep
     performMinorGC
     allocateCells padding
     handle (\AllocationLimitExceeded -> disableAllocationLimit) $ do

@@ -20,12 +20,14 @@ mp_test(
             "//tests/support:expect",
             "//tests/support:job",
             "//tests/support:session",
+            "@mpi",
         ],
     )
     for name, srcs in {
         "launcher_test": [
             "command_line_test.cc",
             "job_test.cc",
+            "limits_test.cc",
             "support_test.cc",
         ],
         "control_test": [

@@ -4,8 +4,14 @@ mp_job_tests(
     name = "memory",
     srcs = ["memory_test.cc"],
     runs = [
-        on("hybrid", [2]),
-        on("mpi", [2]),
+        on(
+            "hybrid",
+            [2],
+        ),
+        on(
+            "mpi",
+            [2],
+        ),
     ],
     deps = ["//tests/harness:traffic"],
 )

@@ -66,6 +66,26 @@ refuses "lint, given a stale quotation" "not consecutive lines" "$root/scripts/l
 printf '%s\n' 'int half(int n) { return 0.5 * (n / 2); }' >half.c
 refuses "lint, given a fault for clang-tidy" "integer-division" "$root/scripts/lint" half.c
 
+printf '%s\n' 'cc_library(name="a")' >a.bzl
+refuses "lint, given a fault for buildifier" "FAIL buildifier" "$root/scripts/lint" a.bzl
+
+# Intel's wrapper quotes its paths, and one under /usr gives none.
+with_wrapper() {
+  local prefix=$scratch/$1
+  mkdir -p "$prefix"/{bin,"$2"} && ln -s "$(pkg-config --variable=includedir mpich)"/*.h "$prefix/$2" || return
+  printf '#!/bin/sh\necho %q\n' "gcc ${3//PREFIX/$prefix} -lmpich" >"$prefix/bin/mpicc" && chmod +x "$prefix/bin/mpicc"
+  MPSYSTEM_MPI=$prefix build //examples:hello && timeout 60 "$(built //examples:hello)"
+}
+expect "an mpicc that quotes" "1 PEs, whose numbers add up to 1" hushed with_wrapper intel headers "-I\"PREFIX/headers\" -L'PREFIX/bin'"
+expect "an mpicc that gives no -I" "1 PEs, whose numbers add up to 1" hushed with_wrapper usr include ""
+
+# A later GHC, with more to warn about.
+with_own_ghc() {
+  mkdir ghcup && printf '#!/bin/sh\nexec /usr/bin/ghc "$@" -Wmissing-import-lists -with-rtsopts=-t\n' >ghcup/ghc &&
+    chmod +x ghcup/ghc && PATH=$scratch/ghcup:$PATH WARNINGS_AS_ERRORS='' run -n 1 sumeuler 10 2>&1 | grep -E -o '^32$|^<<ghc' | sort
+}
+expect "the ghc on PATH is used, and its warnings stop nothing" $'32\n<<ghc' with_own_ghc
+
 # The repository is made from the working tree, so that it holds uncommitted changes too.
 depend_by_git_url() (
   local template=$root/tests/packaging/bazel_project

@@ -21,11 +21,38 @@ mp_job_tests(
         "dispatcher_test.cc",
     ],
     runs = [
-        on("threads", [1, 2, 3, 8, 11]),
-        on("hybrid", [1, 2, 3]),
-        on("hybrid", [5], "two_hosts"),
-        on("mpi", [3]),
-        on("mpi", [2], "tcp"),
+        on(
+            "threads",
+            [
+                1,
+                2,
+                3,
+                8,
+                11,
+            ],
+        ),
+        on(
+            "hybrid",
+            [
+                1,
+                2,
+                3,
+            ],
+        ),
+        on(
+            "hybrid",
+            [5],
+            "two_hosts",
+        ),
+        on(
+            "mpi",
+            [3],
+        ),
+        on(
+            "mpi",
+            [2],
+            "tcp",
+        ),
     ],
     deps = [":support"],
 )
@@ -34,9 +61,23 @@ mp_job_tests(
     name = "against_mpi",
     srcs = ["against_mpi_test.cc"],
     runs = [
-        on("hybrid", [1, 2, 3]),
-        on("hybrid", [5], "two_hosts"),
-        on("mpi", [2]),
+        on(
+            "hybrid",
+            [
+                1,
+                2,
+                3,
+            ],
+        ),
+        on(
+            "hybrid",
+            [5],
+            "two_hosts",
+        ),
+        on(
+            "mpi",
+            [2],
+        ),
     ],
     deps = [
         ":support",

@@ -66,22 +66,22 @@ TEST_CASE("system messages overtake data that was set aside") {
     for (const std::uint64_t number : {1U, 2U}) send_number(job, next_pe(job), data_opcode, number);
     set_aside_from_previous(job);
     meet();  // or the backend would do the overtaking
-    send_number(job, next_pe(job), urgent_opcode, 3);
+    send_number(job, next_pe(job), system_opcode, 3);
     set_aside_from_previous(job);
-    while (job.probe()->opcode != urgent_opcode) {
+    while (job.probe()->opcode != system_opcode) {
     }
-    CHECK(receive_number(job, urgent_opcode) == 3);
+    CHECK(receive_number(job, system_opcode) == 3);
     CHECK(receive_number(job, data_opcode) == 1);
 
     // This one is still in the backend, and too large for the message that the probe promised.
     CHECK(job.probe()->opcode == data_opcode);
     meet();
     std::array<std::byte, 100> large{};
-    job.send(next_pe(job), urgent_opcode, large);
+    job.send(next_pe(job), system_opcode, large);
     send_number(job, next_pe(job), data_opcode, 4);
     meet();
     CHECK(receive_number(job, data_opcode) == 2);
-    while (job.wait(forever) != Event::message || job.probe()->opcode != urgent_opcode) {
+    while (job.wait(forever) != Event::message || job.probe()->opcode != system_opcode) {
     }
     CHECK(job.recv(large).size == large.size());
     CHECK(receive_number(job, data_opcode) == 4);

@@ -9,15 +9,16 @@
 namespace mpsystem::testing {
 namespace {
 
-// The edges, or the error without the file's name.
+// The edges, with = for one to a second side, then the remarks; or the error without the file's name.
 std::string edges_in(const std::string& contents) {
   const Scratch scratch;
   scratch.write("graph", contents);
   std::string edges;
   try {
-    read_edge_list(scratch.path("graph"), [&](Edge edge) {
-      edges += std::to_string(edge.from) + "-" + std::to_string(edge.to) + " ";
+    const auto remarks = read_edge_list(scratch.path("graph"), [&](Edge edge) {
+      edges += std::to_string(edge.from) + (edge.to >= second_side ? "=" : "-") + std::to_string(edge.to % second_side) + " ";
     });
+    for (const std::string& remark : remarks) edges += remark.substr(scratch.path("graph").size());
   } catch (const std::runtime_error& error) {
     return std::string(error.what()).substr(scratch.path("graph").size());
   }
@@ -42,6 +43,30 @@ TEST_CASE("an edge list reads the same however it was published") {
   }
   CHECK(edges_in("18446744073709551615 0") == "18446744073709551615-0 ");
   CHECK(edges_in("").empty());
+}
+
+TEST_CASE("what a header says is honoured, remarked on or refused") {
+  CHECK(edges_in("% bip unweighted\n1 1\n2 1\n2 2\n") == "1=1 2=1 2=2 ");
+  CHECK(edges_in("%BIP\tpositive\r\n% 1 1 1\r\n1 1 5\r\n") == "1=1 ");
+  CHECK(edges_in("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 1\n") == "1=1 ");
+  CHECK(edges_in("id,weight,Source,Target\n7,9,1,2\n") == "1-2 ");
+  for (const std::string header : {"% asym unweighted", "# Directed graph: a.txt", "%%MatrixMarket matrix coordinate pattern general\n2 2 1"}) {
+    CHECK(edges_in(header + "\n1 2\n") == "1-2 : the graph is directed, but each edge is followed both ways");
+  }
+  CHECK(edges_in("# Nodes: 2 Edges: 2\n1 2\n") == "1-2 : the header counts 2 edges, but there are 1");
+  CHECK(edges_in("% sym unweighted\n% 2 2 2\n1 2\n") == ": the header counts 2 edges, but there are 1");
+  CHECK(edges_in("% sym dynamic\n1 2 -1\n") == ":1: a dynamic graph's lines also remove edges");
+  CHECK(edges_in("%%MatrixMarket matrix array real general\n") == ":1: only a coordinate matrix lists edges");
+  CHECK(edges_in("# Bipartite graph\n").starts_with(":1: a bipartite graph's sides"));
+  CHECK(edges_in("weight,a,b\n").starts_with(":1: the first two columns are not vertices"));
+}
+
+TEST_CASE("a spreadsheet's error value is a bad cell, and not a comment") {
+  for (const std::string cell : {"#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#####"}) {
+    CHECK(edges_in("0,1\n" + cell + ",2\n") == ":2: '" + cell + "' is not a vertex number");
+  }
+  CHECK(edges_in("\"#N/A\",\"#N/A\"\n") == ":1: '#N/A' is not a vertex number");
+  CHECK(edges_in("#####\n#1 2\n#Why?\n0,1,#N/A # no weight\n") == "0-1 ");
 }
 
 TEST_CASE("anything else is refused with its line") {

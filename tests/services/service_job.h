@@ -13,7 +13,7 @@
 
 namespace mpsystem::testing {
 
-inline constexpr Opcode urgent_opcode = 1;
+inline constexpr Opcode system_opcode = 1;
 inline constexpr Opcode data_opcode = 2;
 
 // 0, unless a run is given --rand-seed=N.
@@ -73,7 +73,7 @@ class Spy final : public Forwarder {
 // Leaves start, sync and quit to the body.
 inline void with_unstarted_services(const Conditions& conditions,
                                     const std::function<void(Dispatcher&, Spy&)>& body) {
-  on_every_unstarted_pe({.system_opcodes = {urgent_opcode}}, [&](MPSystem& real) {
+  on_every_unstarted_pe({.system_opcodes = {system_opcode}}, [&](MPSystem& real) {
     auto owned = std::make_unique<Spy>(real, conditions);
     Spy& spy = *owned;
     Dispatcher job(std::move(owned));
@@ -100,7 +100,7 @@ inline void with_services(const Conditions& conditions,
 // Once through a Spy, which is a wrapper of the user's, and once straight on the backend.
 inline void with_services(const std::function<void(Dispatcher&)>& body) {
   with_services({}, [&](Dispatcher& job, Spy& /*spy*/) { body(job); });
-  on_every_dispatcher({.system_opcodes = {urgent_opcode}},
+  on_every_dispatcher({.system_opcodes = {system_opcode}},
                       [&](Dispatcher& job) { run_to_quit(job, [&] { body(job); }); });
 }
 

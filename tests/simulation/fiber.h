@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 
 namespace mpsystem::testing {
 

@@ -16,7 +16,7 @@ Transfer* take_first(std::list<Transfer*>& transfers, Predicate matches) {
 }
 
 bool pairs_with(const auto& send, const auto& receive) {
-  return send.channel == receive.channel &&
+  return send.tag == receive.tag &&
          (receive.peer == net::any_pe || receive.peer == send.owner);
 }
 
@@ -28,18 +28,18 @@ Network::Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage)
       eager_tenths_(5 * scheduler.random().below(3U)),
       ports_(pe_count + 1) {}
 
-Network::Handle Network::open(Pe peer, net::Channel channel) {
+Network::Handle Network::open(Pe peer, net::Tag tag) {
   scheduler_.step();
   scheduler_.note_headway();
   ++own_port().open_handles;
-  const Transfer transfer{.owner = Scheduler::running(), .peer = peer, .channel = channel};
+  const Transfer transfer{.owner = Scheduler::running(), .peer = peer, .tag = tag};
   Scheduler::backstage([&] { transfers_.push_back(transfer); });
   return transfers_.size() - 1;
 }
 
-Network::Handle Network::send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) {
+Network::Handle Network::send(Pe to, net::Tag tag, Bytes bytes, net::Mode mode) {
   if (own_port().sealed) scheduler_.fail("sent after joining the counting barrier");
-  const Handle handle = open(to, channel);
+  const Handle handle = open(to, tag);
   transfers_[handle].from = bytes;
   Scheduler::backstage([&] { dispatch(transfers_[handle], mode); });
   return handle;
@@ -58,13 +58,13 @@ void Network::dispatch(Transfer& send, net::Mode mode) {
     }
   }
   ++ports_[send.peer].inbound;
-  Duration& arrival = last_arrival_[{send.owner, send.peer, send.channel}];
+  Duration& arrival = last_arrival_[{send.owner, send.peer, send.tag}];
   arrival = std::max(arrival, scheduler_.now() + scheduler_.any_delay(send.owner));
   scheduler_.at(arrival, [this, &send] { arrive(send); });
 }
 
 void Network::arrive(Transfer& send) {
-  if (sabotage_ == Sabotage::lose_a_frame && send.channel == net::Channel::data) {
+  if (sabotage_ == Sabotage::lose_a_frame && send.tag == net::Tag::data) {
     sabotage_ = Sabotage::none;
     return;
   }
@@ -77,8 +77,8 @@ void Network::arrive(Transfer& send) {
   }
 }
 
-Network::Handle Network::receive(Pe from, net::Channel channel, Buffer into) {
-  const Handle handle = open(from, channel);
+Network::Handle Network::receive(Pe from, net::Tag tag, Buffer into) {
+  const Handle handle = open(from, tag);
   Transfer& receive = transfers_[handle];
   Port& port = own_port();
   receive.into = into;
@@ -97,11 +97,11 @@ void Network::match(Transfer& send, Transfer& receive) {
   --ports_[receive.owner].inbound;
   receive.completion = {send.owner, send.from.size()};
   copy_bytes(receive.into.data(), send.from.first(std::min(send.from.size(), receive.into.size())));
-  if (sabotage_ == Sabotage::damage_a_frame && send.channel == net::Channel::data) {
+  if (sabotage_ == Sabotage::damage_a_frame && send.tag == net::Tag::data) {
     sabotage_ = Sabotage::none;
     receive.into[0] = ~receive.into[0];
   }
-  if (sabotage_ == Sabotage::shorten_a_body && send.channel == net::Channel::body) {
+  if (sabotage_ == Sabotage::shorten_a_body && send.tag == net::Tag::body) {
     sabotage_ = Sabotage::none;
     --receive.completion.size;
   }

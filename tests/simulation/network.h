@@ -15,14 +15,14 @@ namespace mpsystem::testing {
 enum class Sabotage : std::uint8_t { none, lose_a_frame, damage_a_frame, shorten_a_body };
 
 // The wire of every PE: a call acts for the PE that is running. It is as hostile as Wire allows. It
-// delays, reorders across peers and channels, reads a send buffer as late as it may, and reports
+// delays, reorders across peers and tags, reads a send buffer as late as it may, and reports
 // completions late and out of order. It fails the run if a PE breaks a rule of Wire or of shutdown.
 class Network final : public net::Wire {
  public:
   Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage);
 
-  Handle send(Pe to, net::Channel channel, Bytes bytes, net::Mode mode) override;
-  Handle receive(Pe from, net::Channel channel, Buffer into) override;
+  Handle send(Pe to, net::Tag tag, Bytes bytes, net::Mode mode) override;
+  Handle receive(Pe from, net::Tag tag, Buffer into) override;
   std::optional<net::Completion> test(Handle handle) override;
   void cancel(Handle handle) noexcept override;
   Duration now() override;
@@ -38,7 +38,7 @@ class Network final : public net::Wire {
 
     Pe owner = 0;
     Pe peer = 0;
-    net::Channel channel = net::Channel::data;
+    net::Tag tag = net::Tag::data;
     Bytes from{};                   // for a send: the caller's buffer, or else `copy`
     std::vector<std::byte> copy{};  // of an eager send, which completes without being matched
     bool eager = false;
@@ -55,7 +55,7 @@ class Network final : public net::Wire {
     bool sealed = false;
   };
 
-  Handle open(Pe peer, net::Channel channel);
+  Handle open(Pe peer, net::Tag tag);
   void dispatch(Transfer& send, net::Mode mode);
   void arrive(Transfer& send);
   void match(Transfer& send, Transfer& receive);
@@ -68,7 +68,7 @@ class Network final : public net::Wire {
   unsigned eager_tenths_;
   std::deque<Transfer> transfers_;  // by handle
   std::vector<Port> ports_;         // by PE number
-  std::map<std::tuple<Pe, Pe, net::Channel>, Duration> last_arrival_;
+  std::map<std::tuple<Pe, Pe, net::Tag>, Duration> last_arrival_;
 };
 
 }  // namespace mpsystem::testing

@@ -1,6 +1,6 @@
 #include "tests/simulation/simulation.h"
 
-#include "mpsystem/core/job_endpoint.h"
+#include "mpsystem/core/native_endpoint.h"
 #include "mpsystem/net/transport.h"
 #include "tests/harness/courier.h"
 
@@ -62,9 +62,9 @@ struct Cluster {
   }
 };
 
-class SimulatedJob final : public Job {
+class SimulatedBootstrap final : public Bootstrap {
  public:
-  SimulatedJob(Cluster& cluster, Pe self) : cluster_(cluster), self_(self) {}
+  SimulatedBootstrap(Cluster& cluster, Pe self) : cluster_(cluster), self_(self) {}
 
   Membership join(Context& context) override {
     Membership membership;
@@ -76,7 +76,7 @@ class SimulatedJob final : public Job {
         net::make_transport(cluster_.network, context, membership.info));
     // With no spin, the real clock has no say in what a PE does.
     context.pacing = {
-        .bell = &bell_, .must_poll = true, .sleep = [this](Duration) { cluster_.scheduler.nap(); }};
+        .event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) { cluster_.scheduler.nap(); }};
     return membership;
   }
 
@@ -97,7 +97,7 @@ class SimulatedJob final : public Job {
  private:
   Cluster& cluster_;
   Pe self_;
-  Bell bell_;
+  EventCount event_count_;
 };
 
 }  // namespace
@@ -109,7 +109,7 @@ Duration Simulation::run(const Body& body) const {
     Settings threadless;
     threadless.quit_timeout = Duration::zero();
     threadless.progress = false;
-    auto backend = std::make_unique<JobEndpoint>(std::make_unique<SimulatedJob>(cluster, self),
+    auto backend = std::make_unique<NativeEndpoint>(std::make_unique<SimulatedBootstrap>(cluster, self),
                                                  courier_options(), threadless);
     const std::unique_ptr<MPSystem> pe = wrap ? wrap(std::move(backend)) : std::move(backend);
     std::string failure;

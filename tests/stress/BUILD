@@ -9,7 +9,10 @@ mp_library(
         "play.cc",
         "scenario.cc",
     ],
-    hdrs = ["scenario.h"],
+    hdrs = [
+        "launch_plan.h",
+        "scenario.h",
+    ],
     copts = ["-O2"],
     visibility = ["//tests/simulation:__pkg__"],
     deps = ["//tests/harness:traffic"],
@@ -33,11 +36,24 @@ mp_binary(
     ],
 )
 
+mp_binary(
+    name = "endurance_pe",
+    testonly = True,
+    srcs = ["endurance_pe.cc"],
+    deps = [
+        "//mpsystem",
+        "//tests/harness:traffic",
+    ],
+)
+
 mp_library(
     name = "driver",
     testonly = True,
     srcs = ["stress.cc"],
-    data = [":stress_pe"],
+    data = [
+        ":endurance_pe",
+        ":stress_pe",
+    ],
     deps = [
         ":campaign",
         ":scenario",
@@ -49,7 +65,8 @@ mp_library(
 cc_test(
     name = "stress",
     args = [
-        "--runs=20",
+        "--runs=40",
+        "--at-once=2",
         "--seed=1",
     ],
     deps = [":driver"],
@@ -71,9 +88,22 @@ mp_library(
 mp_job_tests(
     name = "scenarios",
     runs = [
-        on("threads", [2, 5]),
-        on("hybrid", [3], "two_hosts"),
-        on("local", [4]),
+        on(
+            "threads",
+            [
+                2,
+                5,
+            ],
+        ),
+        on(
+            "hybrid",
+            [3],
+            "two_hosts",
+        ),
+        on(
+            "local",
+            [4],
+        ),
     ],
     deps = [":scenario_cases"],
 )

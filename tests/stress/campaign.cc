@@ -13,10 +13,14 @@ int run_campaign(int argc, char** argv, int (*run)(const Campaign&)) {
     return CLI::Range(least, std::numeric_limits<std::int64_t>::max() / 2);
   };
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  Campaign campaign{.first_seed = static_cast<std::uint64_t>(now / std::chrono::milliseconds(1))};
+  Campaign campaign;
+  campaign.first_seed = static_cast<std::uint64_t>(now / std::chrono::milliseconds(1));
   CLI::App app;
   app.add_option("--runs", campaign.runs, "How many runs to make")->check(at_least(1));
   app.add_option("--seed", campaign.first_seed, "The first run's seed")->check(at_least(0));
+  app.add_option("--only", campaign.only)->check(CLI::IsMember({"local", "hybrid", "mpi", "tcp"}));
+  app.add_option("--at-once", campaign.at_once)->check(CLI::Range(1, 1000));
+  app.add_option("--endure", campaign.minutes)->check(CLI::Range(1, 100000));
   CLI11_PARSE(app, argc, argv);
   try {
     return run(campaign);

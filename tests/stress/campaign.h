@@ -1,13 +1,17 @@
-// The command line of a program that makes many seeded runs: [--runs N] [--seed S]
+// The command line of a program that makes many seeded runs. scripts/stress describes it.
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace mpsystem::testing {
 
 struct Campaign {
   std::uint64_t runs = 100;
   std::uint64_t first_seed = 0;  // by default, the time
+  std::string only;              // a kind of job
+  unsigned at_once = 1;
+  unsigned minutes = 0;
 };
 
 // The whole of main. Returns what `run` returns, or says what went wrong and returns a failure.

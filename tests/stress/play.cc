@@ -12,7 +12,7 @@ namespace mpsystem::testing {
 namespace {
 
 // A worker's last message before a quit(0) of its own. It shows that none was lost at the end.
-constexpr Opcode farewell_opcode = 2;
+constexpr Opcode last_opcode = 2;
 
 class Player {
  public:
@@ -34,14 +34,14 @@ class Player {
       send_until_refused(to, role_.filler, 5 * mebibyte / role_.filler);
     }
     if (role_.exit == Exit::when_told || role_.exit == Exit::collect) linger();
-    if (pe_.this_pe() != main_pe && says_farewell(role_)) {
-      courier_.send(main_pe, any_size(), farewell_opcode);
+    if (pe_.this_pe() != main_pe && sends_last_message(role_)) {
+      courier_.send(main_pe, any_size(), last_opcode);
     }
     return role_.exit == Exit::together ? pe_.quit_together() : pe_.quit(role_.error);
   }
 
  private:
-  [[nodiscard]] bool says_farewell(const Role& role) const {
+  [[nodiscard]] bool sends_last_message(const Role& role) const {
     return role.exit == Exit::quit && role.error == 0 && role.syncs && !scenario_.roles[0].deaf;
   }
 
@@ -97,10 +97,10 @@ class Player {
 
   void read() {
     const Envelope message = courier_.recv();
-    if (message.opcode == farewell_opcode) said_farewell_[message.sender] = true;
+    if (message.opcode == last_opcode) sent_last_message_[message.sender] = true;
     if (message.opcode != notice_opcode || courier_.told_to_quit()) return;
     ++workers_gone_;
-    if (says_farewell(scenario_.roles.at(message.sender - 1)) && !said_farewell_[message.sender]) {
+    if (sends_last_message(scenario_.roles.at(message.sender - 1)) && !sent_last_message_[message.sender]) {
       throw Error(pe_.this_pe(), "PE " + std::to_string(message.sender) + "'s last data was lost");
     }
   }
@@ -122,7 +122,7 @@ class Player {
   const std::function<void()>& pause_;
   Random random_;
   Courier courier_{pe_};
-  std::map<Pe, bool> said_farewell_;
+  std::map<Pe, bool> sent_last_message_;
   Pe workers_gone_ = 0;
 };
 
@@ -132,6 +132,10 @@ void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
 
 int play(const Scenario& scenario, MPSystem& pe, const std::function<void()>& pause) {
   pe.start();
+  return play_started(scenario, pe, pause);
+}
+
+int play_started(const Scenario& scenario, MPSystem& pe, const std::function<void()>& pause) {
   return Player(scenario, pe, pause).play();
 }
 

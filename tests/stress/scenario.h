@@ -48,5 +48,7 @@ void nap();
 // Plays one PE's role from start to quit and returns the status. The PE needs courier_options().
 // `pause` lets other PEs run. Throws Error if a message is damaged, out of order or lost.
 int play(const Scenario& scenario, MPSystem& pe, const std::function<void()>& pause = nap);
+// The same, for a PE that has started.
+int play_started(const Scenario& scenario, MPSystem& pe, const std::function<void()>& pause = nap);
 
 }  // namespace mpsystem::testing

@@ -1,32 +1,41 @@
-// Usage: stress [--runs N] [--seed S]
-// Runs stress_pe under mprun, one job for each seed from S up, and judges each. See scripts/stress.
-// Its working directory must be the root of its runfiles.
-#include <array>
+// Runs stress_pe under mprun, once for each seed, and judges each run. See scripts/stress. Its working
+// directory must be the root of its runfiles.
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
+#include <thread>
 
-#include "tests/harness/courier.h"
-#include "tests/harness/random.h"
 #include "tests/stress/campaign.h"
-#include "tests/stress/scenario.h"
+#include "tests/stress/launch_plan.h"
 #include "tests/support/job.h"
 
 namespace mpsystem::testing {
 namespace {
 
-Job job_for(std::uint64_t seed) {
-  constexpr std::array layouts{Layout::one_host, Layout::two_hosts, Layout::tcp};
+constexpr int killed = 128 + 9;
+
+// Only the local backend can run one job after another without the program's help.
+std::size_t job_count(const Job& job) { return job.backend == "local" ? 10 : 1; }
+
+Job job_for(std::uint64_t seed, const std::string& only) {
+  const std::vector<std::string> kinds = {"local", "hybrid", "mpi", "tcp"};
   Random random = Random(seed).split(0);
+  const std::string& any_kind = kinds[random.below(kinds.size())];
+  const std::string& kind = only.empty() ? any_kind : only;
   // Most jobs are small, because starting MPI on many PEs takes far longer than the scenario.
-  const unsigned most_pes = random.one_in(4) ? 16 : 5;
-  Job job{.pe_count = 1 + random.below(most_pes),
-          .backend = random.one_in(2) ? "hybrid" : "mpi",
-          .layout = layouts.at(random.below(layouts.size())),
-          .time_limit = std::chrono::seconds(120)};
-  job.arguments = {"tests/stress/stress_pe", std::to_string(seed), std::to_string(job.pe_count)};
-  if (random.one_in(3)) job.arguments.emplace_back("ticking");
+  const unsigned most_pes = random.one_in(kind == "local" ? 16 : 40) ? 16 : 4;
+  Job job{.pe_count = 1 + random.below(most_pes), .backend = kind, .time_limit = std::chrono::seconds(120)};
+  if (kind == "tcp") {
+    job.pe_count = std::max(job.pe_count, 2U);
+    job.backend = random.one_in(2) ? "hybrid" : "mpi";
+    job.layout = Layout::tcp;
+  } else if (kind != "local" && random.one_in(2)) {
+    job.layout = Layout::two_hosts;
+  }
+  job.arguments = {"tests/stress/stress_pe", std::to_string(seed), std::to_string(job.pe_count), std::to_string(job_count(job))};
   if (random.one_in(3)) job.environment["MPSYSTEM_RING_SIZE"] = "4096";
   if (random.one_in(2)) job.environment["MPSYSTEM_DIRECT_SIZE"] = "16K";
   return job;
@@ -41,58 +50,101 @@ bool only_names_pes(const std::string& text) {
   return !text.empty();
 }
 
-// Empty if the run passed.
-std::string fault_in(const Outcome& outcome, const Scenario& scenario) {
-  if (outcome.timed_out) return "the job hung";
-  if (!outcome.leftovers.empty()) return "the job left something behind";
-  if (!scenario.allows(outcome.status)) return "the exit status is wrong";
-  if (outcome.status == 0 && !outcome.err.empty()) return "standard error is not silent";
-  if (outcome.status != 0 && !only_names_pes(outcome.err)) return "the error message is wrong";
-
-  std::istringstream lines(outcome.out);
+struct Reports {
+  std::vector<int> statuses;
   std::uint64_t frames_unaccounted = 0;
-  for (std::size_t pe = 0; pe < scenario.roles.size(); ++pe) {
-    int status = 0;
-    std::uint64_t sent = 0;
-    std::uint64_t taken = 0;
-    if (!(lines >> status >> sent >> taken)) return "a PE did not report";
-    if (status != outcome.status) return "the PEs disagree on the status";
-    frames_unaccounted += sent - taken;
+};
+
+std::string fault_in(const Reports& reports, const Scenario& scenario) {
+  if (reports.statuses.size() != scenario.roles.size()) return "a PE did not report";
+  if (!scenario.allows(reports.statuses[0])) return "the status is wrong";
+  if (std::ranges::count(reports.statuses, reports.statuses[0]) != std::ssize(reports.statuses)) {
+    return "the PEs disagree on the status";
   }
-  if (!(lines >> std::ws).eof()) return "there is more output than the reports";
-  return frames_unaccounted == 0 ? "" : "frames sent differ from frames received or drained";
+  return reports.frames_unaccounted == 0 ? "" : "frames sent differ from frames received or drained";
 }
 
-bool run_passes(const Campaign& campaign, std::uint64_t index) {
-  const std::uint64_t seed = campaign.first_seed + index;
-  const Job job = job_for(seed);
-  const Scenario scenario = make_scenario(seed, job.pe_count, Courier::largest);
-  std::ostringstream title;
-  title << index + 1 << "/" << campaign.runs << " seed " << seed << ": " << job.backend << ", "
-        << job.pe_count << " PEs, " << to_string(job.layout) << ", " << scenario.describe();
-  if (job.arguments.back() == "ticking") title << ", 1 kHz timer";
-  if (job.environment.contains("MPSYSTEM_RING_SIZE")) title << ", smallest rings";
-  if (job.environment.contains("MPSYSTEM_DIRECT_SIZE")) title << ", direct copies";
-  std::puts(title.str().c_str());
-  static_cast<void>(std::fflush(stdout));
+// Empty if the run passed.
+std::string fault_in(const Outcome& outcome, const LaunchPlan& plan, bool uses_mpi) {
+  if (outcome.timed_out) return "the job hung";
+  if (!outcome.leftovers.empty()) return "the job left something behind";
+  // Over MPI, a PE may fail at the loss of its peer before mprun has heard of the kill.
+  if (plan.victim != 0 && uses_mpi) return outcome.status != 0 ? "" : "a kill gave status 0";
 
+  std::vector<Reports> jobs(plan.jobs.size());
+  std::istringstream lines(outcome.out);
+  for (std::uint64_t job = 0, sent = 0, taken = 0; !(lines >> std::ws).eof();) {
+    int status = 0;
+    if (!(lines >> job >> status >> sent >> taken)) return "there is more output than the reports";
+    jobs.at(job).statuses.push_back(status);
+    jobs.at(job).frames_unaccounted += sent - taken;
+  }
+  bool any_failed = plan.victim != 0;
+  for (std::size_t index = 0; index < jobs.size() - (plan.victim != 0 ? 1 : 0); ++index) {
+    const std::string fault = fault_in(jobs[index], plan.jobs[index].scenario);
+    if (!fault.empty()) return "job " + std::to_string(index) + ": " + fault;
+    any_failed = any_failed || jobs[index].statuses[0] != 0;
+  }
+  if (!any_failed && !outcome.err.empty()) return "standard error is not silent";
+  if (any_failed && !only_names_pes(outcome.err)) return "the error message is wrong";
+  const bool right = plan.victim == 0
+                         ? outcome.status == jobs.back().statuses[0]
+                         : outcome.status == killed || (outcome.status != 0 && plan.jobs.back().scenario.allows(outcome.status));
+  return right ? "" : "the exit status is wrong";
+}
+
+struct Counts {
+  std::atomic<std::uint64_t> runs = 0;
+  std::atomic<std::uint64_t> failed = 0;
+  std::atomic<std::uint64_t> shutdowns = 0;
+  std::atomic<std::uint64_t> kills = 0;
+};
+
+void run_one(const Campaign& campaign, std::uint64_t seed, Counts& counts) {
+  const Job job = job_for(seed, campaign.only);
+  const LaunchPlan plan(seed, job.pe_count, job_count(job));
   const Outcome outcome = run(job);
-  const std::string fault = fault_in(outcome, scenario);
-  if (fault.empty()) return true;
-  std::printf("FAILED: %s\n%s\n%s\nreplay: scripts/stress --runs 1 --seed %s\n", fault.c_str(),
-              shell_line(command_for(job)).c_str(), outcome.describe().c_str(),
-              std::to_string(seed).c_str());
-  return false;
+  const std::string fault = fault_in(outcome, plan, job.backend != "local");
+  counts.shutdowns += plan.jobs.size();
+  if (plan.victim != 0) ++counts.kills;
+
+  std::ostringstream text;
+  text << "seed " << seed << ": " << job.backend << ", " << job.pe_count << " PEs, " << to_string(job.layout)
+       << ", " << plan.jobs.back().scenario.describe() << (plan.victim != 0 ? ", a kill\n" : "\n");
+  if (!fault.empty()) {
+    ++counts.failed;
+    text << "FAILED: " << fault << '\n' << shell_line(command_for(job)) << '\n' << outcome.describe()
+         << "\nreplay: scripts/stress --runs 1 --seed " << seed << (campaign.only.empty() ? "" : " --only ") << campaign.only << '\n';
+  }
+  static_cast<void>(std::fputs(text.str().c_str(), stdout));
+  static_cast<void>(std::fflush(stdout));
+}
+
+int endure(unsigned minutes) {
+  const Outcome outcome = run(Job{.arguments = {"tests/stress/endurance_pe", std::to_string(minutes)},
+                                  .pe_count = 4,
+                                  .layout = Layout::two_hosts,
+                                  .time_limit = std::chrono::minutes(minutes + 2)});
+  std::puts(outcome.describe().c_str());
+  return outcome.ended_cleanly() && outcome.status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int run_jobs(const Campaign& campaign) {
-  std::uint64_t passed = 0;
-  for (std::uint64_t index = 0; index < campaign.runs; ++index) {
-    if (run_passes(campaign, index)) ++passed;
+  if (campaign.minutes != 0) return endure(campaign.minutes);
+  Counts counts;
+  std::vector<std::jthread> threads(campaign.at_once);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (std::uint64_t index = 0; (index = counts.runs++) < campaign.runs;) {
+        run_one(campaign, campaign.first_seed + index, counts);
+      }
+    });
   }
-  std::printf("%s runs passed, %s failed\n", std::to_string(passed).c_str(),
-              std::to_string(campaign.runs - passed).c_str());
-  return passed == campaign.runs ? EXIT_SUCCESS : EXIT_FAILURE;
+  threads.clear();
+  std::printf("%s runs passed, %s failed; they ended %s jobs, %s with a kill\n",
+              std::to_string(campaign.runs - counts.failed).c_str(), std::to_string(counts.failed).c_str(),
+              std::to_string(counts.shutdowns).c_str(), std::to_string(counts.kills).c_str());
+  return counts.failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace

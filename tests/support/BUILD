@@ -31,11 +31,17 @@ mp_library(
 mp_library(
     name = "expect",
     testonly = True,
-    hdrs = [
-        "expect.h",
-        "scratch.h",
+    hdrs = ["expect.h"],
+    deps = [
+        ":job",
+        ":scratch",
     ],
-    deps = [":job"],
+)
+
+mp_library(
+    name = "scratch",
+    testonly = True,
+    hdrs = ["scratch.h"],
 )
 
 mp_library(

@@ -9,9 +9,10 @@ mp_test(
     linkopts = ["-lrapidcheck"],
     tags = ["sanitize"],
     deps = [
+        "//mpsystem/base",
         "//mpsystem/core",
-        "//mpsystem/core:settings",
         "//mpsystem/net",
         "//mpsystem/shm",
+        "//tests/support:scratch",
     ],
 )

@@ -17,8 +17,8 @@ std::vector<std::byte> frame_of(const FrameHeader& header, Opcode opcode, std::s
   return {sealed.begin(), sealed.end()};
 }
 
-std::string verdict(Lane channel, Bytes bytes) {
-  const auto decoded = decode_frame(channel, bytes);
+std::string verdict(Lane tag, Bytes bytes) {
+  const auto decoded = decode_frame(tag, bytes);
   return std::holds_alternative<Frame>(decoded) ? "sound" : std::get<const char*>(decoded);
 }
 
@@ -69,8 +69,8 @@ TEST_CASE("each kind of damage to a frame is named") {
   CHECK(data({}) == "sound");
   CHECK(data({.kind = FrameKind{}}) == "unknown kind");
   CHECK(data({.lane = Lane{2}}) == "unknown lane");
-  CHECK(data({.lane = Lane::system}) == "wrong channel");
-  CHECK(data({.kind = FrameKind::credit}) == "wrong channel");
+  CHECK(data({.lane = Lane::system}) == "wrong tag");
+  CHECK(data({.kind = FrameKind::credit}) == "wrong tag");
   CHECK(data({.credits = credit_window + 1}) == "too many credits");
   CHECK(data({.signal = Signal::Kind{4}}) == "unknown signal");
   CHECK(verdict(Lane::data, frame_of({}, opcodes::farewell + 1, 8)) == "bad opcode or size");

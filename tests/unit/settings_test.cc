@@ -1,4 +1,4 @@
-#include "mpsystem/core/settings.h"
+#include "mpsystem/base/settings.h"
 
 #include <doctest/doctest.h>
 

@@ -14,7 +14,7 @@ mp_library(
     local_defines = ['MPRUN_VERSION=\\"{}\\"'.format(VERSION)],
     visibility = ["//tests/launcher:__pkg__"],
     deps = [
-        "//mpsystem/core:settings",
+        "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/observe",
         "//mpsystem/os",

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include "mpsystem/core/settings.h"
+#include "mpsystem/base/settings.h"
 #include "tools/mprun/hosts.h"
 #include "tools/mprun/options.h"
 

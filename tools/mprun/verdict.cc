@@ -1,16 +1,24 @@
 #include "tools/mprun/verdict.h"
 
 #include <algorithm>
-#include <cstring>
+#include <csignal>
+#include <map>
 
 namespace mpsystem::mprun {
+namespace {
+
+// glibc knows the names only from version 2.32.
+std::string signal_name(int signal) {
+  const std::map<int, std::string> names = {{SIGHUP, "HUP"}, {SIGINT, "INT"}, {SIGQUIT, "QUIT"}, {SIGILL, "ILL"}, {SIGTRAP, "TRAP"}, {SIGABRT, "ABRT"}, {SIGBUS, "BUS"}, {SIGFPE, "FPE"}, {SIGKILL, "KILL"}, {SIGUSR1, "USR1"}, {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"}, {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGVTALRM, "VTALRM"}, {SIGPROF, "PROF"}, {SIGSYS, "SYS"}};
+  return names.contains(signal) ? "SIG" + names.at(signal) : "signal " + std::to_string(signal);
+}
+
+}  // namespace
 
 std::string describe(const Ending& ending) {
   if (ending.phase == Phase::not_run) return ending.cause;
   if (ending.signal == 0) return "exited with status " + std::to_string(ending.status);
-  const char* const name = sigabbrev_np(ending.signal);
-  return "was killed by " +
-         (name != nullptr ? "SIG" + std::string(name) : "signal " + std::to_string(ending.signal));
+  return "was killed by " + signal_name(ending.signal);
 }
 
 void Verdict::note_join(Pe pe) {

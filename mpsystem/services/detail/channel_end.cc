@@ -1,4 +1,5 @@
 #include "mpsystem/services/detail/channel_end.h"
+#include "mpsystem/base/pe_range.h"
 
 #include <algorithm>
 #include <utility>
@@ -19,7 +20,7 @@ ChannelEnd::ChannelEnd(Exchange& exchange, std::string name, Pe peer, Region reg
   if (name_.size() > max_name_size) {
     fail("the name is over the limit of " + std::to_string(max_name_size) + " bytes");
   }
-  if (peer < 1 || peer > exchange.pe_count()) fail("there is no PE " + std::to_string(peer));
+  if (!is_pe(peer, exchange.pe_count())) fail(no_such_pe(peer, exchange.pe_count()));
 }
 
 void ChannelEnd::require_inactive() const {
@@ -77,7 +78,7 @@ void SendingEnd::see_off() { exchange().backend().flush(); }
 
 ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region region)
     : ChannelEnd(exchange, std::move(name), from, std::move(region)),
-      mailbox_(exchange.channel_mailbox(from, this->name())),
+      mailbox_(exchange.mailboxes().channel(from, this->name())),
       cursor_(this->region()) {
   if (!this->region().writable()) fail("cannot receive into const memory");
   if (std::exchange(mailbox_.claimed, true)) {
@@ -85,7 +86,7 @@ ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region
   }
 }
 
-ReceivingEnd::~ReceivingEnd() { exchange().release_channel_mailbox(peer(), name()); }
+ReceivingEnd::~ReceivingEnd() { exchange().mailboxes().release_channel(peer(), name()); }
 
 void ReceivingEnd::begin() { cursor_ = RegionCursor(region()); }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "mpsystem/core/block.h"
+#include "mpsystem/base/block.h"
 
 namespace mpsystem::detail {
 namespace {
@@ -52,7 +52,7 @@ Arrival Collective::borrow(Pe from, std::size_t size) {
 }
 
 Arrival Collective::borrow(Pe from) {
-  Mailbox& mailbox = exchange_.collective_mailbox(from);
+  Mailbox& mailbox = exchange_.mailboxes().collective(from);
   for (;;) {
     if (meanwhile_) meanwhile_();
     if (Arrival message = exchange_.take(mailbox, short_message_)) {

@@ -9,7 +9,7 @@ std::string has_quit(Pe pe) { return "PE " + std::to_string(pe) + " has quit"; }
 
 }  // namespace
 
-void Departures::note_farewell(Pe sender, std::uint64_t collectives_finished) {
+void Departures::note_departure(Pe sender, std::uint64_t collectives_finished) {
   gone_.insert(sender);
   if (collectives_finished < fewest_collectives_) {
     fewest_collectives_ = collectives_finished;

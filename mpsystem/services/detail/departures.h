@@ -16,13 +16,13 @@ class Departures {
   explicit Departures(Pe this_pe) : this_pe_(this_pe) {}
 
   void note_ending(const Ending& ending) { ending_ = ending; }
-  void note_farewell(Pe sender, std::uint64_t collectives_finished);
+  void note_departure(Pe sender, std::uint64_t collectives_finished);
 
   [[nodiscard]] bool job_ending() const { return ending_.sender != 0; }
 
   // Each of these throws Interrupted, naming `waiter`, if the job is ending.
   void require_job(std::string_view waiter) const;
-  // Also if `pe` has quit. All that it sent was taken in before its farewell.
+  // Also if `pe` has quit. All that it sent was taken in before it said so.
   void require_pe(Pe pe, std::string_view waiter) const;
   // Also if any PE quit before finishing the collective of this number, counted from 1. So every
   // PE gives up, and not only the neighbours of the one that is missing.

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "mpsystem/services/detail/transfer.h"
 #include "mpsystem/services/values.h"
 
 namespace mpsystem::detail {
@@ -16,21 +15,9 @@ constexpr int arrivals_per_call = 64;
 Exchange::Exchange(Extended& backend)
     : backend_(backend),
       this_pe_(backend.this_pe()),
+      pe_count_(backend.pe_count()),
       departures_(this_pe_),
-      collective_mailboxes_(backend.pe_count()) {}
-
-Mailbox& Exchange::channel_mailbox(Pe from, std::string_view name) {
-  auto& by_name = channel_mailboxes_[from];
-  const auto found = by_name.find(name);
-  return found != by_name.end() ? found->second : by_name[std::string(name)];
-}
-
-void Exchange::release_channel_mailbox(Pe from, std::string_view name) {
-  auto& by_name = channel_mailboxes_[from];
-  const auto found = by_name.find(name);
-  found->second.claimed = false;
-  if (found->second.messages.empty()) by_name.erase(found);
-}
+      mailboxes_(this_pe_, pe_count_) {}
 
 Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
   if (!mailbox.messages.empty()) {
@@ -43,17 +30,17 @@ Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
     moved_ = true;
     Envelope envelope = *next;
     if (opcodes::is_collective(envelope.opcode) &&
-        &collective_mailbox(envelope.sender) == &mailbox && envelope.size <= for_short.size()) {
+        &mailboxes_.collective(envelope.sender) == &mailbox && envelope.size <= for_short.size()) {
       return {backend_.recv_as(Layer::services, for_short), for_short.first(envelope.size), {}};
     }
     Chunk chunk = backend_.borrow_as(Layer::services, envelope);
     const Bytes payload(chunk.data(), envelope.size);
     Arrival message{envelope, payload, {&backend_, std::move(chunk), envelope.size}};
     if (envelope.opcode == opcodes::leaving) {
-      note_farewell(message);
+      note_departure(message);
       continue;
     }
-    Mailbox& owner = mailbox_for(message);
+    Mailbox& owner = mailboxes_.for_message(message);
     if (&owner == &mailbox) return message;
     owner.messages.push(std::move(message));
     if (owner.wakes) backend_.wake_for_services(true);
@@ -99,18 +86,10 @@ void Exchange::leave() {
   }
 }
 
-void Exchange::note_farewell(const Arrival& message) {
+void Exchange::note_departure(const Arrival& message) {
   const Bytes payload = message.payload;
-  if (payload.size() != sizeof(std::uint64_t)) throw Error(this_pe_, "a farewell is damaged");
-  departures_.note_farewell(message.envelope.sender, load<std::uint64_t>(payload.data()));
-}
-
-Mailbox& Exchange::mailbox_for(const Arrival& message) {
-  const auto [sender, opcode, size] = message.envelope;
-  if (opcode == opcodes::batch) return batch_mailbox_;
-  if (opcode == opcodes::termination) return termination_mailbox_;
-  if (opcode != opcodes::transfer) return collective_mailbox(sender);
-  return channel_mailbox(sender, parse_piece(this_pe_, message.payload).name);
+  if (payload.size() != sizeof(std::uint64_t)) throw Error(this_pe_, "a notice of departure is damaged");
+  departures_.note_departure(message.envelope.sender, load<std::uint64_t>(payload.data()));
 }
 
 }  // namespace mpsystem::detail

@@ -1,38 +1,19 @@
-// What the services of one PE share. It sorts their arrivals into mailboxes.
+// How the services of one PE send, receive and wait.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
-#include <map>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "mpsystem/core/fifo.h"
 #include "mpsystem/extended.h"
 #include "mpsystem/lease.h"
 #include "mpsystem/services/detail/departures.h"
 #include "mpsystem/services/dispatcher.h"
+#include "mpsystem/services/detail/mailboxes.h"
 
 namespace mpsystem::detail {
 
 // Long arrays travel in pieces of about this size, which stay in the cache between copies.
 inline constexpr std::size_t piece_size = std::size_t{256} << 10U;
-
-struct Arrival {
-  Envelope envelope;
-  Bytes payload;
-  Lease lease;  // holds the payload, unless that was copied to the reader's buffer
-
-  explicit operator bool() const { return envelope.sender != 0; }
-};
-
-// Holds the messages that come before their service asks for them, even before it exists.
-struct Mailbox {
-  Fifo<Arrival> messages;
-  bool claimed = false;  // by its one reader
-  bool wakes = false;    // its messages end the runtime's wait
-};
 
 struct CollectiveState {
   std::atomic<std::uint64_t> finished = 0;  // another thread may quit
@@ -50,8 +31,9 @@ class Exchange {
 
   [[nodiscard]] Extended& backend() const { return backend_; }
   [[nodiscard]] Pe this_pe() const { return this_pe_; }
-  [[nodiscard]] Pe pe_count() const { return static_cast<Pe>(collective_mailboxes_.size()); }
+  [[nodiscard]] Pe pe_count() const { return pe_count_; }
   [[nodiscard]] const Departures& departures() const { return departures_; }
+  Mailboxes& mailboxes() { return mailboxes_; }
   CollectiveState& collectives() { return collectives_; }
 
   bool send(WhenFull when_full, Pe to, Opcode opcode, Bytes payload) {
@@ -64,12 +46,6 @@ class Exchange {
   bool send(WhenFull when_full, Pe to, Opcode opcode, Lease& loan, std::size_t size) {
     return backend_.send_loan_as(Layer::services, to, opcode, loan.chunk(), size, when_full);
   }
-
-  Mailbox& batch_mailbox() { return batch_mailbox_; }
-  Mailbox& termination_mailbox() { return termination_mailbox_; }
-  Mailbox& collective_mailbox(Pe from) { return collective_mailboxes_[from - 1]; }
-  Mailbox& channel_mailbox(Pe from, std::string_view name);
-  void release_channel_mailbox(Pe from, std::string_view name);
 
   // The next message of `mailbox`, if it has come. A collective's may be copied to `for_short`,
   // which for a few bytes is quicker than borrowing.
@@ -91,18 +67,14 @@ class Exchange {
   void leave();
 
  private:
-  void note_farewell(const Arrival& message);
-  Mailbox& mailbox_for(const Arrival& message);
+  void note_departure(const Arrival& message);
 
   Extended& backend_;
   Pe this_pe_;
+  Pe pe_count_;
   Departures departures_;
   bool moved_ = false;
-
-  Mailbox batch_mailbox_;
-  Mailbox termination_mailbox_;
-  std::vector<Mailbox> collective_mailboxes_;
-  std::map<Pe, std::map<std::string, Mailbox, std::less<>>> channel_mailboxes_;
+  Mailboxes mailboxes_;
   CollectiveState collectives_;
 };
 

@@ -5,10 +5,10 @@ import Control.Concurrent
 import Control.Exception
 import Control.Monad (unless, void, when)
 import MPSystem.Backend
+import MPSystem.CommThread
 import MPSystem.Hello
 import MPSystem.Node
 import MPSystem.Port (deliver)
-import MPSystem.Postman
 import MPSystem.Process
 import MPSystem.Ref (freeAllRefs)
 import MPSystem.Thread
@@ -55,8 +55,8 @@ takePart program = do
 serve :: Node -> IO () -> IO ()
 serve node program = do
   serveProcesses
-  postman <- launch node (runPostman (nodeOutbox node) deliver)
-  (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished postman))) $
+  communicator <- launch node (runCommThread (nodeOutbox node) deliver)
+  (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished communicator))) $
     if nodePe node == mainPe then bracket (launch node program) cancel (const ending) else ending
   where
     ending = readMVar (nodeEnding node) >>= mapM_ throwIO

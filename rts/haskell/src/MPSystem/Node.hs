@@ -6,7 +6,7 @@ import Control.Exception (SomeException, throwIO)
 import Control.Monad (void)
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
 import MPSystem.Backend
-import MPSystem.Postman
+import MPSystem.CommThread
 import System.IO.Unsafe (unsafePerformIO)
 
 data Node = Node

@@ -7,8 +7,8 @@ import Data.Binary (Binary (..), decode)
 import Data.Binary.Get (getRemainingLazyByteString, runGet)
 import qualified Data.ByteString.Lazy as Lazy
 import MPSystem.Backend
+import MPSystem.CommThread
 import MPSystem.Node
-import MPSystem.Postman
 import MPSystem.Ref
 import MPSystem.Sendable (serialise)
 
@@ -16,7 +16,7 @@ newtype Port a = Port Ref
 
 newtype Handler = Handler (Lazy.ByteString -> IO ())
 
--- | A handler runs in the postman's thread, or in the poster's if that is on the same PE. It must
+-- | A handler runs in the communication thread, or in the poster's if that is on the same PE. It must
 -- not wait, and it should leave decoding a user's value to the thread that wants it.
 openPort :: Binary a => (a -> IO ()) -> IO (Port a)
 openPort handle = do

@@ -34,11 +34,11 @@ import GHC.Clock (getMonotonicTimeNSec)
 import GHC.Exts (Any)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
+import MPSystem.CommThread (Outbox, giveTurn)
 import MPSystem.Deque
 import MPSystem.Group
 import MPSystem.Node
 import MPSystem.Port
-import MPSystem.Postman (Outbox, giveTurn)
 import MPSystem.Progress
 import MPSystem.Ref
 import MPSystem.Sendable
@@ -75,7 +75,7 @@ data Worker = Worker
     -- | The other workers, starting with the next to ask.
     victims :: IORef [Ref],
     started :: IORef Int,
-    -- | When the postman is next due a turn.
+    -- | When the communication thread is next due a turn.
     nextTurn :: IORef Word64,
     stopped :: IORef Bool
   }
@@ -154,7 +154,7 @@ work counts root rendezvous = do
       Just task -> Just <$> run worker 1 task <* mapM_ (`tell` Stop) others
       Nothing -> Nothing <$ helpUntil worker 0 (readIORef (stopped worker))
 
--- | In the postman's thread, so that a worker in a long task can be robbed. Evaluating a task's
+-- | In the communication thread, so that a worker in a long task can be robbed. Evaluating a task's
 -- arguments may wait, so that gets a thread.
 onNote :: Worker -> Note -> IO ()
 onNote worker (Steal thief limit) = steal (deque worker) thief limit >>= maybe (tell thief Refuse) grant

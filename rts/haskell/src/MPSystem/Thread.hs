@@ -25,8 +25,8 @@ import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
 import MPSystem.Backend
+import MPSystem.CommThread (awaitCollection)
 import MPSystem.Node
-import MPSystem.Postman (awaitCollection)
 import MPSystem.Ref
 import System.Exit (ExitCode (..))
 import System.IO.Unsafe (unsafePerformIO)

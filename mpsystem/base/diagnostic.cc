@@ -1,0 +1,38 @@
+#include "mpsystem/base/diagnostic.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+
+namespace mpsystem {
+
+Diagnostic::Diagnostic(std::uint32_t pe) {
+  *this << "mpsystem: ";
+  if (pe != 0) *this << "PE " << pe << ": ";
+}
+
+Diagnostic& Diagnostic::operator<<(std::string_view text) {
+  size_ += text.copy(text_.data() + size_, text_.size() - 1 - size_);
+  return *this;
+}
+
+Diagnostic& Diagnostic::operator<<(std::int64_t number) {
+  std::array<char, 20> digits{};
+  return *this << std::string_view(digits.begin(),
+                                   std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+void Diagnostic::print() {
+  text_[size_] = '\n';
+  // Any other failure leaves nobody to tell.
+  while (write(STDERR_FILENO, text_.data(), size_ + 1) < 0 && errno == EINTR) {
+  }
+}
+
+void abort_job(Diagnostic cause, int error) {
+  cause.print();
+  _exit(exit_status(error == 0 ? 1 : error));
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,62 @@
+#include "mpsystem/hybrid/bootstrap.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "mpsystem/base/diagnostic.h"
+#include "mpsystem/hybrid/file_server.h"
+#include "mpsystem/shm/transport.h"
+
+namespace mpsystem::hybrid {
+
+mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicator& all, Context& context,
+                                               const JobInfo& info) {
+  const shm::Neighbours host(info);
+  shm::Segment segment(host.pes.size(), settings().ring_size);
+
+  // A PE that fails still takes part in the collectives.
+  std::string failure;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
+    }
+  };
+
+  std::optional<FileServer> server;
+  if (host.own_slot == 0) {
+    attempt([&] {
+      if (host.pes.size() > shm::max_slots) throw std::runtime_error("too many PEs on one host");
+      os::FileDescriptor file = os::make_memory_file();
+      os::resize(file, segment.size());
+      memory_ = os::Mapping::shared(file, segment.size());
+      if (host.pes.size() > 1) server.emplace(std::move(file));
+    });
+  }
+  const FileServer::Address leaders =
+      all.all_gather(server ? server->address() : FileServer::Address{})[host.pes.front() - 1];
+  if (host.own_slot != 0 && leaders.front() != '\0') {
+    attempt([&] { memory_ = os::Mapping::shared(FileServer::fetch(leaders), segment.size()); });
+  }
+  const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), [&] {
+    if (server) server->serve();
+  });
+
+  if (std::ranges::find(failed, 1) - failed.begin() == all.rank()) {
+    (Diagnostic(info.this_pe) << "no shared memory (" << failure << "); hosts without it use MPI alone")
+        .print();
+  }
+  if (std::ranges::any_of(host.pes, [&](Pe pe) { return failed[pe - 1] != 0; })) {
+    memory_ = {};
+    return {};
+  }
+  segment.place_at(memory_.data());
+  return {host.pes.size() > 1 ? shm::make_transport(segment, context, info, settings().direct_size)
+                              : nullptr,
+          &segment.control_block(host.own_slot).event_count,
+          std::bind_front(&shm::Segment::at_most_awake, segment)};
+}
+
+}  // namespace mpsystem::hybrid

@@ -1,0 +1,167 @@
+#include "mpsystem/mpi/bootstrap.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "mpsystem/error.h"
+#include "mpsystem/launcher/protocol.h"
+#include "mpsystem/mpi/check.h"
+#include "mpsystem/mpi/probing_wire.h"
+#include "mpsystem/net/transport.h"
+#include "mpsystem/os/cores.h"
+
+namespace mpsystem::mpi {
+namespace {
+
+struct Placement {
+  int host_leader = 0;
+  os::Cores cores;
+};
+
+std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
+  std::vector<std::optional<std::uint32_t>> by_leader(by_pe.size());
+  std::vector<std::uint32_t> hosts;
+  hosts.reserve(by_pe.size());
+  std::uint32_t count = 0;
+  for (const Placement& placement : by_pe) {
+    auto& number = by_leader[static_cast<std::size_t>(placement.host_leader)];
+    if (!number) number = count++;
+    hosts.push_back(*number);
+  }
+  return hosts;
+}
+
+HostLoad load_on_host(const std::vector<Placement>& placements, int leader) {
+  os::Cores cores;
+  std::size_t pes = 0;
+  for (const Placement& placement : placements) {
+    if (placement.host_leader != leader) continue;
+    cores.add(placement.cores);
+    ++pes;
+  }
+  return {pes, cores.count()};
+}
+
+}  // namespace
+
+Membership MpiBootstrap::join(Context& context) {
+  // The higher level lets the program call MPI while the helper thread does. Its locks add 7% to
+  // MPI's latency within a host, where only `mpi` uses it.
+  const bool multiple = settings_.backend != "mpi";
+  library_ = std::make_unique<Library>(main_thread_only_,
+                                       multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
+  all_ = std::make_unique<Communicator>(
+      Communicator::duplicate_of(embedded_in_.value_or(MPI_COMM_WORLD)));
+
+  const int leader = all_->host_leader();
+  std::vector<Placement> placements =
+      all_->all_gather(Placement{leader, os::Cores::of_this_thread()});
+  const auto pes_elsewhere = static_cast<int>(std::ranges::count_if(
+      placements, [leader](const Placement& other) { return other.host_leader != leader; }));
+  if (library_->initialised_here()) {
+    mpich::unlink_shared_files();
+    finalize_guard_ = {all_->size(), pes_elsewhere};
+  }
+
+  const int main_rank = settings_.main_rank;
+  if (const auto complaint = all_->first_complaint(find_problem()); !complaint.text.empty()) {
+    const Pe pe = launcher::pe_of_rank(complaint.rank, main_rank, all_->size());
+    release_mpi(false);
+    throw Error(pe, complaint.text);
+  }
+  if (main_rank != 0) {
+    *all_ = all_->led_by(main_rank);
+    const auto main = placements.begin() + main_rank;
+    std::rotate(placements.begin(), main, main + 1);
+  }
+  if (all_->pe() == main_pe) settings_.warn_of_unknown_names(main_pe);
+
+  Membership membership;
+  JobInfo& info = membership.info;
+  info.this_pe = all_->pe();
+  info.pe_count = static_cast<Pe>(all_->size());
+  info.hosts = number_hosts(placements);
+  info.backend = settings_.backend;
+  info.mpi_version = library_->version();
+
+  Shortcut shortcut = find_shortcut(*all_, context, info);
+  info.shared_memory = shortcut.event_count != nullptr;
+  if (shortcut.transport) membership.transports.push_back(std::move(shortcut.transport));
+  const bool needs_network = pes_elsewhere > 0 || (!info.shared_memory && info.pe_count > 1);
+  if (needs_network) {
+    wire_ = ProbingWire::needed ? std::make_unique<ProbingWire>(*all_)
+                                : std::make_unique<MpiWire>(*all_);
+    membership.transports.push_back(net::make_transport(*wire_, context, info));
+    if (!library_->allows_helper()) {
+      membership.bars_helper = "MPI was initialised below MPI_THREAD_MULTIPLE";
+    }
+  }
+  HostLoad load = load_on_host(placements, leader);
+  load.at_most_awake = std::move(shortcut.at_most_awake);
+  context.pacing = Pacing::on(info.shared_memory ? *shortcut.event_count : private_event_count_, std::move(load),
+                              needs_network);
+  return membership;
+}
+
+// Collective.
+std::string MpiBootstrap::find_problem() const {
+  std::string difference = settings_.difference_from(all_->broadcast(settings_.shared(), 0));
+  const auto pe_count = static_cast<Pe>(all_->size());
+  std::optional<std::string> size_hint;
+  if (!embedded_in_) {
+    size_hint =
+        "Was it started by the mpirun of another MPI, or with --backend local? This program "
+        "uses " +
+        library_->version();
+  }
+  std::string problem = settings_.problem_in(pe_count, size_hint);
+  if (problem.empty()) problem = finalize_guard_.reserve_descriptors();
+  return problem.empty() ? difference : problem;
+}
+
+void MpiBootstrap::begin_tally(std::span<const Tally> for_each_pe) {
+  static_assert(sizeof(Tally) == 2 * sizeof(std::uint64_t));
+  check(all_->pe(), "MPI_Ireduce_scatter_block",
+        MPI_Ireduce_scatter_block(for_each_pe.data(), &tally_, 2, MPI_UINT64_T, MPI_SUM,
+                                  all_->get(), &tally_request_));
+}
+
+std::optional<Tally> MpiBootstrap::test_tally() {
+  int done = 0;
+  check(all_->pe(), "MPI_Test", MPI_Test(&tally_request_, &done, MPI_STATUS_IGNORE));
+  return done != 0 ? std::optional(tally_) : std::nullopt;
+}
+
+// One blob at a time, so that the main PE never holds them all.
+void MpiBootstrap::gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) {
+  const Pe self = all_->pe();
+  if (blob.size() > std::numeric_limits<int>::max()) throw Error(self, "a blob is over 2 GiB");
+  const std::vector<int> sizes = all_->all_gather(static_cast<int>(blob.size()));
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (self != main_pe) {
+    all_->await("MPI_Issend",
+                MPI_Issend(blob.data(), sizes[self - 1], MPI_BYTE, 0, MpiWire::gather_tag,
+                           all_->get(), &request),
+                request);
+    return;
+  }
+  consume(main_pe, blob);
+  for (Pe pe = main_pe + 1; pe <= sizes.size(); ++pe) {
+    std::vector<std::byte> bytes(static_cast<std::size_t>(sizes[pe - 1]));
+    all_->await("MPI_Irecv",
+                MPI_Irecv(bytes.data(), sizes[pe - 1], MPI_BYTE, static_cast<int>(pe - 1),
+                          MpiWire::gather_tag, all_->get(), &request),
+                request);
+    consume(pe, bytes);
+  }
+}
+
+void MpiBootstrap::release_mpi(bool started) {
+  finalize_guard_.prepare(*all_, started);
+  wire_.reset();
+  all_.reset();
+  finalize_guard_.pause();
+  library_.reset();
+}
+
+}  // namespace mpsystem::mpi

@@ -1,0 +1,47 @@
+// The cures for MPICH's faults in starting and ending. With another MPI they do nothing.
+#pragma once
+
+#include <string>
+
+#include "mpsystem/mpi/communicator.h"
+
+namespace mpsystem::mpi::mpich {
+
+// 0 for another MPI.
+#if defined(MPICH_NUMVERSION)
+inline constexpr int major_version = MPICH_NUMVERSION / 10'000'000;
+#else
+inline constexpr int major_version = 0;
+#endif
+
+// Before MPI_Init. It sets a variable, which ProcessState removes.
+void skip_device_search();
+
+// Once every PE of this host has initialised MPI.
+void unlink_shared_files();
+
+// In MPI_Finalize, MPICH 4 over TCP asks each peer that it has sent to for a confirmation, then
+// waits in a barrier that answers nobody, so a request that comes late hangs. None is late if every
+// PE has sent to every other, and confirms only from inside MPI_Finalize, after making its own
+// requests. `prepare` sees to the first, and `pause`, free of MPI calls, to the second.
+class FinalizeGuard {
+ public:
+  FinalizeGuard() = default;
+  // For a job that will finalise MPI, and has this many PEs on other hosts.
+  FinalizeGuard(int pe_count, int pes_elsewhere);
+
+  // Every pair will connect, so this raises the limit on open files if it must. Returns why that
+  // cannot be done, or nothing.
+  [[nodiscard]] std::string reserve_descriptors() const;
+
+  // Collective, and the last use of MPI. A job that has failed to start has greeted nobody, and may
+  // lack the descriptors.
+  void prepare(const Communicator& all, bool greet) const;
+  // Just before MPI_Finalize.
+  void pause() const;
+
+ private:
+  int tcp_peers_ = 0;
+};
+
+}  // namespace mpsystem::mpi::mpich

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Cross-compiles the tests of shared memory for arm64, and runs them under qemu-user. That checks
+# sizes, alignment and the code that is not for x86. It keeps the host's memory model.
+set -uo pipefail
+cd "$(dirname "$0")/../.." || exit
+source tests/packaging/checks.sh
+
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+library=(mpsystem/{base,os,launcher,core,shm,threads,observe,services,services/detail}/*.cc
+  mpsystem/{concurrent,error,events,extended,lease,loans,mpsystem,threads}.cc)
+promises=(tests/harness/{harness,threads,courier,ticker}.cc tests/stress/{play,scenario,scenarios_test}.cc
+  tests/conformance/{concurrent,delivery,events,flow,loans,misuse,progress,quit,turns,waiting}_test.cc)
+
+compile() {
+  printf '%s\n' "$@" | xargs dirname | sort -u | (cd "$out" && xargs mkdir -p) &&
+    printf '%s\n' "$@" | xargs -P "$(nproc)" -I{} aarch64-linux-gnu-g++ -std=c++20 -O1 -Wall -Wextra -Werror \
+      -DMPSYSTEM_AUDITING -I. -c {} -o "$out/{}.o"
+}
+
+# link PROGRAM SOURCE...
+link() {
+  local sources=("${@:2}" tests/support/doctest_main.cc "${library[@]}")
+  (cd "$out" && aarch64-linux-gnu-g++ -static -pthread -o "$1" "${sources[@]/%/.o}")
+}
+
+emulate() { timeout 900 qemu-aarch64 "$out/$1" "${@:2}" >&2; }
+
+expect "it compiles" "" compile "${library[@]}" "${promises[@]}" tests/support/doctest_main.cc \
+  tests/shm/large_messages_test.cc
+expect "it links" "" link promises "${promises[@]}"
+expect "so do the large messages" "" link large tests/shm/large_messages_test.cc
+for pes in 2 5; do
+  MPSYSTEM_PES=$pes expect "the promises hold on $pes PEs" "" hushed emulate promises
+done
+# qemu-user has no seccomp and no process_vm_readv.
+expect "large messages arrive" "" hushed emulate large
+finish

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Runs jobs under a Slurm of one node, which lives in namespaces of its own and reaches nothing else.
+set -uo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../../scripts/lib/common.sh"
+source "$root/tests/packaging/checks.sh"
+export PATH=$PATH:/usr/sbin:/sbin
+
+if [[ ${1-} != --inside ]]; then
+  ((EUID == 0)) || { echo 'SKIP slurm: it needs root' && exit; }
+  build_mprun && build //examples/c:token || exit
+  exec timeout 300 unshare --net --uts --mount --pid --fork --kill-child --mount-proc "$0" --inside
+fi
+
+token=$(built //examples/c:token)
+hostname localhost && ip link set lo up && mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /run || exit
+# Slurm's look-ups want an address besides 127.0.0.1.
+ip address add 10.0.0.1/32 dev lo || exit
+mkdir /run/{munge,slurm} && cd /run/slurm || exit
+export SLURM_CONF=$PWD/slurm.conf UCX_NET_DEVICES=lo HYDRA_IFACE=lo
+cat >slurm.conf <<END
+ClusterName=test
+SlurmctldHost=localhost
+StateSaveLocation=$PWD
+SlurmdSpoolDir=$PWD
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+NodeName=localhost CPUs=8
+PartitionName=all Nodes=localhost Default=YES
+END
+mungekey --keyfile=key && munged --force --key-file=key --log-file="$PWD/log" --seed-file="$PWD/seed" &&
+  slurmctld && slurmd || exit
+until [[ $(sinfo --noheader --format=%T) == idle ]]; do sleep 0.2; done
+
+expect "srun --mpi=pmi2 starts one job" 6 srun --mpi=pmi2 -n 3 "$token"
+expect "mprun takes the allocation's tasks" 15 salloc --quiet -n 5 "$root/scripts/mprun" "$token"
+expect "so does the local backend" 15 salloc --quiet -n 5 "$root/scripts/mprun" --backend local "$token"
+expect "-n overrides them" 3 salloc --quiet -n 5 "$root/scripts/mprun" -n 2 "$token"
+finish
