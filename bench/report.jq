@@ -41,9 +41,9 @@ def table:
   | [., $widths] | transpose | map(.[0] + " " * (.[1] - (.[0] | length) + 1))
   | "| " + join("| ") + "|";
 
-# Lines of WORK SIZE PLAIN HYBRID MPI BSEND.
+# Lines of WORK SIZE PLAIN HYBRID MPI BSEND. For the ring, SIZE is the number of PEs.
 def points:
   map(select(.curve)) | group_by([.work, .size])[]
   | INDEX(.backend) as $by
-  | [.[0].work, .[0].size, (.[0].yardstick | median), $by["hybrid", "mpi", "bsend"].median]
+  | [.[0].work, .[0].size, (.[0].yardstick | median), ($by["hybrid", "mpi", "bsend"] | .median // "NaN")]
   | @tsv;

@@ -93,6 +93,10 @@ void Monitor::run() try {
       last_call_ = clock_now();
       watching = false;
     }
+    // A script between the two would otherwise leave this PE waiting for the others for ever.
+    if ((ready[1].revents & POLLHUP) != 0 && traffic_.info().pe_count > 1) {
+      abort_job(Diagnostic(traffic_.info().this_pe) << "aborting the job: mprun's agent has gone");
+    }
     if (ready[1].revents != 0 && !serve_agent()) ready[1].fd = -1;
     if (!watching && clock_now() - last_call_ >= sampling_interval) {
       context_.handover.watch_for_entry();

@@ -19,6 +19,8 @@ class Traffic {
   Traffic(Context& context, const JobInfo& info,
           std::vector<std::unique_ptr<Transport>> transports);
 
+  [[nodiscard]] const JobInfo& info() const { return info_; }
+
   // As Inbox::route.
   void route(Layer layer, Layer reader) { inbox_.route(layer, reader); }
 

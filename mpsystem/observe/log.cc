@@ -114,6 +114,7 @@ std::vector<std::byte> Log::summary() const {
   return blob;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the mapping
 PeerTraffic& Log::add_traffic(Pe peer, Opcode opcode) {
   MPSYSTEM_ASSERT(is_pe(peer, header().pe_count) && opcode < opcode_count);
   PeerTraffic& entry = *new (std::to_address(traffic().end())) PeerTraffic;

@@ -22,7 +22,7 @@ void for_each_piece(Span data, std::size_t element_size, Visit visit) {
 
 void check_root(const Collective& collective, Pe root) {
   if (!is_pe(root, collective.pe_count())) {
-    collective.fail("bad root: " + no_such_pe(root, collective.pe_count()));
+    collective.fail(no_such_pe(root, collective.pe_count()) + ", one of which must be the root");
   }
 }
 

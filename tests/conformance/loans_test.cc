@@ -140,7 +140,7 @@ TEST_CASE("promise 6: each of many lone loans leaves as it is sent") {
 
 void check_misuse_of_loans(MPSystem& pe) {
   const Pe self = pe.this_pe();
-  CHECK_THROWS_WITH(std::ignore = loan(pe, 0, 1), doctest::Contains("no such PE"));
+  CHECK_THROWS_WITH(std::ignore = loan(pe, 0, 1), doctest::Contains("there is no PE 0"));
   CHECK_THROWS_WITH(std::ignore = try_loan(pe, self, max_message_size + 1),
                     doctest::Contains("limit of 1 GiB"));
   Loan message = loan(pe, self, 10);

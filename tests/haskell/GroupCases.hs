@@ -1,11 +1,13 @@
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
 
 -- | What every PE takes part in: distributed data, collectives, work stealing and pools.
 module GroupCases (cases) where
 
 import Check
 import Control.Concurrent (threadDelay)
-import Control.Monad (forM_, replicateM_, when)
+import Control.Exception (ArithException, try)
+import Control.Monad (forM_, replicateM_, void, when)
 import Control.Monad.IO.Class (liftIO)
 import qualified Data.ByteString as Bytes
 import Data.IORef (modifyIORef, newIORef, readIORef)
@@ -59,6 +61,7 @@ freeing = do
   forM_ [1 .. 5] $ \byte -> do
     freeShared =<< share (Bytes.replicate 2000000 byte)
     freeDistributed =<< distribute (replicate 4 (Bytes.replicate 1000000 byte))
+    void (timeout 20000 (workPool (static (\bytes -> length [toInteger (Bytes.length bytes) ..])) (replicate 20 (Bytes.replicate 200000 byte))))
   after <- liveBytesOfBoth
   after - before < 1000000 === True
 
@@ -86,7 +89,9 @@ disagreeing = do
   onEveryPe (static (\team -> broadcast team 0 ())) `failsWith` "no PE 0"
   onEveryPe (static (\team -> onLast (error "trouble") >> barrier team)) `failsWith` "trouble"
   count <- peCount
-  when (count > 1) (onEveryPe (static (onLast . barrier)) `failsWith` " is at barrier")
+  when (count > 1) $ do
+    onEveryPe (static (onLast . barrier)) `failsWith` " is at barrier"
+    onEveryPe (static (\team -> void (try @ArithException (allReduce team div (0 :: Int))))) `failsWith` "an earlier step"
   where
     onLast action = ((==) <$> thisPe <*> peCount) >>= (`when` action)
 
@@ -108,7 +113,7 @@ spreading = do
   (arrivals, arrived) <- newChannel (length pes)
   (go, gone) <- newChannel 1
   let task = static (\to from () -> liftIO (thisPe >>= send to >> receive from)) <@> arrivals <@> (gone :: Receiver ())
-  future <- spawnIOAt mainPe (static (\each -> runTask . apply (static mapTasks `apply` quote each) . (static id <@>)) `apply` quote task <@> (() <$ pes))
+  future <- spawnIOAt mainPe (static (\each -> runTask . apply (static mapTasks `apply` quote each) . (static id <@>)) `apply` quote task <@> void pes)
   sort . nub <$> mapM (const (receive arrived)) pes `yields` map Just pes
   close go
   await future `yields` Nothing <$ pes

@@ -8,7 +8,7 @@ import qualified ChannelCases
 import Check
 import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay, tryPutMVar)
 import Control.Exception (evaluate, finally)
-import Control.Monad (forever, void)
+import Control.Monad (forever, void, when)
 import qualified ControlCases
 import Data.List (isInfixOf)
 import Data.Map (Map)
@@ -18,6 +18,8 @@ import qualified Data.Vector.Unboxed as Vector
 import qualified GroupCases
 import MPSystem
 import MPSystem.Array ()
+import MPSystem.Collective
+import MPSystem.Distributed
 import MPSystem.Pool
 import MPSystem.Progress
 import qualified ProcessCases
@@ -53,7 +55,9 @@ main = getArgs >>= dispatch
 journalled :: FilePath -> String -> Int -> IO ()
 journalled path name count = do
   first <- newEmptyMVar
-  results <- workPoolWith (Just (Journal path name)) (void . tryPutMVar first) (static task <@> 'x') [1 .. count]
+  key <- share (if name == "other key" then 'y' else 'x')
+  let journal = Journal path (if name == "other key" then "sample" else name)
+  results <- workPoolWith (Just journal) (void . tryPutMVar first) (static task `apply` shared key) [1 .. count]
   print . tasksDone =<< takeMVar first
   mapM_ print results
   where
@@ -74,6 +78,7 @@ end "exit" = exitWith (ExitFailure 7)
 end "await-throws" = onPe 3 (static (errorWithoutStackTrace "trouble"))
 end "fork-throws" = forkAt 3 (static (errorWithoutStackTrace "trouble")) >> waitForever
 end "worker-exits" = onPe 2 (static (exitWith (ExitFailure 9)))
+end "member-exits" = void (onEveryPe (static (\team -> thisPe >>= \pe -> when (pe == 2) (exitWith (ExitFailure 9)) >> barrier team)))
 end "worker-succeeds" = onPe 2 (static exitSuccess :: Closure (IO ())) >> waitForever
 end "second-job" = runJob (pure ())
 end "wait" = putStrLn "waiting" >> hFlush stdout >> waitForever

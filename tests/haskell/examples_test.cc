@@ -113,8 +113,7 @@ TEST_CASE("kmeans reads a CSV as spreadsheets save it, and names the row of a ba
   for (const char* const text : {
            "0,0.5\n10,-1\n0,1.5\n",
            "x,y\n0,0.5\n10,-1\n0,1.5",
-           "\xEF\xBB\xBF"
-           "0,0.5\r\n10,-1\r\n\r\n0,1.5\r\n,\r\n",
+           "\uFEFF0,0.5\r\n10,-1\r\n\r\n0,1.5\r\n,\r\n",
            "\"a, b\",\"c\r\nd\"\r\"0\", .5,\r1E+01,-1,\r0,+1.5,\r",
            "sep=;\nx;y\n0;0,5\n10;-1\n0;1,5\n",
            "0\t0.5\n10\t-1\n0\t1.5\n",

@@ -62,6 +62,7 @@ TEST_CASE_FIXTURE(Desk, "wherever a journal is torn, only the torn record is los
 TEST_CASE_FIXTURE(Desk, "any other file is refused and left as it was") {
   expect_refused(sample, "journal of another job", "other");
   expect_refused(sample, "journal of another job", "sample", "4");
+  expect_refused(sample, "journal of another job", "other key");
   expect_refused("x", "not a journal");
   expect_refused(std::string(5000, '\0'), "not a journal");
   for (const auto& [place, cause] : {std::pair{23UL, "format 65"},

@@ -47,6 +47,7 @@ TEST_CASE("a job ends with the right status while its PEs still stream") {
              Ending{"await-throws", 1, "cases: PE 3: trouble\n"},
              Ending{"fork-throws", 1, "cases: PE 3: trouble\n"},
              Ending{"worker-exits", 9, ""},
+             Ending{"member-exits", 9, ""},
              Ending{"worker-succeeds", 0, ""},
              Ending{"second-job", 1, "runJob may be called only once\n"},
          }) {

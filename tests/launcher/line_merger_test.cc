@@ -7,13 +7,13 @@ namespace {
 
 struct Screen {
   explicit Screen(bool tags = false)
-      : merger([this](std::string_view more) { text += more; }, tags) {}
+      : merger([this](std::string_view more) { text += more; }, tags, true) {}
 
   std::string text;
   LineMerger merger;
 };
 
-std::string full_buffer() { return std::string(4090, 'a') + "\nbegun"; }
+std::string full_buffer() { return std::string(4000, 'a') + "\nbegun"; }
 
 TEST_CASE("a prompt shows at once, and lines wait for its end") {
   Screen screen;
@@ -46,6 +46,13 @@ TEST_CASE("a line that a full buffer has cut is finished however long that takes
     CHECK(screen.text.ends_with(pe == main_pe ? "\nbegun and ended\nother\n"
                                               : "\nother\nbegun and ended\n"));
   }
+}
+
+TEST_CASE("the main PE's stdio buffer holds nobody up") {
+  Screen screen;
+  screen.merger.add(1, std::string(4090, 'a') + "\nbegun");
+  screen.merger.add(2, "ready\n");
+  CHECK(screen.text.ends_with("a\nready\n"));
 }
 
 TEST_CASE("memory is bounded, and nothing is lost") {

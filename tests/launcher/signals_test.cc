@@ -43,6 +43,17 @@ TEST_CASE("nothing that mprun inherits upsets it") {
   }
 }
 
+TEST_CASE("a failed job leaves nothing of its PEs' process groups") {
+  for (const Outcome& outcome : run_both_ways({.arguments = {"sh", "-c", "sleep 100 & exit 3"}})) {
+    expect_failure(outcome, 3, "status 3");
+  }
+  Job job = actors(2, {"0 synced say_pid"});
+  job.mprun_options = {"--wrap", R"(all=sh -c 'echo $PPID >$d/agent; "$@"; true' sh)"};
+  for (const Outcome& outcome : run_both_ways(job, R"("$@" >$d/out & await has 2 pid out; kill -KILL $(<$d/agent); wait $!)")) {
+    expect_failure(outcome, 1, "lost contact");
+  }
+}
+
 TEST_CASE("under nohup the job outlives a hangup") {
   const Job job{.arguments = {"sh", "-c",
                               "kill -HUP $$; echo ready; until [ -e $FLAG ]; do sleep 0.02; done"}};

@@ -14,8 +14,8 @@ void expect_whole_lines(const Outcome& outcome, int pes, int count, bool tagged 
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
     const std::string pe = line.substr(0, 4);
-    const std::string expected =
-        (tagged ? pe + ": " : "") + pe + " says " + std::to_string(next[pe]++) + ".";
+    std::string expected = tagged ? pe + ": " : "";
+    expected.append(pe).append(" says ").append(std::to_string(next[pe]++)).append(".");
     if (line != expected) FAIL("'", line, "' in place of '", expected, "'");
   }
   CHECK(std::ssize(next) == pes);
@@ -96,6 +96,18 @@ TEST_CASE("a pipe that the caller names as a file reaches the PE") {
   expect_both_ways({.arguments = {"cat"}, .pe_count = 1}, R"("$@" <(echo text))", "text\n");
 }
 
+TEST_CASE("a filter that a PE prints through is heard out") {
+  const Job job{.arguments = {"bash", "-c", "exec > >(sleep 0.1; cat); echo hello"}, .pe_count = 1};
+  expect_both_ways(job, R"("$@")", "hello\n");
+}
+
+TEST_CASE("--timeout ends the wait for a reader, and says so") {
+  const Job job{.arguments = {"head", "-c", "100000", "/dev/zero"}, .pe_count = 1, .mprun_options = {"--timeout", "2"}};
+  for (const Outcome& outcome : run_both_ways(job, R"({ "$@"; echo $? >$FLAG; } | await test -s $FLAG; exit $(<$FLAG))")) {
+    expect_failure(outcome, 124, "is dropped");
+  }
+}
+
 TEST_CASE("mprun does not wait for what a PE leaves behind") {
   const Job job{.arguments = {"sh", "-c", "setsid sleep 200 & echo $! >>$d/pids"}};
   expect_both_ways(job, R"("$@" | cat; kill $(<$d/pids))", "");
@@ -117,7 +129,7 @@ TEST_CASE("a job in the background leaves what is typed to the shell") {
 TEST_CASE("a pager keeps its keys") {
   const Job job{.arguments = {"sh", "-c", "echo ready; until [ -e $FLAG ]; do sleep 0.02; done"}};
   expect_both_ways(job, on_terminal("await test -e $d/paging; echo q", R"(
-      "$@" | { read -r; stty -echo </dev/tty; touch $d/paging; sleep 1; head -n 1 </dev/tty >$d/result; touch $FLAG; cat; })"),
+      "$@" | { read -r; stty -echo -icanon </dev/tty; touch $d/paging; sleep 1; head -n 1 </dev/tty >$d/result; touch $FLAG; cat; })"),
                    "q\n");
 }
 

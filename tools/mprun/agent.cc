@@ -17,6 +17,7 @@ namespace {
 constexpr int failed = 1;
 constexpr int cut_off = 2;
 constexpr std::chrono::seconds silence_after_failure = 6s;
+constexpr Duration filter_check_interval = 10ms;
 constexpr std::size_t max_piece = 1 << 20;
 
 int rank_in(const Environment& environment) {
@@ -185,9 +186,20 @@ class Agent {
     terminate(SIGTERM);
   }
 
+  // What remains of the PE's group may be a filter, such as tee, that is still passing its output on.
+  [[nodiscard]] bool awaits_filter() const {
+    return filter_time_left_ > 0s && program_->group_exists() && streams_->output_is_open();
+  }
+
+  void check_filter() {
+    if (!streams_->awaits_credit()) filter_time_left_ -= filter_check_interval;
+    report_if_ended();
+  }
+
   void report_if_ended() {
     if (ended_ || !program_ || !program_->wait_status()) return;
     const int status = *program_->wait_status();
+    if (status == 0 && awaits_filter()) return filter_timer_.start(filter_check_interval);
     library_->catch_up();
     streams_->finish();
     Ending ending{library_->phase(), exit_status_of(status),
@@ -232,6 +244,8 @@ class Agent {
   std::optional<ProgramStreams> streams_;
   std::optional<Program> program_;
   os::FileDescriptor trace_;
+  Duration filter_time_left_ = 1s;
+  Timer filter_timer_{loop_, [this] { check_filter(); }};
   bool evicted_ = false;
   bool ended_ = false;
   int status_ = 0;

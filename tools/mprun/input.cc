@@ -11,7 +11,7 @@ namespace mpsystem::mprun {
 namespace {
 
 // The shell has the terminal while the job is in the background. A pager that reads the job's
-// output shows that it has the terminal by turning off its echo.
+// output shows that it has the terminal by turning off echo and line editing.
 bool terminal_is_anothers() {
   const pid_t foreground = tcgetpgrp(STDIN_FILENO);
   if (foreground < 0) return false;
@@ -19,7 +19,7 @@ bool terminal_is_anothers() {
   struct stat output{};
   return foreground != getpgrp() ||
          (fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode) &&
-          tcgetattr(STDIN_FILENO, &modes) == 0 && (modes.c_lflag & ECHO) == 0);
+          tcgetattr(STDIN_FILENO, &modes) == 0 && (modes.c_lflag & (ECHO | ICANON)) == 0);
 }
 
 // SIGTTIN is blocked, so a read that loses a race with the shell fails and stops nothing.

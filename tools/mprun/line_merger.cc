@@ -7,6 +7,7 @@ namespace mpsystem::mprun {
 namespace {
 
 constexpr std::size_t smallest_stdio_buffer = 1024;
+constexpr std::size_t usual_stdio_buffer = 4096;
 
 }  // namespace
 
@@ -19,6 +20,7 @@ void LineMerger::add(Pe pe, std::string_view text) {
   }
   source.text += text;
   source.cut = text.size() >= smallest_stdio_buffer;
+  source.surely_cut = several_pes_ && text.size() % usual_stdio_buffer == 0;
   waiting_bytes_ += text.size();
   advance();
 }

@@ -20,8 +20,8 @@ class LineMerger {
   static constexpr std::size_t max_line = std::size_t{1} << 20;
   static constexpr std::size_t max_waiting = std::size_t{16} << 20;
 
-  LineMerger(std::function<void(std::string_view)> write, bool tags)
-      : write_(std::move(write)), tags_(tags) {}
+  LineMerger(std::function<void(std::string_view)> write, bool tags, bool several_pes)
+      : write_(std::move(write)), tags_(tags), several_pes_(several_pes) {}
 
   // `text` is what one read gave. PE 0 is mpirun.
   void add(Pe pe, std::string_view text);
@@ -39,11 +39,12 @@ class LineMerger {
     std::string text{};
     std::size_t whole = 0;  // how much of it is whole lines
     bool cut = false;       // its end looks like that of a full buffer
+    bool surely_cut = false;
     bool closed = false;
 
     // Only the main PE has input to prompt for.
     [[nodiscard]] bool shows_unfinished_line() const {
-      return !text.empty() && (!cut || pe == main_pe || text.size() >= max_line);
+      return !text.empty() && (!cut || (pe == main_pe && !surely_cut) || text.size() >= max_line);
     }
   };
 
@@ -53,6 +54,7 @@ class LineMerger {
 
   std::function<void(std::string_view)> write_;
   bool tags_;
+  bool several_pes_;
   std::map<Pe, Source> sources_;
   std::vector<Source*> waiting_;  // all that hold text, oldest first
   std::size_t waiting_bytes_ = 0;

@@ -58,7 +58,8 @@ Pe parse_pe_count(const std::string& text) {
 std::optional<Duration> parse_timeout(std::string_view text) {
   double seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-  if (error != std::errc{} || end != text.end() || !(seconds >= 0 && seconds <= 1e9)) {
+  const bool in_range = seconds >= 0 && seconds <= 1e9;  // which NaN is not
+  if (error != std::errc{} || end != text.end() || !in_range) {
     throw Refusal("--timeout needs a number of seconds, or 0 for none, not '" + std::string(text) +
                   "'");
   }

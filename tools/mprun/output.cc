@@ -23,7 +23,7 @@ Output::Stream::Stream(Output& output, EventLoop& loop, std::size_t its_index, b
     : index(its_index),
       writer(loop, index == 0 ? STDOUT_FILENO : STDERR_FILENO,
              [this, &output] { output.update(*this); }),
-      merger([this](std::string_view text) { writer.write(text); }, tags),
+      merger([this](std::string_view text) { writer.write(text); }, tags, output.agents_.pe_count() > 1),
       prompt_timer(loop, [this, &output] {
         merger.stop_waiting();
         output.update(*this);
@@ -83,10 +83,6 @@ bool Output::reader_has_gone() const {
 }
 
 void Output::update(Stream& stream) {
-  const std::optional<std::uint64_t> prompt = stream.merger.awaited_prompt();
-  if (std::exchange(stream.awaited_prompt, prompt) != prompt) stream.prompt_timer.cancel();
-  if (prompt) stream.prompt_timer.start(LineMerger::prompt_limit);
-
   const int error = stream.writer.error();
   if (stream.writer.backlog() <= max_backlog) {
     for (const auto& [pe, count] : std::exchange(stream.credit_owed, {})) {
@@ -96,6 +92,12 @@ void Output::update(Stream& stream) {
     }
   }
   account_for_holding();
+
+  // The rest of a line cannot come while its PE is without credit.
+  const std::optional<std::uint64_t> prompt =
+      stream.credit_owed.empty() ? stream.merger.awaited_prompt() : std::nullopt;
+  if (std::exchange(stream.awaited_prompt, prompt) != prompt) stream.prompt_timer.cancel();
+  if (prompt) stream.prompt_timer.start(LineMerger::prompt_limit);
   if (error != 0 && !std::exchange(stream.failed, true) && error != EPIPE) on_error_(error);
 }
 

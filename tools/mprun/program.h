@@ -17,6 +17,7 @@ class Program {
   // As waitpid gives it. When it has been told to end, not until the rest of its group has gone
   // too.
   [[nodiscard]] std::optional<int> wait_status() const;
+  [[nodiscard]] bool group_exists() const;
 
   // After SIGCHLD.
   void reap();
@@ -26,7 +27,6 @@ class Program {
   void kill_what_remains() const;
 
  private:
-  [[nodiscard]] bool group_exists() const;
   void check_stop();
 
   pid_t process_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <termios.h>
+#include <algorithm>
 #include <cstdlib>
 
 namespace mpsystem::mprun {
@@ -85,6 +86,14 @@ void ProgramStreams::add_credit(std::size_t stream, std::size_t count) {
 void ProgramStreams::close_output(std::size_t stream) {
   outputs_.at(stream).watch.reset();
   outputs_.at(stream).source = {};
+}
+
+bool ProgramStreams::output_is_open() const {
+  return std::ranges::any_of(outputs_, [](const Stream& each) { return static_cast<bool>(each.source); });
+}
+
+bool ProgramStreams::awaits_credit() const {
+  return std::ranges::any_of(outputs_, [](const Stream& each) { return each.source && !each.watch; });
 }
 
 void ProgramStreams::finish() {

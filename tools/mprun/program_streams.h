@@ -17,6 +17,8 @@ class ProgramStreams {
 
   void add_credit(std::size_t stream, std::size_t count);
   void close_output(std::size_t stream);
+  [[nodiscard]] bool output_is_open() const;
+  [[nodiscard]] bool awaits_credit() const;
   // Sends what the PE has written, without credit, and does not wait for others who hold the pipes.
   void finish();
 

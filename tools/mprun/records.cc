@@ -1,8 +1,9 @@
 #include "tools/mprun/records.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include "mpsystem/observe/report.h"
 
 namespace mpsystem::mprun {
@@ -53,10 +54,23 @@ std::vector<std::byte> Records::fetch_whole(Pe pe, Record record) {
   return whole;
 }
 
-void Records::fetch_trace(Pe pe) {
-  std::ofstream file(plan_.settings.trace);
-  if (!fetch(pe, Record::trace, [&](std::string_view piece) { file << piece; }) || !file.flush()) {
-    throw std::runtime_error("could not bring the trace to '" + plan_.settings.trace + "'");
+void Records::fetch_trace(Pe pe, const std::function<bool()>& give_up) {
+  const std::string& path = plan_.settings.trace;
+  os::FileDescriptor file;
+  do {
+    file = os::FileDescriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666));
+  } while (!file && errno == ENXIO && !loop_.run_until(give_up, 100ms));
+
+  bool whole = static_cast<bool>(file);
+  const auto write_piece = [&](std::string_view piece) {
+    while (whole && !piece.empty()) {
+      const ssize_t count = write(file.get(), piece.data(), piece.size());
+      if (count >= 0) piece.remove_prefix(static_cast<std::size_t>(count));
+      if (count < 0) whole = errno == EAGAIN && !loop_.run_until(give_up, 1ms);
+    }
+  };
+  if (!fetch(pe, Record::trace, write_piece) || !whole) {
+    throw std::runtime_error("could not bring the trace to '" + path + "'");
   }
 }
 

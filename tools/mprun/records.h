@@ -13,8 +13,9 @@ class Records {
   Records(EventLoop& loop, Agents& agents, const Plan& plan)
       : loop_(loop), agents_(agents), plan_(plan) {}
 
-  // The trace that a main PE on another host has written.
-  void fetch_trace(Pe pe);
+  // The trace that a main PE on another host has written. The path may be a pipe, whose reader is
+  // awaited until `give_up`.
+  void fetch_trace(Pe pe, const std::function<bool()>& give_up);
   // Does what the main PE would have done in quit, from the logs of these PEs. If there are none,
   // it writes an empty trace only if told to.
   void salvage(const std::vector<Pe>& pes, Output& output, bool even_if_empty);

@@ -87,13 +87,19 @@ class Supervisor {
     run_until(
         [this] { return given_up_ || (running_ == 0 && (agents_.all_arrived() || terminating_)); });
     const bool incomplete = running_ > 0 || !agents_.all_arrived();
+    if (verdict_.is_forced()) terminate();  // for what the PEs have left of their groups
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) output_.close(pe);
     collect_records();
     dismiss_agents(incomplete);
 
     int status = verdict_.conclude(mpirun_ ? mpirun_->status() : std::nullopt);
-    run_until([this] { return output_.flushed() || interruption_ != 0 || timed_out_; });
-    loop_.run_until([this] { return output_.flushed(); }, time_to_flush_in_a_hurry);
+    run_until([this] { return output_.flushed() || in_a_hurry(); });
+    const auto flushed = [this] { return output_.flushed(); };
+    if (!loop_.run_until(flushed, time_to_flush_in_a_hurry) && interruption_ == 0) {
+      output_.say("output that was still unread at the --timeout is dropped");
+      loop_.run_until(flushed, 100ms);
+      if (status == 0) status = timed_out;
+    }
     if (output_failed_ && status == 0) status = 1;
     // Dying of the signal, rather than exiting, lets a calling shell stop its loop.
     if (interruption_ != 0) suffer(interruption_);
@@ -112,6 +118,8 @@ class Supervisor {
     os::FileDescriptor file;
     Pe takers = 0;
   };
+
+  [[nodiscard]] bool in_a_hurry() const { return interruption_ != 0 || past_timeout_; }
 
   // Suspending runs the loop itself, so it cannot be done from a callback.
   void run_until(const std::function<bool()>& done) {
@@ -258,10 +266,8 @@ class Supervisor {
   }
 
   void on_timeout() {
-    if (verdict_.is_forced() || dismissed_) {
-      timed_out_ = timed_out_ || !verdict_.is_forced();
-      return;
-    }
+    past_timeout_ = true;
+    if (verdict_.is_forced() || (running_ == 0 && agents_.all_arrived())) return;
     output_.say("the job has reached its --timeout");
     status_report_.request([this] {
       timed_out_ = true;
@@ -285,7 +291,7 @@ class Supervisor {
       if (!ending) continue;
       ended.push_back(pe);
       reported = reported || ending->reported;
-      if (ending->has_trace) records_.fetch_trace(pe);
+      if (ending->has_trace) records_.fetch_trace(pe, [this] { return in_a_hurry(); });
     }
     const bool observed = plan_.settings.stats || !plan_.settings.trace.empty();
     if (observed && verdict_.is_forced() && !reported) {
@@ -321,7 +327,8 @@ class Supervisor {
 
   int interruption_ = 0;
   std::optional<signalfd_siginfo> stop_request_;
-  bool timed_out_ = false;
+  bool past_timeout_ = false;
+  bool timed_out_ = false;  // that ended the job
   bool output_failed_ = false;
   bool terminating_ = false;
   bool given_up_ = false;
@@ -349,7 +356,7 @@ int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored
     if (!ignored[static_cast<std::size_t>(signal - 1)]) handled.push_back(signal);
   }
   const sigset_t signals = block_signals(handled);
-  block_signals({SIGPIPE, SIGXFSZ, SIGTTIN, SIGCONT});
+  block_signals({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGCONT});
 
   Listeners listeners;
   std::unique_ptr<Mpirun> mpirun;

@@ -7,7 +7,7 @@
 -- | Bounded queues that any PE can use. A queue stays on the PE that made it, which runs every
 -- operation, so both ends can be copied and moved at any time.
 module MPSystem.Channel
-  (Sender, Receiver, ChannelClosed (..), newChannel, send, receive, receiveWithin, close)
+  (Sender, Receiver, ChannelClosed (..), newChannel, send, receive, receiveWithin, close, abandon, dropRequest)
 where
 
 import Control.Applicative (optional, (<|>))
@@ -89,6 +89,14 @@ receiveWithin limit = mask_ . timeout limit . receive
 -- | Ends the channel for every sender. Values already in it can still be received.
 close :: Sender a -> IO ()
 close (Sender ref) = atHome ref (static shut <@> ref)
+
+-- | On its own PE: closes and frees a channel that nobody will read again.
+abandon :: Receiver a -> IO ()
+abandon (Receiver ref) = shut ref >> freeRef ref
+
+-- | For a PE that will not read it again: forgets the request that an interrupted 'receive' has left.
+dropRequest :: Receiver a -> IO ()
+dropRequest (Receiver ref) = endTurn ref Nothing
 
 atHome :: Sendable a => Ref -> Closure (IO a) -> IO a
 atHome ref action = do

@@ -1,7 +1,7 @@
 {-# LANGUAGE RoleAnnotations #-}
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
-module MPSystem.Closure (Closure, unclosure, apply, quote, literal, knownToBe, literals) where
+module MPSystem.Closure (Closure, unclosure, apply, quote, literal, knownToBe, standingFor, literals) where
 
 import Control.Exception (throw)
 import Data.Binary (Binary (..), getWord8, putWord8)
@@ -25,6 +25,8 @@ data Recipe
   | Apply Recipe Recipe
   | Quote Recipe
   | Literal ByteString
+  | -- | The bytes are for 'literals', and do not travel.
+    StandsFor ByteString Recipe
 
 instance IsStatic Closure where
   fromStaticPtr = noinline named
@@ -55,6 +57,10 @@ literal bytes = Closure bytes (Literal bytes)
 knownToBe :: Closure a -> a -> Closure a
 knownToBe ~(Closure _ recipe) value = Closure value recipe
 
+-- | For a closure that holds a handle: 'literals' then gives the data, and not the handle.
+standingFor :: Closure a -> ByteString -> Closure a
+standingFor (Closure value recipe) bytes = Closure value (StandsFor bytes recipe)
+
 -- | The bytes of its arguments. Unlike static keys, they do not change when a program is rebuilt.
 literals :: Closure a -> [ByteString]
 literals (Closure _ whole) = within whole
@@ -63,6 +69,7 @@ literals (Closure _ whole) = within whole
     within (Apply function argument) = within function ++ within argument
     within (Quote recipe) = within recipe
     within (Literal bytes) = [bytes]
+    within (StandsFor bytes _) = [bytes]
 
 -- | The coercions are sound because the functions above build only well-typed recipes, and every
 -- PE runs the same binary.
@@ -73,6 +80,7 @@ rebuild (Static key) = maybe missing deRefStaticPtr (unsafePerformIO (unsafeLook
 rebuild (Apply function argument) = unsafeCoerce (rebuild function) (rebuild argument)
 rebuild (Quote recipe) = unsafeCoerce (fromRecipe recipe)
 rebuild (Literal bytes) = unsafeCoerce bytes
+rebuild (StandsFor _ recipe) = rebuild recipe
 
 fromRecipe :: Recipe -> Closure a
 fromRecipe recipe = Closure (unsafeCoerce (rebuild recipe)) recipe
@@ -86,6 +94,7 @@ instance Binary Recipe where
   put (Apply function argument) = putWord8 1 <> put function <> put argument
   put (Quote recipe) = putWord8 2 <> put recipe
   put (Literal bytes) = putWord8 3 <> put bytes
+  put (StandsFor _ recipe) = put recipe
   get = getWord8 >>= tagged
     where
       tagged 0 = Static <$> get

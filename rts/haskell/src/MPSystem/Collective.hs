@@ -1,5 +1,6 @@
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
 -- | Code that runs on every PE at once, and steps that all take together.
@@ -10,9 +11,10 @@ module MPSystem.Collective (Team, onEveryPe, barrier, broadcast, allReduce) wher
 import Control.Applicative ((<|>))
 import Control.Concurrent.STM
 import Control.Exception (evaluate, throwIO)
-import Control.Monad (foldM, forM_, unless)
+import Control.Monad (foldM, forM_, unless, when)
 import Data.Bits ((.&.))
 import qualified Data.ByteString.Lazy as Lazy
+import Data.IORef (IORef, atomicModifyIORef', newIORef, writeIORef)
 import Data.IntMap.Strict (IntMap, (!))
 import qualified Data.IntMap.Strict as IntMap
 import Data.Proxy (Proxy (..))
@@ -30,7 +32,9 @@ data Team = Team
   { self :: Pe,
     ports :: IntMap (Port (Pe, Part)),
     -- | By sender. None can send a second before its first is taken.
-    inbox :: TVar (IntMap Part)
+    inbox :: TVar (IntMap Part),
+    -- | Whether a step has begun and not finished. After one that throws, the PEs are out of step.
+    inStep :: IORef Bool
   }
 
 -- | What the sender is doing, and its value.
@@ -46,7 +50,7 @@ member Codec action rendezvous = do
   pe <- thisPe
   parts <- newTVarIO mempty
   joinGroup rendezvous (atomically . modifyTVar' parts . uncurry IntMap.insert) $ \members -> do
-    let team = Team pe members parts
+    team <- Team pe members parts <$> newIORef False
     result <- (pure $!!) =<< action team
     result <$ combineAll "the end of its action" team const ()
 
@@ -68,10 +72,12 @@ allReduce = combineAll "allReduce"
 -- | Up a binomial tree and down again. Every step goes this way, so a parent sees any disagreement.
 combineAll :: forall a. Sendable a => String -> Team -> (a -> a -> a) -> a -> IO a
 combineAll name team combine own = do
+  unfinished <- atomicModifyIORef' (inStep team) (True,)
+  when unfinished (throwIO (JobError (name ++ " cannot go on, as an earlier step of this team has not finished")))
   subtotal <- foldM (\total child -> evaluate . combine total . decodeValue =<< hear child) own children
   total <- if rank == 0 then pure (encodeValue subtotal) else tell parent (encodeValue subtotal) >> hear parent
   forM_ (reverse children) (`tell` total)
-  evaluate (decodeValue total)
+  evaluate (decodeValue total) <* writeIORef (inStep team) False
   where
     step = name ++ " (" ++ show (typeRep (Proxy @a)) ++ ")"
     rank = self team - 1

@@ -1,3 +1,4 @@
+{-# LANGUAGE BangPatterns #-}
 {-# LANGUAGE LambdaCase #-}
 {-# LANGUAGE MultiWayIf #-}
 {-# LANGUAGE TupleSections #-}
@@ -128,7 +129,8 @@ sendAll to older entries = do
 receiveAll :: Backend -> (Lazy.ByteString -> IO ()) -> Assemblies -> IO (Maybe (Int, Assemblies))
 receiveAll from deliver = go 0
   where
-    go count assemblies = do
+    -- Or a finished letter would stay in memory until the next long one.
+    go count !assemblies = do
       next <- if count < arrivalsPerRound then probe from else pure Nothing
       case next of
         Nothing -> pure (Just (count, assemblies))

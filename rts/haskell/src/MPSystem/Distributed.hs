@@ -84,7 +84,7 @@ readShared (Shared ref) = resident ref
 -- | The copy of whichever PE runs the closure, as in @parMap (static search \`apply\` shared table)@.
 -- It must be evaluated before the value is freed.
 shared :: forall a. Sendable a => Shared a -> Closure a
-shared handle = static ownCopy `apply` codec @a <@> handle
+shared handle = (static ownCopy `apply` codec @a <@> handle) `standingFor` encodeValue (ownCopy Codec handle)
 
 ownCopy :: Codec a -> Shared a -> a
 ownCopy Codec = unsafePerformIO . readShared

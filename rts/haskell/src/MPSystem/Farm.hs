@@ -6,8 +6,9 @@
 module MPSystem.Farm (foldOnEveryPe) where
 
 import Control.Concurrent (yield)
-import Control.Exception (evaluate, finally, handle, onException)
-import Control.Monad (forM, (<=<))
+import Control.Concurrent.Async (concurrently)
+import Control.Exception (bracket, evaluate, onException)
+import Control.Monad ((<=<))
 import MPSystem.Channel
 import MPSystem.Closure
 import MPSystem.Node (allPes)
@@ -18,15 +19,13 @@ import MPSystem.Sendable
 foldOnEveryPe :: forall a s. (Sendable a, Sendable s) => Closure (s -> a -> IO s) -> s -> [a] -> IO [s]
 foldOnEveryPe step initial tasks = do
   pes <- allPes
-  channel@(pool, _) <- newChannel (2 * length pes)
-  workers <- forM pes $ \pe ->
-    spawnIOAt pe (static drawTasks `apply` codec @a `apply` step <@> initial <@> channel)
-  -- A worker that fails closes the channel, and its future says why.
-  let feed = handle (\ChannelClosed -> pure ()) (mapM_ (send pool) tasks) `finally` close pool
-  (feed >> mapM await workers) `onException` mapM_ requestCancel workers
+  bracket (newChannel (2 * length pes)) (abandon . snd) $ \(pool, source) -> do
+    let worker = static drawTasks `apply` codec @a `apply` step <@> initial <@> source
+        feed = mapM_ (send pool) tasks >> close pool
+    fst <$> concurrently (runOnEach [(pe, worker) | pe <- pes]) feed
 
-drawTasks :: Codec a -> (s -> a -> IO s) -> s -> (Sender a, Receiver a) -> IO s
-drawTasks Codec step initial (pool, source) = go initial `finally` close pool
+drawTasks :: Codec a -> (s -> a -> IO s) -> s -> Receiver a -> IO s
+drawTasks Codec step initial source = go initial `onException` dropRequest source
   where
     -- On the pool's own PE, the yield lets it be refilled and other PEs be served between tasks.
     go state = yield >> receive source >>= maybe (pure state) (go <=< evaluate <=< step state)

@@ -3,7 +3,7 @@
 module MPSystem.Hello (checkBinaries) where
 
 import Control.Exception (throwIO)
-import Control.Monad (unless, when)
+import Control.Monad (unless, when, (<=<))
 import Data.Binary (encode)
 import qualified Data.ByteString.Char8 as Bytes
 import Data.ByteString.Lazy (ByteString, fromStrict)
@@ -38,7 +38,7 @@ executable = "/proc/self/exe"
 nameOfFile :: IO ByteString
 nameOfFile = do
   boot <- withBinaryFile "/proc/sys/kernel/random/boot_id" ReadMode Bytes.hGetLine
-  (_, device, inode) <- withBinaryFile executable ReadMode (\file -> fdStat . fdFD =<< handleToFd file)
+  (_, device, inode) <- withBinaryFile executable ReadMode (fdStat . fdFD <=< handleToFd)
   pure (encode (boot, toInteger device, toInteger inode))
 
 greet :: Backend -> ByteString -> Pe -> IO ()

@@ -2,6 +2,7 @@
 module MPSystem.Job (runJob) where
 
 import Control.Concurrent
+import Control.Concurrent.STM (atomically, readTMVar)
 import Control.Exception
 import Control.Monad (unless, void, when)
 import MPSystem.Backend
@@ -59,9 +60,9 @@ serve node program = do
   (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished communicator))) $
     if nodePe node == mainPe then bracket (launch node program) cancel (const ending) else ending
   where
-    ending = readMVar (nodeEnding node) >>= mapM_ throwIO
+    ending = atomically (readTMVar (nodeEnding node)) >>= mapM_ throwIO
     -- The program's handlers get to clean up, but cannot keep the job alive.
-    cancel task = void (timeout cleanUpMicroseconds (kill task >> finished task))
+    cancel task = endJob node Nothing >> void (timeout cleanUpMicroseconds (kill task >> finished task))
 
 cleanUpMicroseconds :: Int
 cleanUpMicroseconds = 5000000

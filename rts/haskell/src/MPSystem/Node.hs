@@ -1,7 +1,7 @@
 -- | This process's place in the running job.
 module MPSystem.Node (Node (..), joinJob, leaveJob, theNode, thisPe, peCount, allPes, nextPe, endJob) where
 
-import Control.Concurrent (MVar, newEmptyMVar, tryPutMVar)
+import Control.Concurrent.STM (TMVar, atomically, newEmptyTMVarIO, tryPutTMVar)
 import Control.Exception (SomeException, throwIO)
 import Control.Monad (void)
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
@@ -16,7 +16,7 @@ data Node = Node
     -- | Where round-robin placement put the last process.
     nodeLastPlace :: IORef Pe,
     -- | The first reason to end: an exception, or none for a normal end or another PE's notice.
-    nodeEnding :: MVar (Maybe SomeException)
+    nodeEnding :: TMVar (Maybe SomeException)
   }
 
 current :: IORef (Maybe Node)
@@ -30,7 +30,7 @@ joinJob choice = do
   readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
   backend <- start choice
   (pe, count) <- whoAmI backend
-  node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyMVar
+  node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
   (backend, node) <$ atomicWriteIORef current (Just node)
 
 -- | Allows another job.
@@ -59,4 +59,4 @@ nextPe = do
     let next = pe `mod` nodePeCount node + 1 in (next, next)
 
 endJob :: Node -> Maybe SomeException -> IO ()
-endJob node = void . tryPutMVar (nodeEnding node)
+endJob node = void . atomically . tryPutTMVar (nodeEnding node)

@@ -8,7 +8,7 @@ module MPSystem.Pool (workPoolWith, mapReduceWith, Journal (..), JournalError (.
 import Control.Concurrent.Async (waitCatchSTM, withAsync)
 import Control.Concurrent.STM
 import Control.Exception (bracket, throwIO)
-import Control.Monad (void)
+import Control.Monad (void, (<=<))
 import Data.Binary (Binary)
 import Data.Binary.Get (runGetOrFail)
 import qualified Data.ByteString.Lazy as Lazy
@@ -68,5 +68,5 @@ foldArrivals step initial action = do
     withAsync (action port) $ \running ->
       let go state =
             atomically ((Right <$> readTQueue queue) `orElse` (Left <$> waitCatchSTM running))
-              >>= either (either throwIO (\result -> pure (result, state))) (\message -> (go $!) =<< step state message)
+              >>= either (either throwIO (\result -> pure (result, state))) ((go $!) <=< step state)
        in go initial

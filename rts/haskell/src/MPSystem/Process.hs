@@ -16,7 +16,6 @@ module MPSystem.Process
     await,
     waitCatch,
     pollSTM,
-    requestCancel,
     cancelAll,
     runOnEach,
     serveProcesses,
@@ -27,7 +26,7 @@ where
 import Control.Concurrent.Async (AsyncCancelled (..))
 import Control.Concurrent.STM
 import Control.Exception
-import Control.Monad (unless, void, when)
+import Control.Monad (forM_, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.Binary.Get (getRemainingLazyByteString)
 import Data.List (sortOn)
@@ -161,15 +160,15 @@ pollSTM future = fmap result <$> readTVar (outcome future)
     result (Failed failure) = Left (toException failure)
     result Cancelled = Left (toException AsyncCancelled)
 
--- | Never waits.
-requestCancel :: Future a -> IO ()
-requestCancel future = do
-  running <- isNothing <$> readTVarIO (outcome future)
-  when running (order (place future) (Cancel (identity future)))
-
--- | Returns once they have all ended.
+-- | Returns once they have all ended, or the job is ending and they may never say so.
 cancelAll :: [Future a] -> IO ()
-cancelAll futures = mapM_ requestCancel futures >> mapM_ waitCatch futures
+cancelAll futures = do
+  ending <- nodeEnding <$> theNode
+  forM_ futures $ \future -> do
+    running <- isNothing <$> readTVarIO (outcome future)
+    when running (order (place future) (Cancel (identity future)))
+  forM_ futures $ \future ->
+    atomically ((check . isJust =<< readTVar (outcome future)) `orElse` void (readTMVar ending))
 
 -- | Runs the actions side by side. If one fails or the caller is interrupted, the rest are cancelled.
 runOnEach :: Sendable a => [(Pe, Closure (IO a))] -> IO [a]

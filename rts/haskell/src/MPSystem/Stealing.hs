@@ -226,7 +226,7 @@ helpUntil worker depth condition = afresh
 
     runStolen :: Depth -> Ref -> Int -> Codec a -> Task a -> IO ()
     runStolen its victim ticket Codec task = do
-      modifyIORef' (victims worker) (\known -> victim : filter (/= victim) known)
+      modifyIORef' (victims worker) (\known -> let others = filter (/= victim) known in length others `seq` victim : others)
       tell victim . Result ticket . encodeValue =<< run worker its task
 
 -- | Offers a child to the other PEs. Its result is evaluated fully if it travels, and otherwise only
