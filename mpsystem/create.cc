@@ -2,15 +2,15 @@
 #include <map>
 #include <mutex>
 
+#include "mpsystem/base/settings.h"
 #include "mpsystem/core/foreign_endpoint.h"
 #include "mpsystem/core/native_endpoint.h"
-#include "mpsystem/base/settings.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/hybrid/bootstrap.h"
 #include "mpsystem/local/bootstrap.h"
-#include "mpsystem/observe/observe.h"
 #include "mpsystem/mpi/bootstrap.h"
 #include "mpsystem/mpi/communicator.h"
+#include "mpsystem/observe/observe.h"
 
 namespace mpsystem {
 namespace {
@@ -43,12 +43,14 @@ std::unique_ptr<MPSystem> create_built_in(std::optional<MPI_Comm> embedded_in,
   if (local) {
     bootstrap = std::make_unique<local::LocalBootstrap>(settings);
   } else if (settings.backend == "hybrid") {
-    bootstrap = std::make_unique<hybrid::HybridBootstrap>(embedded_in, settings, options.main_thread_only);
+    bootstrap =
+        std::make_unique<hybrid::HybridBootstrap>(embedded_in, settings, options.main_thread_only);
   } else {
-    bootstrap = std::make_unique<mpi::MpiBootstrap>(embedded_in, settings, options.main_thread_only);
+    bootstrap =
+        std::make_unique<mpi::MpiBootstrap>(embedded_in, settings, options.main_thread_only);
   }
-  return observe::wrap(std::make_unique<NativeEndpoint>(std::move(bootstrap), options, settings), options,
-                       settings);
+  return observe::wrap(std::make_unique<NativeEndpoint>(std::move(bootstrap), options, settings),
+                       options, settings);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "mpsystem/threads.h"
 
-#include "mpsystem/core/native_endpoint.h"
 #include "mpsystem/base/settings.h"
+#include "mpsystem/core/native_endpoint.h"
 #include "mpsystem/observe/observe.h"
 #include "mpsystem/threads/bootstrap.h"
 
@@ -11,7 +11,8 @@ std::vector<std::unique_ptr<MPSystem>> create_threads(Pe pe_count, const Options
   Settings settings = Settings::read(options);
   settings.main_rank = 0;  // threads have no ranks
   // First, so that a bad count is not taken for a bad setting.
-  auto bootstraps = threads::make_bootstraps(pe_count, settings.problem.empty() ? settings : Settings());
+  auto bootstraps =
+      threads::make_bootstraps(pe_count, settings.problem.empty() ? settings : Settings());
   if (const std::string problem = settings.problem_in(pe_count, std::nullopt); !problem.empty()) {
     throw Error(0, problem);
   }

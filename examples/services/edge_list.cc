@@ -23,7 +23,8 @@ bool starts_with_error_value(std::string_view text) {
   const std::string_view cell = text.substr(0, text.find_first_of(" \t,;\""));
   if (!cell.starts_with('#') || cell.size() < 3) return false;
   if (cell.find_first_not_of('#') == std::string_view::npos) {
-    return text.find_first_of(",;\t") == cell.size() && text.find_first_of("0123456789") == cell.size() + 1;
+    return text.find_first_of(",;\t") == cell.size() &&
+           text.find_first_of("0123456789") == cell.size() + 1;
   }
   const auto is_lower = [](unsigned char each) { return std::islower(each) != 0; };
   return std::ranges::none_of(cell, is_lower) &&
@@ -70,7 +71,8 @@ class EdgeReader {
       if (edges_ == 0 && comment < line.size()) header_.read_comment(line.substr(comment));
     } else if (header_.sizes_follow) {
       header_.read_sizes(fields_);
-    } else if (edges_ == 0 && header_.names == 0 && std::ranges::count_if(fields_, is_word) >= 2 && is_word(fields_[0])) {
+    } else if (edges_ == 0 && header_.names == 0 && std::ranges::count_if(fields_, is_word) >= 2 &&
+               is_word(fields_[0])) {
       header_.read_column_names(fields_);
     } else {
       return read_edge();
@@ -82,9 +84,11 @@ class EdgeReader {
 
   [[nodiscard]] std::vector<std::string> finish() const {
     std::vector<std::string> remarks;
-    if (header_.directed) remarks.push_back(path_ + ": the graph is directed, but each edge is followed both ways");
+    if (header_.directed)
+      remarks.push_back(path_ + ": the graph is directed, but each edge is followed both ways");
     if (header_.edge_count.value_or(edges_) != edges_) {
-      remarks.push_back(path_ + ": the header counts " + std::to_string(*header_.edge_count) + " edges, but there are " + std::to_string(edges_));
+      remarks.push_back(path_ + ": the header counts " + std::to_string(*header_.edge_count) +
+                        " edges, but there are " + std::to_string(edges_));
       if (header_.count_is_exact) fail(remarks.back());
     }
     return remarks;
@@ -94,12 +98,15 @@ class EdgeReader {
   Edge read_edge() {
     // A data frame saved with its row numbers has no name for them.
     if (columns_ == 0 && header_.names != 0 && fields_.size() > header_.names) {
-      fail("found " + std::to_string(fields_.size()) + " columns under " + std::to_string(header_.names) + " names");
+      fail("found " + std::to_string(fields_.size()) + " columns under " +
+           std::to_string(header_.names) + " names");
     }
     const std::size_t least = std::max(header_.from_column, header_.to_column) + 1;
-    if (columns_ == 0 && fields_.size() <= std::max(most_columns, header_.names)) columns_ = fields_.size();
+    if (columns_ == 0 && fields_.size() <= std::max(most_columns, header_.names))
+      columns_ = fields_.size();
     if (fields_.size() < least || fields_.size() != columns_) {
-      fail("expected " + std::to_string(std::max(columns_, least)) + " columns, found " + std::to_string(fields_.size()));
+      fail("expected " + std::to_string(std::max(columns_, least)) + " columns, found " +
+           std::to_string(fields_.size()));
     }
     ++edges_;
     return {.from = vertex(fields_[header_.from_column]),
@@ -126,7 +133,8 @@ class EdgeReader {
 
 }  // namespace
 
-std::vector<std::string> read_edge_list(const std::string& path, const std::function<void(Edge)>& take) {
+std::vector<std::string> read_edge_list(const std::string& path,
+                                        const std::function<void(Edge)>& take) {
   std::ifstream file(path);
   EdgeReader reader(path);
   for (std::string text; std::getline(file, text);) {

@@ -21,4 +21,5 @@ inline constexpr Vertex second_side = Vertex{1} << 63U;
 // the columns. Anything else throws std::runtime_error with the file's name and the line's number.
 //
 // Returns a line for each thing that the header says and the edges do not show.
-std::vector<std::string> read_edge_list(const std::string& path, const std::function<void(Edge)>& take);
+std::vector<std::string> read_edge_list(const std::string& path,
+                                        const std::function<void(Edge)>& take);

@@ -15,17 +15,22 @@ using Words = std::vector<std::string>;
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char each) { return std::tolower(each); });
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char each) { return std::tolower(each); });
   return lower;
 }
 
-bool is_one_of(const std::string& word, const Words& choices) { return std::ranges::count(choices, word) > 0; }
+bool is_one_of(const std::string& word, const Words& choices) {
+  return std::ranges::count(choices, word) > 0;
+}
 
-std::optional<std::size_t> column_named(const std::vector<std::string_view>& fields, const Words& starts) {
+std::optional<std::size_t> column_named(const std::vector<std::string_view>& fields,
+                                        const Words& starts) {
   for (std::size_t column = 0; column < fields.size(); ++column) {
     const std::string name = lower_case(fields[column]);
     if (std::ranges::any_of(starts, [&](const std::string& start) {
-          return name == start || name.starts_with(start + "_") || name.starts_with(start + "node") || name == start + "id";
+          return name == start || name.starts_with(start + "_") ||
+                 name.starts_with(start + "node") || name == start + "id";
         })) {
       return column;
     }
@@ -36,8 +41,10 @@ std::optional<std::size_t> column_named(const std::vector<std::string_view>& fie
 }  // namespace
 
 void GraphHeader::read_comment(std::string_view comment) {
-  std::string text = lower_case(comment.substr(std::min(comment.find_first_not_of("#%"), comment.size())));
-  std::ranges::replace_if(text, [](char each) { return each == ',' || each == ';' || each == '"'; }, ' ');
+  std::string text =
+      lower_case(comment.substr(std::min(comment.find_first_not_of("#%"), comment.size())));
+  std::ranges::replace_if(
+      text, [](char each) { return each == ',' || each == ';' || each == '"'; }, ' ');
   std::istringstream stream(text);
   Words words(std::istream_iterator<std::string>(stream), {});
   const bool follows_konect_line = std::exchange(after_konect_line_, false);
@@ -48,7 +55,8 @@ void GraphHeader::read_comment(std::string_view comment) {
     sizes_follow = true;
     directed = words[4] == "general";
   } else if (comment.starts_with('%') && is_one_of(words[0], {"sym", "asym", "bip"})) {
-    if (words[1] == "dynamic") throw std::runtime_error("a dynamic graph's lines also remove edges");
+    if (words[1] == "dynamic")
+      throw std::runtime_error("a dynamic graph's lines also remove edges");
     bipartite = words[0] == "bip";
     directed = words[0] == "asym";
     after_konect_line_ = true;
@@ -60,13 +68,16 @@ void GraphHeader::read_comment(std::string_view comment) {
   } else if (words[0] == "directed") {
     directed = true;
   } else if (words[0] == "bipartite") {
-    throw std::runtime_error("a bipartite graph's sides may or may not be numbered apart. If they are, make this line '% bip'; if not, delete it");
+    throw std::runtime_error(
+        "a bipartite graph's sides may or may not be numbered apart. If they are, make this line "
+        "'% bip'; if not, delete it");
   }
 }
 
 void GraphHeader::read_sizes(const std::vector<std::string_view>& fields) {
   sizes_follow = false;
-  if (fields.size() != 3 || !std::ranges::all_of(fields, [](auto field) { return parse_number(field).has_value(); })) {
+  if (fields.size() != 3 ||
+      !std::ranges::all_of(fields, [](auto field) { return parse_number(field).has_value(); })) {
     throw std::runtime_error("expected the numbers of rows, columns and entries");
   }
   bipartite = parse_number(fields[0]) != parse_number(fields[1]);
@@ -81,7 +92,8 @@ void GraphHeader::read_column_names(const std::vector<std::string_view>& fields)
   if (from && to) {
     from_column = *from;
     to_column = *to;
-  } else if (column_named({fields[0], fields[1]}, {"weight", "time", "timestamp", "rating", "index"})) {
+  } else if (column_named({fields[0], fields[1]},
+                          {"weight", "time", "timestamp", "rating", "index"})) {
     throw std::runtime_error("the first two columns are not vertices; name those 'from' and 'to'");
   }
 }

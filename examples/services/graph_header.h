@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-// What the lines before the first edge say about a graph. Each function throws std::runtime_error if
-// they say something that cannot be honoured.
+// What the lines before the first edge say about a graph. Each function throws std::runtime_error
+// if they say something that cannot be honoured.
 struct GraphHeader {
   void read_comment(std::string_view comment);
   // The line that follows a Matrix Market banner.

@@ -7,7 +7,8 @@
 namespace mpsystem {
 
 void assertion_failed(const char* condition, const char* file, int line) noexcept {
-  (Diagnostic(0) << "internal error at " << file << ":" << line << ": expected " << condition).print();
+  (Diagnostic(0) << "internal error at " << file << ":" << line << ": expected " << condition)
+      .print();
   std::abort();
 }
 

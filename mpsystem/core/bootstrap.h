@@ -31,7 +31,8 @@ class Bootstrap {
   Bootstrap& operator=(const Bootstrap&) = delete;
   virtual ~Bootstrap() = default;
 
-  // Sets context.pacing, whose event count must live as long as the Bootstrap. May wait for the other PEs.
+  // Sets context.pacing, whose event count must live as long as the Bootstrap. May wait for the
+  // other PEs.
   virtual Membership join(Context& context) = 0;
 
   // The counting barrier. `for_each_pe[0]` is for PE 1, and stays valid until the barrier is done.

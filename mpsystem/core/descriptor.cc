@@ -20,7 +20,8 @@ Descriptor::~Descriptor() { close(fd_); }
 
 void Descriptor::make_readable() {
   ++written_;
-  if (eventfd_write(fd_, 1) != 0) abort_job(Diagnostic(0) << "the job's descriptor has been closed");
+  if (eventfd_write(fd_, 1) != 0)
+    abort_job(Diagnostic(0) << "the job's descriptor has been closed");
 }
 
 void Descriptor::drain() {

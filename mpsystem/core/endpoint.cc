@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
-#include "mpsystem/core/limits.h"
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/base/pe_range.h"
+#include "mpsystem/core/limits.h"
 
 namespace mpsystem {
 namespace {
@@ -218,7 +218,8 @@ void Endpoint::reject_call(const char* name) const {
   switch (state_.load()) {
     case State::in_call:
       // The interrupted call may be halfway through a frame, so not even quit is safe.
-      abort_job(Diagnostic(info_.this_pe) << "aborting the job: " << name << " interrupted another call");
+      abort_job(Diagnostic(info_.this_pe)
+                << "aborting the job: " << name << " interrupted another call");
     case State::created:
       when = "before start";
       break;

@@ -22,9 +22,9 @@ class EventFlags {
 // What a PE's threads sleep on and any thread or process notifies. All zero bytes is a
 // valid EventCount.
 //
-// A sleeper arms it, looks once more for work, then sleeps. A notifier publishes work, then notifies.
-// All four steps must be sequentially consistent: then the sleeper sees the work, or the notifier
-// sees it armed.
+// A sleeper arms it, looks once more for work, then sleeps. A notifier publishes work, then
+// notifies. All four steps must be sequentially consistent: then the sleeper sees the work, or the
+// notifier sees it armed.
 class EventCount {
  public:
   using Ticket = std::uint32_t;
@@ -32,12 +32,14 @@ class EventCount {
   Ticket arm();
   // Spares the next notifier a system call, unless another sleeper needs it.
   void disarm(Ticket ticket);
-  [[nodiscard]] bool notified_since(Ticket ticket) const { return ticket_of(word_.load()) != ticket; }
+  [[nodiscard]] bool notified_since(Ticket ticket) const {
+    return ticket_of(word_.load()) != ticket;
+  }
   // Returns when notified, after `limit`, or early on a signal.
   void sleep(Ticket ticket, Duration limit) noexcept;
 
-  // As arm, for a PE that sleeps on its descriptor: the next notification raises `notified` on the relay.
-  // Returns whether that is new.
+  // As arm, for a PE that sleeps on its descriptor: the next notification raises `notified` on the
+  // relay. Returns whether that is new.
   bool watch() { return (word_.fetch_or(watched_bit) & watched_bit) == 0; }
   [[nodiscard]] bool watched() const { return (word_.load() & watched_bit) != 0; }
   EventFlags& relay() { return relay_; }

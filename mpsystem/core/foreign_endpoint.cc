@@ -66,9 +66,9 @@ void ForeignEndpoint::start() {
   auto transport = std::make_unique<ForeignTransport>(*backend_, context);
   transport_ = transport.get();
   // The backend does the spinning and the sleeping. Only a descriptor brings a helper thread to it.
-  context.pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration limit) {
-                      transport_->wait(limit);
-                    }};
+  context.pacing = {.event_count = &event_count_,
+                    .must_poll = true,
+                    .sleep = [this](Duration limit) { transport_->wait(limit); }};
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
   begin_traffic(std::move(transports));

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "mpsystem/base/settings.h"
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/foreign_transport.h"
-#include "mpsystem/base/settings.h"
 
 namespace mpsystem {
 

@@ -35,7 +35,7 @@ void Helper::summon() noexcept {
   } catch (const std::exception& failure) {
     // It is not asked for again, as nothing parks.
     (Diagnostic(self_) << "warning: no helper thread (" << failure.what()
-                 << "); sends advance only during calls")
+                       << "); sends advance only during calls")
         .print();
   }
 }

@@ -27,8 +27,8 @@ class Helper {
   // Made on first use. Throws Error if it or the thread cannot be had.
   int descriptor();
   [[nodiscard]] bool has_descriptor() const { return descriptor_.has_value(); }
-  // Drains the descriptor, and has the next event make it readable. As with EventCount::arm, the caller
-  // must then look once more.
+  // Drains the descriptor, and has the next event make it readable. As with EventCount::arm, the
+  // caller must then look once more.
   void watch();
 
  private:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
+#include "mpsystem/base/pe_range.h"
 #include "mpsystem/error.h"
 #include "mpsystem/opcodes.h"
-#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "mpsystem/core/byte_queue.h"
 #include "mpsystem/base/fifo.h"
+#include "mpsystem/core/byte_queue.h"
 #include "mpsystem/extended.h"
 
 namespace mpsystem {

@@ -4,14 +4,17 @@
 #include <tuple>
 #include <utility>
 
-#include "mpsystem/core/foreign_endpoint.h"
 #include "mpsystem/base/diagnostic.h"
+#include "mpsystem/core/foreign_endpoint.h"
 #include "mpsystem/core/shutdown.h"
 
 namespace mpsystem {
 
-NativeEndpoint::NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Options& options, const Settings& settings)
-    : bootstrap_(std::move(bootstrap)), quit_timeout_(settings.quit_timeout), wants_helper_(settings.progress) {
+NativeEndpoint::NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Options& options,
+                               const Settings& settings)
+    : bootstrap_(std::move(bootstrap)),
+      quit_timeout_(settings.quit_timeout),
+      wants_helper_(settings.progress) {
   set_system_opcodes(options.notice_opcode, options.system_opcodes);
 }
 
@@ -101,7 +104,8 @@ void NativeEndpoint::abandon(int error, const char* how) {
   const State state = state_;
   if (forked() || state == State::created || state == State::finished) return;
   if (state == State::in_call || state == State::gathering) {
-    abort_job(Diagnostic(info_.this_pe) << "aborting the job: it " << how << " during a call", error);
+    abort_job(Diagnostic(info_.this_pe) << "aborting the job: it " << how << " during a call",
+              error);
   }
   // Before sync a worker may leave in peace: a runtime that only prints its version does so.
   if (error != 0 || (info_.this_pe != main_pe && state == State::running)) {
@@ -117,7 +121,9 @@ void NativeEndpoint::wake() noexcept {
   if (EventCount* const event_count = event_count_) event_count->notify();
 }
 
-void NativeEndpoint::gather_at_quit(Gather gather) { gathers_.push_back(guarded(std::move(gather))); }
+void NativeEndpoint::gather_at_quit(Gather gather) {
+  gathers_.push_back(guarded(std::move(gather)));
+}
 
 Counters NativeEndpoint::counters() const {
   return exclusively([this] { return read_counters(); });

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "mpsystem/base/settings.h"
+#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
-#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/core/monitor.h"
-#include "mpsystem/base/settings.h"
 #include "mpsystem/core/watchdog.h"
 
 namespace mpsystem {
@@ -12,7 +12,8 @@ namespace mpsystem {
 // The MPSystem of every built-in backend. They differ only in their Bootstrap.
 class NativeEndpoint final : public Endpoint {
  public:
-  NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Options& options, const Settings& settings);
+  NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Options& options,
+                 const Settings& settings);
   ~NativeEndpoint() override;
 
   void start() override;

@@ -40,7 +40,9 @@ struct Signal {
   enum class Kind : std::uint8_t { ready, go, end, quitting };
   static constexpr std::size_t kind_count = 4;
   // The others go from the main PE.
-  static constexpr bool goes_to_main(Kind kind) { return kind == Kind::ready || kind == Kind::quitting; }
+  static constexpr bool goes_to_main(Kind kind) {
+    return kind == Kind::ready || kind == Kind::quitting;
+  }
 
   Kind kind = Kind::ready;
   Pe peer = 0;  // the receiver when sending, the sender on arrival

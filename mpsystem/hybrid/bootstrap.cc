@@ -10,8 +10,8 @@
 
 namespace mpsystem::hybrid {
 
-mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicator& all, Context& context,
-                                               const JobInfo& info) {
+mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicator& all,
+                                                           Context& context, const JobInfo& info) {
   const shm::Neighbours host(info);
   shm::Segment segment(host.pes.size(), settings().ring_size);
 
@@ -45,7 +45,8 @@ mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicat
   });
 
   if (std::ranges::find(failed, 1) - failed.begin() == all.rank()) {
-    (Diagnostic(info.this_pe) << "no shared memory (" << failure << "); hosts without it use MPI alone")
+    (Diagnostic(info.this_pe) << "no shared memory (" << failure
+                              << "); hosts without it use MPI alone")
         .print();
   }
   if (std::ranges::any_of(host.pes, [&](Pe pe) { return failed[pe - 1] != 0; })) {

@@ -14,7 +14,8 @@ class HybridBootstrap final : public mpi::MpiBootstrap {
   Shortcut find_shortcut(const mpi::Communicator& all, Context& context,
                          const JobInfo& info) override;
 
-  // Mapped for as long as the Bootstrap lives, since wake may notify its event count even after quit.
+  // Mapped for as long as the Bootstrap lives, since wake may notify its event count even after
+  // quit.
   os::Mapping memory_;
 };
 

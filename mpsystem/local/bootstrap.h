@@ -31,7 +31,8 @@ class LocalBootstrap final : public Bootstrap {
   std::optional<Group> group_;
   bool launched_ = false;  // by mprun, as a job of this backend
   Pe self_ = 0;
-  // Mapped for as long as the Bootstrap lives, since wake may notify its event count even after quit.
+  // Mapped for as long as the Bootstrap lives, since wake may notify its event count even after
+  // quit.
   os::Mapping memory_;
 };
 

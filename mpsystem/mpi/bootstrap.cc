@@ -98,8 +98,8 @@ Membership MpiBootstrap::join(Context& context) {
   }
   HostLoad load = load_on_host(placements, leader);
   load.at_most_awake = std::move(shortcut.at_most_awake);
-  context.pacing = Pacing::on(info.shared_memory ? *shortcut.event_count : private_event_count_, std::move(load),
-                              needs_network);
+  context.pacing = Pacing::on(info.shared_memory ? *shortcut.event_count : private_event_count_,
+                              std::move(load), needs_network);
   return membership;
 }
 

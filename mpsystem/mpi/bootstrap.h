@@ -4,12 +4,12 @@
 #include <memory>
 #include <optional>
 
-#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/base/settings.h"
+#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/mpi/communicator.h"
 #include "mpsystem/mpi/library.h"
-#include "mpsystem/mpi/wire.h"
 #include "mpsystem/mpi/mpich.h"
+#include "mpsystem/mpi/wire.h"
 
 namespace mpsystem::mpi {
 
@@ -32,7 +32,7 @@ class MpiBootstrap : public Bootstrap {
  protected:
   struct Shortcut {
     std::unique_ptr<Transport> transport;  // reaches the other PEs of this host, if there are any
-    EventCount* event_count = nullptr;                  // which they notify; null if there is no shortcut
+    EventCount* event_count = nullptr;     // which they notify; null if there is no shortcut
     std::function<bool(std::size_t)> at_most_awake{};  // for HostLoad
   };
 

@@ -6,9 +6,9 @@
 #include "mpsystem/error.h"
 #include "mpsystem/launcher/launcher.h"
 #include "mpsystem/mpi/check.h"
+#include "mpsystem/mpi/mpich.h"
 #include "mpsystem/mpi/process_state.h"
 #include "mpsystem/os/signal_block.h"
-#include "mpsystem/mpi/mpich.h"
 
 namespace mpsystem::mpi {
 namespace {

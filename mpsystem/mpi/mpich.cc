@@ -30,8 +30,10 @@ void greet_everyone(const Communicator& all) {
   std::vector<MPI_Request> sends(receives.size());
   for (std::size_t index = 0; index < receives.size(); ++index) {
     const int peer = static_cast<int>(index);
-    check(all.pe(), "MPI_Irecv", MPI_Irecv(nullptr, 0, MPI_BYTE, peer, tag, all.get(), &receives[index]));
-    check(all.pe(), "MPI_Isend", MPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, all.get(), &sends[index]));
+    check(all.pe(), "MPI_Irecv",
+          MPI_Irecv(nullptr, 0, MPI_BYTE, peer, tag, all.get(), &receives[index]));
+    check(all.pe(), "MPI_Isend",
+          MPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, all.get(), &sends[index]));
   }
   for (MPI_Request& request : receives) all.await("MPI_Irecv", MPI_SUCCESS, request);
   for (MPI_Request& request : sends) all.await("MPI_Isend", MPI_SUCCESS, request);
@@ -60,19 +62,22 @@ void unlink_shared_files() {
 FinalizeGuard::FinalizeGuard(int pe_count, int pes_elsewhere) {
   if (major_version == 0 || major_version >= 5) return;
   // One host uses TCP only when told to.
-  tcp_peers_ = variable("UCX_TLS").find("tcp") != std::string_view::npos ? pe_count - 1 : pes_elsewhere;
+  tcp_peers_ =
+      variable("UCX_TLS").find("tcp") != std::string_view::npos ? pe_count - 1 : pes_elsewhere;
 }
 
 std::string FinalizeGuard::reserve_descriptors() const {
   rlimit limit{};
   if (tcp_peers_ == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return {};
-  const rlim_t needed = open_descriptors().size() + spare_descriptors + descriptors_per_peer * static_cast<rlim_t>(tcp_peers_);
+  const rlim_t needed = open_descriptors().size() + spare_descriptors +
+                        descriptors_per_peer * static_cast<rlim_t>(tcp_peers_);
   if (limit.rlim_cur >= needed) return {};
   // The program keeps the room that it had, as far as that goes.
   const rlimit raised{std::min(limit.rlim_cur + needed, limit.rlim_max), limit.rlim_max};
   if (raised.rlim_cur >= needed && setrlimit(RLIMIT_NOFILE, &raised) == 0) return {};
-  return "talking to " + std::to_string(tcp_peers_) + " PEs over TCP may take " + std::to_string(needed) +
-         " open files, but the limit (ulimit -n) is " + std::to_string(limit.rlim_max);
+  return "talking to " + std::to_string(tcp_peers_) + " PEs over TCP may take " +
+         std::to_string(needed) + " open files, but the limit (ulimit -n) is " +
+         std::to_string(limit.rlim_max);
 }
 
 void FinalizeGuard::prepare(const Communicator& all, bool greet) const {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "mpsystem/core/byte_queue.h"
 #include "mpsystem/base/fifo.h"
+#include "mpsystem/core/byte_queue.h"
 #include "mpsystem/net/burst.h"
 #include "mpsystem/net/frame.h"
 #include "mpsystem/net/wire.h"
@@ -81,8 +81,6 @@ class Flows {
   std::vector<PerLane<std::unique_ptr<Flow>>> by_pe_;
 };
 
-constexpr Tag tag_for(Lane lane) {
-  return lane == Lane::system ? Tag::system : Tag::data;
-}
+constexpr Tag tag_for(Lane lane) { return lane == Lane::system ? Tag::system : Tag::data; }
 
 }  // namespace mpsystem::net

@@ -120,8 +120,8 @@ void Sender::announce(Flow& flow, Opcode opcode, std::size_t size) {
 // accounts for every body too.
 void Sender::post_body(Flow& flow) {
   Body& body = flow.bodies.push(std::exchange(flow.filling_body, {}));
-  body.request = {wire_, wire_.send(flow.peer, Tag::body, {body.chunk.data(), body.size},
-                                    Mode::synchronous)};
+  body.request = {
+      wire_, wire_.send(flow.peer, Tag::body, {body.chunk.data(), body.size}, Mode::synchronous)};
 }
 
 bool Sender::post_frame(Flow& flow) {
@@ -131,8 +131,8 @@ bool Sender::post_frame(Flow& flow) {
   const FrameHeader header{.lane = flow.lane,
                            .credits = flow.credits_due(),
                            .value = system == nullptr ? 0 : system->frames_posted};
-  flow.flight = {wire_, wire_.send(flow.peer, tag_for(flow.lane), flow.filling.seal(header),
-                                   Mode::standard)};
+  flow.flight = {
+      wire_, wire_.send(flow.peer, tag_for(flow.lane), flow.filling.seal(header), Mode::standard)};
   std::swap(flow.filling, flow.flying);
   flow.filling.clear();
   flow.credits_owed -= header.credits;

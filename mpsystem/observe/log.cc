@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "mpsystem/base/assert.h"
-#include "mpsystem/launcher/launcher.h"
 #include "mpsystem/base/pe_range.h"
+#include "mpsystem/launcher/launcher.h"
 
 namespace mpsystem::observe {
 namespace {

@@ -41,7 +41,7 @@ void Report::take_spans(Pe pe, Bytes blob, const ClockExchange& clocks, const Jo
   timeline_->finish(job);
   if (const std::uint64_t dropped = timeline_->dropped_spans(); dropped != 0) {
     (Diagnostic(0) << "warning: the trace dropped " << std::to_string(dropped)
-             << " events; raise MPSYSTEM_TRACE_MEMORY to keep more")
+                   << " events; raise MPSYSTEM_TRACE_MEMORY to keep more")
         .print();
   }
 }

@@ -3,10 +3,10 @@
 #include <limits>
 #include <string>
 
+#include "mpsystem/base/pe_range.h"
 #include "mpsystem/services/detail/batch.h"
 #include "mpsystem/services/detail/collective.h"
 #include "mpsystem/services/detail/routes.h"
-#include "mpsystem/base/pe_range.h"
 
 namespace mpsystem {
 
@@ -25,7 +25,9 @@ class ActiveMessages::Engine {
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
-  ~Engine() { exchange_.mailboxes().batches().claimed = exchange_.mailboxes().batches().wakes = false; }
+  ~Engine() {
+    exchange_.mailboxes().batches().claimed = exchange_.mailboxes().batches().wakes = false;
+  }
 
   void end_waits() { exchange_.wake_for(exchange_.mailboxes().batches()); }
 
@@ -87,7 +89,9 @@ class ActiveMessages::Engine {
     return number >= 1 && number <= handlers_.size();
   }
 
-  Destination& destination_to(Pe pe) { return destinations_[pe - 1] ? *destinations_[pe - 1] : add_destination(pe); }
+  Destination& destination_to(Pe pe) {
+    return destinations_[pe - 1] ? *destinations_[pe - 1] : add_destination(pe);
+  }
 
   [[gnu::cold]] Destination& add_destination(Pe pe) {
     auto& destination = destinations_[pe - 1] = std::make_unique<Destination>();
@@ -185,7 +189,8 @@ class ActiveMessages::Engine {
   void forward(Pe origin, detail::Run run) {
     Destination& destination = destination_to(std::exchange(run.header.pe, origin));
     run.header.forwarded = 1;
-    if (!destination.batch.has_room_for_run(run.messages.size())) make_room(destination, run.messages.size());
+    if (!destination.batch.has_room_for_run(run.messages.size()))
+      make_room(destination, run.messages.size());
     filling(destination).append(run);
   }
 
@@ -234,8 +239,9 @@ class ActiveMessages::Engine {
 
   Exchange& exchange_;
   std::vector<Pe> next_hops_;
-  std::vector<std::unique_ptr<Destination>> destinations_;  // by next hop; null until it is first used
-  std::vector<Destination*> filled_;                 // includes every destination whose batch is not empty
+  std::vector<std::unique_ptr<Destination>>
+      destinations_;                  // by next hop; null until it is first used
+  std::vector<Destination*> filled_;  // includes every destination whose batch is not empty
   std::vector<Entry> handlers_;
   std::int64_t shipped_less_handled_ = 0;
   State state_ = State::idle;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "mpsystem/base/block.h"
-#include "mpsystem/services/detail/collective.h"
 #include "mpsystem/base/pe_range.h"
+#include "mpsystem/services/detail/collective.h"
 
 namespace mpsystem::detail {
 namespace {
@@ -21,8 +21,9 @@ void for_each_piece(Span data, std::size_t element_size, Visit visit) {
 }
 
 void check_root(const Collective& collective, Pe root) {
-  if (!is_pe(root, collective.pe_count())) {
-    collective.fail(no_such_pe(root, collective.pe_count()) + ", one of which must be the root");
+  if (!is_pe(root, collective.everyone().count)) {
+    collective.fail(no_such_pe(root, collective.everyone().count) +
+                    ", one of which must be the root");
   }
 }
 

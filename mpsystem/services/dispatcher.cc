@@ -42,7 +42,7 @@ struct Dispatcher::State {
   std::unique_ptr<Extended> backend;
   std::optional<detail::Exchange> exchange{};  // from sync on; services refer to it even after quit
   std::atomic<Phase> phase = Phase::made;  // a concurrent backend's callers may quit at any time
-  std::recursive_mutex leaving;            // a second quit must not cut the notices of departure short
+  std::recursive_mutex leaving;  // a second quit must not cut the notices of departure short
   os::Process process;
 };
 

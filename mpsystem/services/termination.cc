@@ -15,7 +15,9 @@ namespace mpsystem {
 class Termination::Detector {
  public:
   Detector(detail::Exchange& exchange, std::span<const Opcode> opcodes)
-      : exchange_(exchange), mailbox_(exchange.mailboxes().termination()), self_(exchange.this_pe()) {
+      : exchange_(exchange),
+        mailbox_(exchange.mailboxes().termination()),
+        self_(exchange.this_pe()) {
     if (!opcodes.empty() && std::ranges::max(opcodes) > max_opcode) {
       fail(opcodes::too_high(std::ranges::max(opcodes)));
     }

@@ -140,8 +140,7 @@ bool BodyReader::take(std::byte* into) {
     return sender_.sending.load() && !local_.control_block().has_system_news();
   };
   while (read_ < size_) {
-    if (read_some(into) || budget.await([&] { return available() > 0; }, sender_at_work))
-      continue;
+    if (read_some(into) || budget.await([&] { return available() > 0; }, sender_at_work)) continue;
     // The caller gets its buffer back, so that a stalled sender holds nobody else up.
     MPSYSTEM_ASSERT(into != nullptr);
     stalled_ = true;

@@ -21,8 +21,8 @@ class SendingFlag {
 
 }  // namespace
 
-BodyWriter::BodyWriter(const Local& local, Pool& pool, Producer& producer, std::size_t to_slot, Pe to,
-                       std::size_t direct_size)
+BodyWriter::BodyWriter(const Local& local, Pool& pool, Producer& producer, std::size_t to_slot,
+                       Pe to, std::size_t direct_size)
     : local_(local),
       pool_(pool),
       producer_(producer),

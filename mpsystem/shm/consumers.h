@@ -9,8 +9,8 @@
 
 namespace mpsystem::shm {
 
-// One lane's consumers, served in turn. Only those marked active in the control block are looked at, so
-// a poll costs no more for having many neighbours.
+// One lane's consumers, served in turn. Only those marked active in the control block are looked
+// at, so a poll costs no more for having many neighbours.
 class Consumers {
  public:
   Consumers(const Local& local, Lane lane, const Neighbours& host, Transport& transport);
@@ -53,9 +53,9 @@ class Consumers {
   ControlBlock& control_block_;
   Lane lane_;
   unsigned active_polls_;
-  std::size_t words_;                           // of the control block, that this host's slots use
+  std::size_t words_;  // of the control block, that this host's slots use
   std::vector<std::unique_ptr<Consumer>> consumers_;  // by slot
-  std::vector<std::uint16_t> slot_from_;        // by PE number: the first slot in turn from there
+  std::vector<std::uint16_t> slot_from_;  // by PE number: the first slot in turn from there
 };
 
 }  // namespace mpsystem::shm

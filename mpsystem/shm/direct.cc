@@ -35,8 +35,9 @@ bool DirectWriter::worth_requesting() {
 
 bool DirectWriter::send(Producer& producer, Opcode opcode, Bytes payload, WaitBudget& budget) {
   const DirectRequest request{static_cast<std::uint32_t>(payload.size()), ++serial_,
-                          reinterpret_cast<std::uintptr_t>(payload.data())};
-  control_.direct.store({serial_, Phase::requested}, std::memory_order_relaxed);  // put publishes it
+                              reinterpret_cast<std::uintptr_t>(payload.data())};
+  control_.direct.store({serial_, Phase::requested},
+                        std::memory_order_relaxed);  // put publishes it
   producer.put(RecordKind::request, opcode, std::as_bytes(std::span(&request, 1)));
 
   // A receiver that is still taking earlier bodies is worth waiting for.
@@ -45,7 +46,7 @@ bool DirectWriter::send(Producer& producer, Opcode opcode, Bytes payload, WaitBu
     const std::uint64_t taken = control_.taken.bytes();
     moving =
         budget.await([&] { return phase() != Phase::requested || control_.taken.bytes() != taken; },
-                       may_be_reading);
+                     may_be_reading);
   }
 
   if (phase() == Phase::accepted) {
@@ -102,7 +103,8 @@ bool DirectReader::receive(const DirectRequest& request, std::byte* into) {
   const std::uint64_t guard = guard_.admit();
   control_.target.store(reinterpret_cast<std::uintptr_t>(into), std::memory_order_relaxed);
   control_.guard.store(guard, std::memory_order_relaxed);
-  if (!step(request, Phase::requested, guard != 0 ? Phase::accepted : Phase::withdrawn) || guard == 0) {
+  if (!step(request, Phase::requested, guard != 0 ? Phase::accepted : Phase::withdrawn) ||
+      guard == 0) {
     return false;
   }
   const bool read = memory_.read({into, readers_share(request.message_size)}, request.source);

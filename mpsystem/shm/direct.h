@@ -15,7 +15,8 @@ class DirectWriter {
   // Messages below `least_size` are never requested, and nor is any if that is 0.
   DirectWriter(const Local& local, std::size_t to, std::size_t least_size);
 
-  // Whether to request this message. Each request that fails doubles the number that are passed over.
+  // Whether to request this message. Each request that fails doubles the number that are passed
+  // over.
   bool worth_requesting(std::size_t size) {
     return size >= least_size_ && least_size_ != 0 && worth_requesting();
   }

@@ -110,8 +110,8 @@ bool RemoteMemory::read(Buffer into, std::uint64_t address) {
                 into.size());
 }
 
-// The kernel copies the pieces in turn and unpins each before the next, which orders the flags round
-// the payload.
+// The kernel copies the pieces in turn and unpins each before the next, which orders the flags
+// round the payload.
 bool RemoteMemory::write(Bytes from, std::uint64_t address, std::uint64_t guard) {
   static constexpr std::array<char, 2> ones{1, 1};
   const std::array ours{local(ones.data(), 2), local(from.data(), from.size()),

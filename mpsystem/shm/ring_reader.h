@@ -28,7 +28,8 @@ class RingReader : public RingView {
     copy_bytes(into.data() + to_end, {bytes_, into.size() - to_end});
   }
 
-  // Moves past the record, whose header gave this size. Returns whether to notify the writer's event count.
+  // Moves past the record, whose header gave this size. Returns whether to notify the writer's
+  // event count.
   [[nodiscard]] bool pop(std::size_t size) {
     MPSYSTEM_AUDIT(size == header().size);
     position_ += header_size + padded(size);

@@ -31,7 +31,8 @@ struct alignas(line_pair) ControlBlock {
   std::atomic<std::uint32_t> news;
   // A bit per slot whose ring may hold something. Writers set them, and the owner clears them.
   std::array<PerLane<std::atomic<std::uint64_t>>, max_slots / 64> active;
-  // A worker's control block holds its signals in both directions, by kind; zero when there is none.
+  // A worker's control block holds its signals in both directions, by kind; zero when there is
+  // none.
   std::array<std::atomic<std::uint64_t>, Signal::kind_count> signals;
 
   // The owner is inside the send of a large message, so it is at work on that and not reading.
@@ -53,7 +54,9 @@ class Segment {
   // How many bytes of bodies one PE may have unread at another.
   [[nodiscard]] std::size_t window() const { return window_; }
 
-  [[nodiscard]] ControlBlock& control_block(std::size_t slot) const { return array<ControlBlock>(0)[slot]; }
+  [[nodiscard]] ControlBlock& control_block(std::size_t slot) const {
+    return array<ControlBlock>(0)[slot];
+  }
   [[nodiscard]] Progress& consumed(Lane lane, std::size_t from, std::size_t to) const {
     return array<Progress>(consumed_[lane])[pair(from, to)];
   }

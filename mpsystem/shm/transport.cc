@@ -89,7 +89,9 @@ class ShmTransport final : public Transport {
     return system != nullptr ? system : data;
   }
 
-  [[nodiscard]] const std::atomic<std::uint32_t>* news() const override { return &control_block_.news; }
+  [[nodiscard]] const std::atomic<std::uint32_t>* news() const override {
+    return &control_block_.news;
+  }
 
   bool take(Lane lane, Pe sender, std::byte* into) override {
     return consumers_[lane].from(sender).take(into);

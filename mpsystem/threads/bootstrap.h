@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "mpsystem/core/bootstrap.h"
 #include "mpsystem/base/settings.h"
+#include "mpsystem/core/bootstrap.h"
 
 namespace mpsystem::threads {
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <new>
 
-#include "rts/c/job.h"
 #include "mpsystem/base/pe_range.h"
+#include "rts/c/job.h"
 
 using namespace mpsystem::c;
 using mpsystem::Error;
@@ -78,7 +78,8 @@ int mpsystem_pe_count(mpsystem_job* job) {
 int mpsystem_host_of(mpsystem_job* job, uint32_t pe) {
   return guarded(job, [&] {
     const auto& hosts = started(job).info().hosts;
-    if (!mpsystem::is_pe(pe, hosts.size())) throw Error(job->pe, mpsystem::no_such_pe(pe, hosts.size()));
+    if (!mpsystem::is_pe(pe, hosts.size()))
+      throw Error(job->pe, mpsystem::no_such_pe(pe, hosts.size()));
     return hosts[pe - 1];
   });
 }

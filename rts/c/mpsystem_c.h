@@ -148,7 +148,8 @@ int mpsystem_fd(mpsystem_job* job);
 /* `size` is sizeof *counters, which may grow in later releases. */
 int mpsystem_get_counters(mpsystem_job* job, mpsystem_counters* counters, size_t size);
 
-/* Both return the status to exit with, 0 to 255, the same on every PE. */
+/* Both return the status to exit with, 0 to 255. It is the job's, unless this PE has failed to
+ * write statistics or a trace. */
 int mpsystem_quit(mpsystem_job* job, int error);
 int mpsystem_quit_together(mpsystem_job* job);
 

@@ -52,7 +52,8 @@ TEST_CASE("a host without shared memory affects only itself") {
   on_every_unstarted_pe(courier_options(), [](MPSystem& pe) {
     // The first PE of a host makes its memory. Until start, only the launcher knows which this is.
     const char* const rank = std::getenv("PMI_RANK");
-    memfd_is_denied = std::string(rank != nullptr ? rank : std::getenv("OMPI_COMM_WORLD_RANK")) == "0";
+    memfd_is_denied =
+        std::string(rank != nullptr ? rank : std::getenv("OMPI_COMM_WORLD_RANK")) == "0";
     stderr_of([&] { pe.start(); });
     pe.sync();
     memfd_is_denied = pe.info().hosts[pe.this_pe() - 1] == 0;

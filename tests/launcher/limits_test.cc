@@ -6,7 +6,8 @@
 namespace mpsystem::testing {
 
 TEST_CASE("programs that are not dumpable get shared memory") {
-  Job job = actors(3, {"0 created stop_being_dumpable", "1 synced say_hosts", "0 synced exchange 100000", "0 synced quit_together"});
+  Job job = actors(3, {"0 created stop_being_dumpable", "1 synced say_hosts",
+                       "0 synced exchange 100000", "0 synced quit_together"});
   // Root may look into any process, unless it gives that up.
   if (geteuid() == 0) job.mprun_options = {"--wrap", "all=setpriv --bounding-set=-sys_ptrace"};
   expect_both_ways(job, R"("$@")", "shared memory; hosts 0 0 0\n");

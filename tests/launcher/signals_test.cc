@@ -49,7 +49,8 @@ TEST_CASE("a failed job leaves nothing of its PEs' process groups") {
   }
   Job job = actors(2, {"0 synced say_pid"});
   job.mprun_options = {"--wrap", R"(all=sh -c 'echo $PPID >$d/agent; "$@"; true' sh)"};
-  for (const Outcome& outcome : run_both_ways(job, R"("$@" >$d/out & await has 2 pid out; kill -KILL $(<$d/agent); wait $!)")) {
+  for (const Outcome& outcome : run_both_ways(
+           job, R"("$@" >$d/out & await has 2 pid out; kill -KILL $(<$d/agent); wait $!)")) {
     expect_failure(outcome, 1, "lost contact");
   }
 }

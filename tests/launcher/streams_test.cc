@@ -102,8 +102,11 @@ TEST_CASE("a filter that a PE prints through is heard out") {
 }
 
 TEST_CASE("--timeout ends the wait for a reader, and says so") {
-  const Job job{.arguments = {"head", "-c", "100000", "/dev/zero"}, .pe_count = 1, .mprun_options = {"--timeout", "2"}};
-  for (const Outcome& outcome : run_both_ways(job, R"({ "$@"; echo $? >$FLAG; } | await test -s $FLAG; exit $(<$FLAG))")) {
+  const Job job{.arguments = {"head", "-c", "100000", "/dev/zero"},
+                .pe_count = 1,
+                .mprun_options = {"--timeout", "2"}};
+  for (const Outcome& outcome :
+       run_both_ways(job, R"({ "$@"; echo $? >$FLAG; } | await test -s $FLAG; exit $(<$FLAG))")) {
     expect_failure(outcome, 124, "is dropped");
   }
 }

@@ -9,14 +9,16 @@
 namespace mpsystem::testing {
 namespace {
 
-// The edges, with = for one to a second side, then the remarks; or the error without the file's name.
+// The edges, with = for one to a second side, then the remarks; or the error without the file's
+// name.
 std::string edges_in(const std::string& contents) {
   const Scratch scratch;
   scratch.write("graph", contents);
   std::string edges;
   try {
     const auto remarks = read_edge_list(scratch.path("graph"), [&](Edge edge) {
-      edges += std::to_string(edge.from) + (edge.to >= second_side ? "=" : "-") + std::to_string(edge.to % second_side) + " ";
+      edges += std::to_string(edge.from) + (edge.to >= second_side ? "=" : "-") +
+               std::to_string(edge.to % second_side) + " ";
     });
     for (const std::string& remark : remarks) edges += remark.substr(scratch.path("graph").size());
   } catch (const std::runtime_error& error) {
@@ -50,13 +52,18 @@ TEST_CASE("what a header says is honoured, remarked on or refused") {
   CHECK(edges_in("%BIP\tpositive\r\n% 1 1 1\r\n1 1 5\r\n") == "1=1 ");
   CHECK(edges_in("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 1\n") == "1=1 ");
   CHECK(edges_in("id,weight,Source,Target\n7,9,1,2\n") == "1-2 ");
-  for (const std::string header : {"% asym unweighted", "# Directed graph: a.txt", "%%MatrixMarket matrix coordinate pattern general\n2 2 1"}) {
-    CHECK(edges_in(header + "\n1 2\n") == "1-2 : the graph is directed, but each edge is followed both ways");
+  for (const std::string header : {"% asym unweighted", "# Directed graph: a.txt",
+                                   "%%MatrixMarket matrix coordinate pattern general\n2 2 1"}) {
+    CHECK(edges_in(header + "\n1 2\n") ==
+          "1-2 : the graph is directed, but each edge is followed both ways");
   }
-  CHECK(edges_in("# Nodes: 2 Edges: 2\n1 2\n") == "1-2 : the header counts 2 edges, but there are 1");
-  CHECK(edges_in("% sym unweighted\n% 2 2 2\n1 2\n") == ": the header counts 2 edges, but there are 1");
+  CHECK(edges_in("# Nodes: 2 Edges: 2\n1 2\n") ==
+        "1-2 : the header counts 2 edges, but there are 1");
+  CHECK(edges_in("% sym unweighted\n% 2 2 2\n1 2\n") ==
+        ": the header counts 2 edges, but there are 1");
   CHECK(edges_in("% sym dynamic\n1 2 -1\n") == ":1: a dynamic graph's lines also remove edges");
-  CHECK(edges_in("%%MatrixMarket matrix array real general\n") == ":1: only a coordinate matrix lists edges");
+  CHECK(edges_in("%%MatrixMarket matrix array real general\n") ==
+        ":1: only a coordinate matrix lists edges");
   CHECK(edges_in("# Bipartite graph\n").starts_with(":1: a bipartite graph's sides"));
   CHECK(edges_in("weight,a,b\n").starts_with(":1: the first two columns are not vertices"));
 }

@@ -16,8 +16,7 @@ Transfer* take_first(std::list<Transfer*>& transfers, Predicate matches) {
 }
 
 bool pairs_with(const auto& send, const auto& receive) {
-  return send.tag == receive.tag &&
-         (receive.peer == net::any_pe || receive.peer == send.owner);
+  return send.tag == receive.tag && (receive.peer == net::any_pe || receive.peer == send.owner);
 }
 
 }  // namespace

@@ -75,8 +75,9 @@ class SimulatedBootstrap final : public Bootstrap {
     membership.transports.push_back(
         net::make_transport(cluster_.network, context, membership.info));
     // With no spin, the real clock has no say in what a PE does.
-    context.pacing = {
-        .event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) { cluster_.scheduler.nap(); }};
+    context.pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) {
+                        cluster_.scheduler.nap();
+                      }};
     return membership;
   }
 
@@ -109,8 +110,8 @@ Duration Simulation::run(const Body& body) const {
     Settings threadless;
     threadless.quit_timeout = Duration::zero();
     threadless.progress = false;
-    auto backend = std::make_unique<NativeEndpoint>(std::make_unique<SimulatedBootstrap>(cluster, self),
-                                                 courier_options(), threadless);
+    auto backend = std::make_unique<NativeEndpoint>(
+        std::make_unique<SimulatedBootstrap>(cluster, self), courier_options(), threadless);
     const std::unique_ptr<MPSystem> pe = wrap ? wrap(std::move(backend)) : std::move(backend);
     std::string failure;
     try {

@@ -44,7 +44,8 @@ void exchange(MPSystem& pe, Courier& courier, Random& random, unsigned round) {
     }
   }
   std::this_thread::sleep_for(std::chrono::milliseconds(20));  // the helper thread's turn
-  for (unsigned count = 0; count < messages_per_round && !courier.told_to_quit(); ++count) courier.recv();
+  for (unsigned count = 0; count < messages_per_round && !courier.told_to_quit(); ++count)
+    courier.recv();
 }
 
 int endure(Duration length) {
@@ -66,10 +67,13 @@ int endure(Duration length) {
     most.at(third) = {std::max(most.at(third).kibibytes, usage.kibibytes),
                       std::max(most.at(third).descriptors, usage.descriptors)};
   }
-  std::cout << "PE " << pe->this_pe() << " sent " << rounds * messages_per_round << " messages. Most in each third:";
-  for (const Usage& each : most) std::cout << ' ' << each.kibibytes << " KiB, " << each.descriptors << " descriptors;";
+  std::cout << "PE " << pe->this_pe() << " sent " << rounds * messages_per_round
+            << " messages. Most in each third:";
+  for (const Usage& each : most)
+    std::cout << ' ' << each.kibibytes << " KiB, " << each.descriptors << " descriptors;";
   std::cout << '\n' << std::flush;
-  const bool flat = most[2].kibibytes <= most[0].kibibytes * 11 / 10 && most[2].descriptors <= most[0].descriptors;
+  const bool flat = most[2].kibibytes <= most[0].kibibytes * 11 / 10 &&
+                    most[2].descriptors <= most[0].descriptors;
   return pe->quit(flat ? 0 : 1);
 }
 

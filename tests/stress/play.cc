@@ -100,7 +100,8 @@ class Player {
     if (message.opcode == last_opcode) sent_last_message_[message.sender] = true;
     if (message.opcode != notice_opcode || courier_.told_to_quit()) return;
     ++workers_gone_;
-    if (sends_last_message(scenario_.roles.at(message.sender - 1)) && !sent_last_message_[message.sender]) {
+    if (sends_last_message(scenario_.roles.at(message.sender - 1)) &&
+        !sent_last_message_[message.sender]) {
       throw Error(pe_.this_pe(), "PE " + std::to_string(message.sender) + "'s last data was lost");
     }
   }

@@ -1,5 +1,5 @@
-// Runs stress_pe under mprun, once for each seed, and judges each run. See scripts/stress. Its working
-// directory must be the root of its runfiles.
+// Runs stress_pe under mprun, once for each seed, and judges each run. See scripts/stress. Its
+// working directory must be the root of its runfiles.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -27,7 +27,9 @@ Job job_for(std::uint64_t seed, const std::string& only) {
   const std::string& kind = only.empty() ? any_kind : only;
   // Most jobs are small, because starting MPI on many PEs takes far longer than the scenario.
   const unsigned most_pes = random.one_in(kind == "local" ? 16 : 40) ? 16 : 4;
-  Job job{.pe_count = 1 + random.below(most_pes), .backend = kind, .time_limit = std::chrono::seconds(120)};
+  Job job{.pe_count = 1 + random.below(most_pes),
+          .backend = kind,
+          .time_limit = std::chrono::seconds(120)};
   if (kind == "tcp") {
     job.pe_count = std::max(job.pe_count, 2U);
     job.backend = random.one_in(2) ? "hybrid" : "mpi";
@@ -35,7 +37,8 @@ Job job_for(std::uint64_t seed, const std::string& only) {
   } else if (kind != "local" && random.one_in(2)) {
     job.layout = Layout::two_hosts;
   }
-  job.arguments = {"tests/stress/stress_pe", std::to_string(seed), std::to_string(job.pe_count), std::to_string(job_count(job))};
+  job.arguments = {"tests/stress/stress_pe", std::to_string(seed), std::to_string(job.pe_count),
+                   std::to_string(job_count(job))};
   if (random.one_in(3)) job.environment["MPSYSTEM_RING_SIZE"] = "4096";
   if (random.one_in(2)) job.environment["MPSYSTEM_DIRECT_SIZE"] = "16K";
   return job;
@@ -61,7 +64,8 @@ std::string fault_in(const Reports& reports, const Scenario& scenario) {
   if (std::ranges::count(reports.statuses, reports.statuses[0]) != std::ssize(reports.statuses)) {
     return "the PEs disagree on the status";
   }
-  return reports.frames_unaccounted == 0 ? "" : "frames sent differ from frames received or drained";
+  return reports.frames_unaccounted == 0 ? ""
+                                         : "frames sent differ from frames received or drained";
 }
 
 // Empty if the run passed.
@@ -87,9 +91,10 @@ std::string fault_in(const Outcome& outcome, const LaunchPlan& plan, bool uses_m
   }
   if (!any_failed && !outcome.err.empty()) return "standard error is not silent";
   if (any_failed && !only_names_pes(outcome.err)) return "the error message is wrong";
-  const bool right = plan.victim == 0
-                         ? outcome.status == jobs.back().statuses[0]
-                         : outcome.status == killed || (outcome.status != 0 && plan.jobs.back().scenario.allows(outcome.status));
+  const bool right = plan.victim == 0 ? outcome.status == jobs.back().statuses[0]
+                                      : outcome.status == killed ||
+                                            (outcome.status != 0 &&
+                                             plan.jobs.back().scenario.allows(outcome.status));
   return right ? "" : "the exit status is wrong";
 }
 
@@ -109,22 +114,26 @@ void run_one(const Campaign& campaign, std::uint64_t seed, Counts& counts) {
   if (plan.victim != 0) ++counts.kills;
 
   std::ostringstream text;
-  text << "seed " << seed << ": " << job.backend << ", " << job.pe_count << " PEs, " << to_string(job.layout)
-       << ", " << plan.jobs.back().scenario.describe() << (plan.victim != 0 ? ", a kill\n" : "\n");
+  text << "seed " << seed << ": " << job.backend << ", " << job.pe_count << " PEs, "
+       << to_string(job.layout) << ", " << plan.jobs.back().scenario.describe()
+       << (plan.victim != 0 ? ", a kill\n" : "\n");
   if (!fault.empty()) {
     ++counts.failed;
-    text << "FAILED: " << fault << '\n' << shell_line(command_for(job)) << '\n' << outcome.describe()
-         << "\nreplay: scripts/stress --runs 1 --seed " << seed << (campaign.only.empty() ? "" : " --only ") << campaign.only << '\n';
+    text << "FAILED: " << fault << '\n'
+         << shell_line(command_for(job)) << '\n'
+         << outcome.describe() << "\nreplay: scripts/stress --runs 1 --seed " << seed
+         << (campaign.only.empty() ? "" : " --only ") << campaign.only << '\n';
   }
   static_cast<void>(std::fputs(text.str().c_str(), stdout));
   static_cast<void>(std::fflush(stdout));
 }
 
 int endure(unsigned minutes) {
-  const Outcome outcome = run(Job{.arguments = {"tests/stress/endurance_pe", std::to_string(minutes)},
-                                  .pe_count = 4,
-                                  .layout = Layout::two_hosts,
-                                  .time_limit = std::chrono::minutes(minutes + 2)});
+  const Outcome outcome =
+      run(Job{.arguments = {"tests/stress/endurance_pe", std::to_string(minutes)},
+              .pe_count = 4,
+              .layout = Layout::two_hosts,
+              .time_limit = std::chrono::minutes(minutes + 2)});
   std::puts(outcome.describe().c_str());
   return outcome.ended_cleanly() && outcome.status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -142,8 +151,9 @@ int run_jobs(const Campaign& campaign) {
   }
   threads.clear();
   std::printf("%s runs passed, %s failed; they ended %s jobs, %s with a kill\n",
-              std::to_string(campaign.runs - counts.failed).c_str(), std::to_string(counts.failed).c_str(),
-              std::to_string(counts.shutdowns).c_str(), std::to_string(counts.kills).c_str());
+              std::to_string(campaign.runs - counts.failed).c_str(),
+              std::to_string(counts.failed).c_str(), std::to_string(counts.shutdowns).c_str(),
+              std::to_string(counts.kills).c_str());
   return counts.failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -25,7 +25,7 @@ void call_alongside(MPSystem& pe, const std::atomic<bool>& over) {
       static_cast<void>(try_loan(pe, to, 2000));
       static_cast<void>(pe.probe());
       pe.wait(std::chrono::microseconds(200));
-      flush_for(pe, std::chrono::microseconds(200));
+      static_cast<void>(flush_for(pe, std::chrono::microseconds(200)));
     } catch (const Error& error) {
       const std::string_view cause = error.what();
       if (!cause.ends_with("after quit") && !cause.ends_with("before sync")) throw;
@@ -36,7 +36,8 @@ void call_alongside(MPSystem& pe, const std::atomic<bool>& over) {
 
 int run_job(const LaunchPlan& plan, std::size_t index) {
   const LaunchPlan::OneJob& job = plan.jobs[index];
-  const auto pe = job.concurrent ? concurrent(create(courier_options())) : create(courier_options());
+  const auto pe =
+      job.concurrent ? concurrent(create(courier_options())) : create(courier_options());
   pe->start();
   std::jthread killer;
   if (index + 1 == plan.jobs.size() && pe->this_pe() == plan.victim) {
@@ -57,12 +58,14 @@ int run_job(const LaunchPlan& plan, std::size_t index) {
   if (second.joinable()) second.join();
   const Counters counters = pe->counters();
   std::cout << index << ' ' << status << ' ' << counters.frames_sent << ' '
-            << counters.frames_received + counters.frames_drained << '\n' << std::flush;
+            << counters.frames_received + counters.frames_drained << '\n'
+            << std::flush;
   return status;
 }
 
 int run_stress_pe(const std::vector<std::string>& arguments) {
-  const LaunchPlan plan(std::stoull(arguments.at(0)), static_cast<Pe>(std::stoul(arguments.at(1))), std::stoul(arguments.at(2)));
+  const LaunchPlan plan(std::stoull(arguments.at(0)), static_cast<Pe>(std::stoul(arguments.at(1))),
+                        std::stoul(arguments.at(2)));
   std::optional<Ticker> ticker;
   if (plan.ticking) ticker.emplace();
   int status = 0;

@@ -27,7 +27,8 @@ TEST_CASE("the least quota of a cgroup and those above it counts") {
   CHECK(quota_with("0::/a/b\n", {{"a/b/cpu.max", "900 100\n"}, {"a/cpu.max", "350 100\n"}}) == 3);
   CHECK(quota_with("0::/a\n", {{"a/cpu.max", "50 100\n"}}) == 1);
   CHECK(quota_with("5:cpuset:/\n4:cpu,cpuacct:/docker/id\n",
-                   {{"cpu/cpu.cfs_quota_us", "400000\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}) == 4);
+                   {{"cpu/cpu.cfs_quota_us", "400000\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}) ==
+        4);
   CHECK(quota_with("4:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1\n"}}) == 0);
 }
 

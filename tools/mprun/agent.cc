@@ -186,7 +186,8 @@ class Agent {
     terminate(SIGTERM);
   }
 
-  // What remains of the PE's group may be a filter, such as tee, that is still passing its output on.
+  // What remains of the PE's group may be a filter, such as tee, that is still passing its output
+  // on.
   [[nodiscard]] bool awaits_filter() const {
     return filter_time_left_ > 0s && program_->group_exists() && streams_->output_is_open();
   }

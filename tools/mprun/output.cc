@@ -23,7 +23,8 @@ Output::Stream::Stream(Output& output, EventLoop& loop, std::size_t its_index, b
     : index(its_index),
       writer(loop, index == 0 ? STDOUT_FILENO : STDERR_FILENO,
              [this, &output] { output.update(*this); }),
-      merger([this](std::string_view text) { writer.write(text); }, tags, output.agents_.pe_count() > 1),
+      merger([this](std::string_view text) { writer.write(text); }, tags,
+             output.agents_.pe_count() > 1),
       prompt_timer(loop, [this, &output] {
         merger.stop_waiting();
         output.update(*this);

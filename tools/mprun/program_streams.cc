@@ -89,11 +89,13 @@ void ProgramStreams::close_output(std::size_t stream) {
 }
 
 bool ProgramStreams::output_is_open() const {
-  return std::ranges::any_of(outputs_, [](const Stream& each) { return static_cast<bool>(each.source); });
+  return std::ranges::any_of(outputs_,
+                             [](const Stream& each) { return static_cast<bool>(each.source); });
 }
 
 bool ProgramStreams::awaits_credit() const {
-  return std::ranges::any_of(outputs_, [](const Stream& each) { return each.source && !each.watch; });
+  return std::ranges::any_of(outputs_,
+                             [](const Stream& each) { return each.source && !each.watch; });
 }
 
 void ProgramStreams::finish() {

@@ -58,7 +58,8 @@ void Records::fetch_trace(Pe pe, const std::function<bool()>& give_up) {
   const std::string& path = plan_.settings.trace;
   os::FileDescriptor file;
   do {
-    file = os::FileDescriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666));
+    file = os::FileDescriptor(
+        open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666));
   } while (!file && errno == ENXIO && !loop_.run_until(give_up, 100ms));
 
   bool whole = static_cast<bool>(file);

@@ -88,7 +88,8 @@ void Exchange::leave() {
 
 void Exchange::note_departure(const Arrival& message) {
   const Bytes payload = message.payload;
-  if (payload.size() != sizeof(std::uint64_t)) throw Error(this_pe_, "a notice of departure is damaged");
+  if (payload.size() != sizeof(std::uint64_t))
+    throw Error(this_pe_, "a notice of departure is damaged");
   departures_.note_departure(message.envelope.sender, load<std::uint64_t>(payload.data()));
 }
 

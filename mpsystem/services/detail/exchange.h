@@ -7,8 +7,8 @@
 #include "mpsystem/extended.h"
 #include "mpsystem/lease.h"
 #include "mpsystem/services/detail/departures.h"
-#include "mpsystem/services/dispatcher.h"
 #include "mpsystem/services/detail/mailboxes.h"
+#include "mpsystem/services/dispatcher.h"
 
 namespace mpsystem::detail {
 
