@@ -3,8 +3,18 @@
 import struct
 import sys
 import traceback
-from ctypes import CDLL, RTLD_GLOBAL, Structure, byref, string_at
-from ctypes import c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    CDLL,
+    RTLD_GLOBAL,
+    Structure,
+    byref,
+    c_char_p,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+    string_at,
+)
 
 MAIN_PE = 1
 DATA = 0
@@ -62,7 +72,7 @@ def main() -> int:
             job.send(MAIN_PE, str(job.pe**2).encode())
     except JobIsEnding:
         pass
-    except Exception:
+    except Exception:  # noqa: BLE001 (every failure must reach quit)
         traceback.print_exc()
         return job.call("quit", 1)
     return job.call("quit", 0)

@@ -51,6 +51,7 @@ Library::Library(bool main_thread_only, int thread_level) : version_(library_ver
     launcher::report(launcher::joined);
     const ProcessState before;
     mpich::skip_device_search();
+    mpich::avoid_ptrace_if_not_dumpable();
     check(0, "MPI_Init_thread", MPI_Init_thread(nullptr, nullptr, thread_level, &level));
     initialised_here_ = true;
     before.restore();

@@ -1,5 +1,6 @@
 #include "mpsystem/mpi/mpich.h"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -46,6 +47,11 @@ void greet_everyone(const Communicator& all) {
 void skip_device_search() {
   if (variable("PMI_SIZE").empty() || variable("MPI_LOCALNRANKS") != variable("PMI_SIZE")) return;
   setenv("HWLOC_COMPONENTS", "-pci,-linuxio", 0);  // if it fails, the start is only slower
+}
+
+// Two of UCX's transports need the right to trace their peers: posix opens /proc/PID/fd.
+void avoid_ptrace_if_not_dumpable() {
+  if (prctl(PR_GET_DUMPABLE) != 1) setenv("UCX_TLS", "^posix,cma", 0);  // or MPI_Init says why not
 }
 
 // MPICH 5 removes its files from /dev/shm only in MPI_Finalize, so a killed job would leave them.

@@ -14,8 +14,9 @@ inline constexpr int major_version = MPICH_NUMVERSION / 10'000'000;
 inline constexpr int major_version = 0;
 #endif
 
-// Before MPI_Init. It sets a variable, which ProcessState removes.
+// Before MPI_Init. They set variables, which ProcessState removes.
 void skip_device_search();
+void avoid_ptrace_if_not_dumpable();
 
 // Once every PE of this host has initialised MPI.
 void unlink_shared_files();

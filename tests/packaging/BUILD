@@ -11,6 +11,7 @@ sh_test(
     ],
     data = glob(["programs/*"]) + [
         "checks.sh",
+        "//examples:python/binding.py",
         "//packaging:tarball",
     ],
 )

@@ -2,7 +2,7 @@
 # Usage: installed_test.sh TARBALL VERSION ABI_VERSION
 #
 # Unpacks the release away from the checkout, then builds and runs jobs as its users would. On three
-# PEs every program prints 1 + 2 + 3.
+# PEs most programs print 1 + 2 + 3.
 set -uo pipefail
 source tests/packaging/checks.sh
 
@@ -11,6 +11,7 @@ prefix=$TEST_TMPDIR/moved/prefix
 mkdir -p "$prefix" &&
   tar -xf "$1" -C "$prefix" --strip-components=1 &&
   cp -RL tests/packaging/programs "$TEST_TMPDIR" &&
+  cp -L examples/python/binding.py "$TEST_TMPDIR/programs" &&
   cd "$TEST_TMPDIR/programs" || exit
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 # The installed mprun must know its MPI by itself.
@@ -102,6 +103,9 @@ for package in mpsystem{,-threads,-eden,-eden-words}; do
     dynamic_tags "$library.$version"
   expect "$package has the release's number" "$version" pkg-config --modversion "$package"
 done
+
+python_binding() { LD_LIBRARY_PATH=$prefix/lib job python3 binding.py; }
+expect "the manual's binding adds 2 * 2 and 3 * 3" 13 python_binding
 
 says_version() { "$@" --version | grep -oF "$version"; }
 expect "mprun --version" "$version" says_version "$prefix/bin/mprun"
