@@ -17,7 +17,7 @@ mp_library(
     deps = ["//mpsystem/base:diagnostic"],
 )
 
-# What our own layers use besides. It is not installed.
+# What our own layers use besides. Only chunk.h is installed, since loans.h needs it.
 mp_library(
     name = "extended",
     srcs = ["extended.cc"],

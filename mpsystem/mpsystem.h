@@ -61,9 +61,9 @@ class MPSYSTEM_API MPSystem {
   // Waits, as send does, until all that was accepted can arrive with no further call by this PE.
   virtual void flush() = 0;
 
-  // Leaves the job and returns the status to exit with, the same on every PE. On the main PE, or
-  // with an error, it ends the job. A worker's quit(0) first delivers what it had accepted, then
-  // waits for the main PE. Calling it again only repeats the status.
+  // Leaves the job and returns the status to exit with, the same on every PE whose Gather has not
+  // failed. On the main PE, or with an error, it ends the job. A worker's quit(0) first delivers
+  // what it had accepted, then waits for the main PE. Calling it again only repeats the status.
   virtual int quit(int error) = 0;
 
   // As quit(0), but the main PE first waits until every worker has quit or one has failed.

@@ -18,7 +18,7 @@ using Pe = std::uint32_t;
 inline constexpr Pe main_pe = 1;
 
 // Says what a message is. The runtime owns 0 to max_opcode. The rest, below opcode_count, belong
-// to mpsystem's own services.
+// to the library.
 using Opcode = std::uint32_t;
 inline constexpr Opcode max_opcode = 239;
 inline constexpr Opcode opcode_count = 256;
@@ -49,7 +49,7 @@ struct Notice {
 enum class Event : std::uint8_t {
   message,  // probe will say yes
   room,     // a message that try_send refused is worth offering again
-  woken,    // wake was called
+  woken,    // wake was called, or a service has work
   timeout,
 };
 
@@ -64,7 +64,7 @@ struct JobInfo {
   std::vector<Opcode> system_opcodes;
 };
 
-// One PE's totals. A frame is one transfer: an MPI message or a record in a ring. Over a whole job
+// One PE's totals. A frame is one transfer: a message of MPI or in shared memory. Over a whole job
 // that has quit, frames sent equal frames received plus frames drained.
 struct Counters {
   std::uint64_t frames_sent = 0;

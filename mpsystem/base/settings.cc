@@ -12,17 +12,12 @@
 #include <string_view>
 
 #include "mpsystem/base/diagnostic.h"
+#include "mpsystem/base/text.h"
 
 namespace mpsystem {
 namespace {
 
 using Text = std::string_view;
-
-std::string lower_case(Text text) {
-  std::string lower(text);
-  for (char& each : lower) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
-  return lower;
-}
 
 Text trimmed(Text text) {
   constexpr Text blanks = " \t\r\n";

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "mpsystem/base/diagnostic.h"
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/core/limits.h"
 
 namespace mpsystem {

@@ -63,7 +63,7 @@ void EventCount::wake_sleepers() noexcept {
   std::uint32_t word = word_.load();
   do {
     if ((word & (armed_bit | watched_bit)) == 0) return;
-  } while (!word_.compare_exchange_weak(word, ticket_of(word) + one_ring));
+  } while (!word_.compare_exchange_weak(word, ticket_of(word) + one_notification));
   if ((word & armed_bit) != 0) futex_wake(word_);
   if ((word & watched_bit) != 0) relay_.raise(notified);
 }

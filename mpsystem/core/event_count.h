@@ -57,9 +57,9 @@ class EventCount {
   static constexpr std::uint32_t armed_bit = 1;
   static constexpr std::uint32_t shared_bit = 2;  // armed more than once
   static constexpr std::uint32_t watched_bit = 4;
-  static constexpr std::uint32_t one_ring = 8;
+  static constexpr std::uint32_t one_notification = 8;
 
-  static Ticket ticket_of(std::uint32_t word) { return word & -one_ring; }
+  static Ticket ticket_of(std::uint32_t word) { return word & -one_notification; }
   void wake_sleepers() noexcept;
 
   std::atomic<std::uint32_t> word_{0};

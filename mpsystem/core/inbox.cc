@@ -30,7 +30,7 @@ Inbox::Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& tr
 void Inbox::route(Layer layer, Layer reader) { routes_[static_cast<std::size_t>(layer)] = reader; }
 
 const Offer* Inbox::poll_each(Look look) {
-  look.patient = false;
+  look.may_spin = false;
   const Offer* best = nullptr;
   for (const auto& transport : transports_) best = sooner(best, transport->poll(look), look.turn);
   return best;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/error.h"
 #include "mpsystem/opcodes.h"
 

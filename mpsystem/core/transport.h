@@ -91,9 +91,9 @@ struct Look {
   // straight into the caller's buffer.
   std::uint32_t direct_capacity = 0;
   // The previous look found a message, so an expensive poll may be skipped for a few microseconds.
-  bool hurried = false;
+  bool may_skip_poll = false;
   // The caller is blocked with no other transport to watch, so the poll may spin for a moment.
-  bool patient = false;
+  bool may_spin = false;
 };
 
 // The way to one or more PEs.

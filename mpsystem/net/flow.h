@@ -24,7 +24,9 @@ struct Body {
 // A peer may always have one body under way in each direction. More, which let transfers overlap,
 // come out of a budget that all peers share.
 constexpr bool within_body_budget(std::size_t peers_bodies, std::size_t all_bytes) {
-  return peers_bodies == 0 || (peers_bodies < 32 && all_bytes <= std::size_t{4} << 20);
+  constexpr std::size_t most_for_a_peer = 32;
+  constexpr std::size_t shared_bytes = std::size_t{4} << 20;
+  return peers_bodies == 0 || (peers_bodies < most_for_a_peer && all_bytes <= shared_bytes);
 }
 
 // One lane between this PE and one peer, both ways.

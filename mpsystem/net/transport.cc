@@ -16,7 +16,7 @@ constexpr Duration absence = 2us;
 // Messages already harvested are offered without another look at MPI for this long.
 constexpr Duration freshness = 25us;
 constexpr int max_catch_up_tests = 8192;
-constexpr int patient_tests = 16;
+constexpr int spinning_tests = 16;
 // A test that takes this long has been copying part of a body.
 constexpr Duration working_test = 3us;
 
@@ -51,8 +51,8 @@ class NetTransport final : public Transport {
   const Offer* poll(Look look) override {
     sender_.advance();
     const Duration now = wire_.now();
-    if (!receiver_.has_messages(Lane::data) && (look.patient || !look.hurried)) {
-      listen(now, look.patient);
+    if (!receiver_.has_messages(Lane::data) && (look.may_spin || !look.may_skip_poll)) {
+      listen(now, look.may_spin);
     } else if (now - fresh_at_ > freshness) {
       catch_up();
     }
@@ -113,10 +113,10 @@ class NetTransport final : public Transport {
 
   // With no data to offer. A frame that lands while this PE is listening has nothing queued behind
   // it, so it can be offered at once.
-  void listen(Duration now, bool patient) {
+  void listen(Duration now, bool may_spin) {
     if (now - listened_at_ > absence) empty_tests_ = 0;
     bool found = harvest(Lane::system);
-    for (int tests = patient ? patient_tests : 1; !found && tests > 0; --tests) {
+    for (int tests = may_spin ? spinning_tests : 1; !found && tests > 0; --tests) {
       found = harvest(Lane::data);
     }
     if (found && empty_tests_ < quiet_tests) return catch_up();

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "mpsystem/base/assert.h"
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/launcher/launcher.h"
 
 namespace mpsystem::observe {

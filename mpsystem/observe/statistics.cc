@@ -53,7 +53,7 @@ std::string quotient(Number dividend, Number divisor, int decimals) {
           std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed, decimals).ptr};
 }
 
-std::string in_seconds(Time time) { return quotient<Time>(time, 1'000'000'000, 3) + " s"; }
+std::string to_the_millisecond(Time time) { return quotient<Time>(time, 1'000'000'000, 3) + " s"; }
 
 }  // namespace
 
@@ -73,9 +73,9 @@ std::string format_statistics(Pe pe, const Summary& summary,
 
   const Totals& totals = summary.totals;
   const Time ran = totals.began_quit - totals.began;
-  std::string text = std::string(Diagnostic(pe).text()) + "ran " + in_seconds(ran) + ", waited " +
-                     in_seconds(totals.waited) + " (" + quotient(100 * totals.waited, ran, 0) +
-                     "%)";
+  std::string text = std::string(Diagnostic(pe).text()) + "ran " + to_the_millisecond(ran) +
+                     ", waited " + to_the_millisecond(totals.waited) + " (" +
+                     quotient(100 * totals.waited, ran, 0) + "%)";
   if (totals.cut_short != 0) return text + ", ended by force\n" + aligned_table(rows);
   text += ", sleeps " + std::to_string(totals.sleeps) + "\n" + aligned_table(rows);
   text += "  frames sent " + std::to_string(totals.message_frames) + ", messages per frame " +

@@ -38,7 +38,7 @@ Timeline::Timeline(TraceFile& file, const std::vector<Summary>& summaries,
 }
 
 void Timeline::number_arrows() {
-  std::map<Route, std::uint64_t> traced_sends;
+  std::map<ArrowKey, std::uint64_t> traced_sends;
   for (Pe pe = 1; pe <= summaries_.size(); ++pe) {
     for (const PeerTraffic& traffic : summaries_[pe - 1].traffic) {
       traced_sends[{pe, traffic.peer, traffic.opcode}] = traffic.sent.traced;
@@ -47,7 +47,7 @@ void Timeline::number_arrows() {
   std::uint64_t id = 1;
   for (Pe pe = 1; pe <= summaries_.size(); ++pe) {
     for (const PeerTraffic& traffic : summaries_[pe - 1].traffic) {
-      const Route route = {traffic.peer, pe, traffic.opcode};
+      const ArrowKey route = {traffic.peer, pe, traffic.opcode};
       const std::uint64_t count = std::min(traced_sends[route], traffic.received.traced);
       arrows_[route] = {.next_tail = id, .next_head = id, .end = id + count};
       id += count;

@@ -34,7 +34,7 @@ class Timeline {
     std::uint64_t next_head = 0;
     std::uint64_t end = 0;
   };
-  using Route = std::tuple<Pe, Pe, Opcode>;
+  using ArrowKey = std::tuple<Pe, Pe, Opcode>;
 
   void number_arrows();
   void draw_message(Pe pe, const Span& span);
@@ -48,7 +48,7 @@ class Timeline {
   Time origin_ = 0;
   std::vector<Quoted> send_names_;
   std::vector<Quoted> recv_names_;
-  std::map<Route, Arrows> arrows_;
+  std::map<ArrowKey, Arrows> arrows_;
   std::string args_;  // kept for its capacity
 };
 

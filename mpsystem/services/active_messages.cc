@@ -3,7 +3,7 @@
 #include <limits>
 #include <string>
 
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/services/detail/batch.h"
 #include "mpsystem/services/detail/collective.h"
 #include "mpsystem/services/detail/routes.h"

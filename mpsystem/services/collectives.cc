@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "mpsystem/base/block.h"
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/services/detail/collective.h"
 
 namespace mpsystem::detail {

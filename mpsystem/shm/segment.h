@@ -6,6 +6,7 @@
 #include <atomic>
 #include <optional>
 
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/core/transport.h"
 #include "mpsystem/shm/body.h"
 #include "mpsystem/shm/pool.h"
@@ -13,7 +14,7 @@
 
 namespace mpsystem::shm {
 
-inline constexpr std::size_t max_slots = 1024;
+inline constexpr std::size_t max_slots = max_pes_on_one_host;
 
 // What a PE watches, and the others write to.
 struct alignas(line_pair) ControlBlock {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 #include "rts/c/job.h"
 
 using namespace mpsystem::c;

@@ -1,5 +1,5 @@
-/* mpsystem for C, and for any language that can call C. Each function does what the MPSystem
- * method of the same name does; docs/c-api.md is the manual.
+/* mpsystem for C, and for any language that can call C. The functions mirror mpsystem.h, loans.h
+ * and events.h; docs/c-api.md is the manual.
  *
  * One thread calls at a time, not always the same one, unless the job is concurrent; mpsystem_wake
  * is the exception. A function that returns int fails with a negative result, and mpsystem_error

@@ -37,7 +37,7 @@ bool MP_send(uint32_t pe, uint32_t opcode, uint8_t* data, uint32_t bytes);
 uint32_t MP_recv(uint32_t capacity, uint8_t* into, uint32_t* opcode, uint32_t* sender);
 
 /* Says whether a message is waiting. After a run of 256 messages it says no once, and after 16 MiB
- * for 20 ms of CPU time, so that the caller's threads get to run. */
+ * of large messages for 20 ms of CPU time, so that the caller's threads get to run. */
 bool MP_probe(void);
 
 #pragma GCC visibility pop

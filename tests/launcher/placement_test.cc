@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "tools/mprun/mpirun_command.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {

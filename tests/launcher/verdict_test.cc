@@ -8,7 +8,7 @@ namespace mpsystem::mprun {
 namespace {
 
 struct Court {
-  void ends(Pe pe, const Ending& ending) {
+  void ends(Pe pe, const Exit& ending) {
     verdict.note_ending(pe, "PE " + std::to_string(pe), ending);
   }
 

@@ -7,9 +7,10 @@
 
 #include <algorithm>
 #include "mpsystem/os/memory.h"
-#include "tools/mprun/library_link.h"
+#include "tools/mprun/library_connection.h"
 #include "tools/mprun/program.h"
 #include "tools/mprun/program_streams.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -164,7 +165,8 @@ class Agent {
     const std::string state = stat_field(pe_process(), 3);
     if (state == "T") return send("does not answer: it is stopped");
     library_->ask_status([=](const std::string& text) {
-      send(text == LibraryLink::no_answer && state == "t" ? text + ": a debugger holds it" : text);
+      send(text == LibraryConnection::no_answer && state == "t" ? text + ": a debugger holds it"
+                                                                : text);
     });
   }
 
@@ -203,8 +205,8 @@ class Agent {
     if (status == 0 && awaits_filter()) return filter_timer_.start(filter_check_interval);
     library_->catch_up();
     streams_->finish();
-    Ending ending{library_->phase(), exit_status_of(status),
-                  WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    Exit ending{library_->phase(), exit_status_of(status),
+                WIFSIGNALED(status) ? WTERMSIG(status) : 0};
     if (program_->was_stopped_for_too_long()) ending.phase = Phase::stopped;
     if (evicted_) ending.phase = Phase::evicted;
     std::optional<observe::Log>& log = library_->log();
@@ -214,7 +216,7 @@ class Agent {
     report(ending);
   }
 
-  void report(const Ending& ending) {
+  void report(const Exit& ending) {
     ended_ = true;
     // The link may be why it failed.
     if (mprun_.is_open() && ending.phase != Phase::left && ending.status != 0) {
@@ -241,7 +243,7 @@ class Agent {
   EventLoop loop_;
   Connection mprun_;
   SignalWatch signals_;
-  std::optional<LibraryLink> library_;
+  std::optional<LibraryConnection> library_;
   std::optional<ProgramStreams> streams_;
   std::optional<Program> program_;
   os::FileDescriptor trace_;

@@ -4,6 +4,8 @@
 #include <fstream>
 #include <map>
 #include <sstream>
+#include "mpsystem/base/text.h"
+#include "tools/mprun/refusal.h"
 #include "tools/mprun/rendezvous.h"
 
 namespace mpsystem::mprun {

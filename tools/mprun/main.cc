@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "tools/mprun/agent.h"
+#include "tools/mprun/refusal.h"
 #include "tools/mprun/supervisor.h"
 
 namespace mpsystem::mprun {

@@ -20,7 +20,7 @@ enum class Kind : std::uint8_t {
   input_taken,
   memory_wanted,
   status,  // process id, text
-  ended,   // Ending
+  ended,   // Exit
   piece,   // bytes; none at the end
 
   // From mprun. It dismisses an agent by closing the connection.
@@ -77,7 +77,7 @@ enum class Phase : std::uint8_t {
   evicted,  // mpirun, or somebody else, told its agent to go
 };
 
-struct Ending {
+struct Exit {
   Phase phase = Phase::outside;
   int status = 0;
   int signal = 0;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <sstream>
+#include "mpsystem/base/text.h"
 #include "tools/mprun/process.h"
+#include "tools/mprun/refusal.h"
 #include "tools/mprun/rendezvous.h"
 
 namespace mpsystem::mprun {

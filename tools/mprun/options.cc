@@ -3,7 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include "mpsystem/base/text.h"
 #include "tools/mprun/hosts.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {

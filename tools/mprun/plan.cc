@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/os/cores.h"
 #include "mpsystem/os/file_descriptor.h"
 #include "tools/mprun/process.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr unsigned max_pes_on_one_host = 1024;
 
 std::size_t default_pe_count(const Plan& plan) {
   const auto add = [](std::size_t sum, const Host& host) { return sum + host.slots; };

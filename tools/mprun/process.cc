@@ -1,4 +1,5 @@
 #include "tools/mprun/process.h"
+#include "tools/mprun/refusal.h"
 
 #include <fcntl.h>
 #include <poll.h>

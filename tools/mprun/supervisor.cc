@@ -7,6 +7,7 @@
 #include "tools/mprun/input.h"
 #include "tools/mprun/mpirun.h"
 #include "tools/mprun/records.h"
+#include "tools/mprun/refusal.h"
 #include "tools/mprun/status_report.h"
 #include "tools/mprun/verdict.h"
 
@@ -109,7 +110,7 @@ class Supervisor {
  private:
   struct PeState {
     bool running = false;
-    std::optional<Ending> ending;
+    std::optional<Exit> ending;
     std::size_t jobs_joined = 0;  // of the local backend
   };
 
@@ -163,7 +164,7 @@ class Supervisor {
         return status_report_.note_answer(pe, process, message.take<std::string>());
       }
       case Kind::ended:
-        return on_ending(pe, message.take<Ending>());
+        return on_ending(pe, message.take<Exit>());
       case Kind::piece:
         return records_.note_piece(pe, message.take<std::string>());
       default:
@@ -187,7 +188,7 @@ class Supervisor {
     status_report_.note_end(pe, how);
   }
 
-  void on_ending(Pe pe, const Ending& ending) {
+  void on_ending(Pe pe, const Exit& ending) {
     note_gone(pe, describe(ending));
     pes_[pe - 1].ending = ending;
     if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
@@ -287,7 +288,7 @@ class Supervisor {
     std::vector<Pe> ended;
     bool reported = false;
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) {
-      const std::optional<Ending>& ending = pes_[pe - 1].ending;
+      const std::optional<Exit>& ending = pes_[pe - 1].ending;
       if (!ending) continue;
       ended.push_back(pe);
       reported = reported || ending->reported;

@@ -1,4 +1,5 @@
 #include "tools/mprun/text.h"
+#include "tools/mprun/refusal.h"
 
 #include <algorithm>
 #include <cctype>
@@ -9,13 +10,6 @@ namespace mpsystem::mprun {
 std::string own_line(std::string message) {
   std::ranges::replace_if(message, [](unsigned char each) { return std::iscntrl(each); }, '?');
   return "mprun: " + message + "\n";
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(),
-                         [](unsigned char each) { return std::tolower(each); });
-  return lower;
 }
 
 std::optional<unsigned> parse_count(std::string_view text, unsigned least, unsigned most) {

@@ -20,7 +20,7 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
-std::string describe(const Ending& ending) {
+std::string describe(const Exit& ending) {
   if (ending.phase == Phase::not_run) return ending.cause;
   if (ending.signal == 0) return "exited with status " + std::to_string(ending.status);
   return "was killed by " + signal_name(ending.signal);
@@ -31,7 +31,7 @@ void Verdict::note_join(Pe pe) {
   look_for_early_leaver();
 }
 
-void Verdict::note_ending(Pe pe, const std::string& name, const Ending& ending) {
+void Verdict::note_ending(Pe pe, const std::string& name, const Exit& ending) {
   if (ending.phase == Phase::evicted) return leave_to_mpirun();
   if (is_forced()) return;
   ++ended_;
@@ -52,7 +52,7 @@ void Verdict::note_ending(Pe pe, const std::string& name, const Ending& ending) 
   look_for_early_leaver();
 }
 
-void Verdict::note_exit_after_quit(Pe pe, const std::string& name, const Ending& ending) {
+void Verdict::note_exit_after_quit(Pe pe, const std::string& name, const Exit& ending) {
   const std::string cause = name + " " + describe(ending) + " after it left the job";
   if (ending.signal != 0) actions_.say(cause);
   if (ending.status == 0 || (status_ != 0 && pe != main_pe)) return;

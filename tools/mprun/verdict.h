@@ -23,7 +23,7 @@ class Verdict {
   Verdict(Pe pe_count, Actions actions) : actions_(std::move(actions)), joins_(pe_count) {}
 
   void note_join(Pe pe);
-  void note_ending(Pe pe, const std::string& name, const Ending& ending);
+  void note_ending(Pe pe, const std::string& name, const Exit& ending);
   // The first cause stands, and what follows from it is not reported. An empty one is not said.
   void fail(int status, const std::string& cause, Duration delay = {});
   // Something has ended PEs, and mpirun's status will say what.
@@ -40,7 +40,7 @@ class Verdict {
  private:
   enum class State : std::uint8_t { running, failed, left_to_mpirun };
 
-  void note_exit_after_quit(Pe pe, const std::string& name, const Ending& ending);
+  void note_exit_after_quit(Pe pe, const std::string& name, const Exit& ending);
   void look_for_early_leaver();
 
   Actions actions_;
@@ -55,6 +55,6 @@ class Verdict {
   std::optional<std::pair<unsigned, std::string>> first_leaver_;  // its joins and its name
 };
 
-std::string describe(const Ending& ending);
+std::string describe(const Exit& ending);
 
 }  // namespace mpsystem::mprun

@@ -1,5 +1,5 @@
 #include "mpsystem/services/detail/channel_end.h"
-#include "mpsystem/base/pe_range.h"
+#include "mpsystem/base/pe_number.h"
 
 #include <algorithm>
 #include <utility>

@@ -9,11 +9,11 @@
 namespace mpsystem::mprun {
 
 // An agent's end of mpsystem/launcher/protocol.h.
-class LibraryLink {
+class LibraryConnection {
  public:
   static constexpr const char* no_answer = "does not answer";
 
-  LibraryLink(EventLoop& loop, Connection& mprun, int rank, Pe pe_count);
+  LibraryConnection(EventLoop& loop, Connection& mprun, int rank, Pe pe_count);
 
   void add_variables(Environment& environment) const;
   // Takes in all that the PE has said.

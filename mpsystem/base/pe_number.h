@@ -6,6 +6,9 @@
 
 namespace mpsystem {
 
+// That can share memory.
+inline constexpr std::size_t max_pes_on_one_host = 1024;
+
 constexpr bool is_pe(Pe pe, std::size_t pe_count) { return static_cast<Pe>(pe - 1) < pe_count; }
 
 // The cause to give when it is not.

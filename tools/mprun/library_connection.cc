@@ -1,4 +1,4 @@
-#include "tools/mprun/library_link.h"
+#include "tools/mprun/library_connection.h"
 
 #include <poll.h>
 #include <algorithm>
@@ -10,7 +10,7 @@ constexpr Duration time_to_answer = 1500ms;
 
 }  // namespace
 
-LibraryLink::LibraryLink(EventLoop& loop, Connection& mprun, int rank, Pe pe_count)
+LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank, Pe pe_count)
     : loop_(loop),
       mprun_(mprun),
       place_(std::to_string(rank) + " " + std::to_string(pe_count)),
@@ -22,19 +22,19 @@ LibraryLink::LibraryLink(EventLoop& loop, Connection& mprun, int rank, Pe pe_cou
   make_nonblocking(reports_.reader);
 }
 
-void LibraryLink::add_variables(Environment& environment) const {
+void LibraryConnection::add_variables(Environment& environment) const {
   environment[launcher::report_variable] = reports_.writer.path();
   environment[launcher::socket_variable] = socket_name_;
 }
 
-void LibraryLink::catch_up() {
+void LibraryConnection::catch_up() {
   read_reports();
   accept_clients();
   for (auto client = clients_.begin(); client != clients_.end();) serve(client++);
 }
 
 // Each line is one write, so none is ever split.
-void LibraryLink::read_reports() {
+void LibraryConnection::read_reports() {
   const std::string text = read_some(reports_.reader).value_or("");
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
@@ -46,7 +46,7 @@ void LibraryLink::read_reports() {
   }
 }
 
-void LibraryLink::accept_clients() {
+void LibraryConnection::accept_clients() {
   while (os::FileDescriptor socket = os::accept_from(listener_)) {
     const ucred peer = os::peer_of(socket);
     if (peer.uid != geteuid() && peer.uid != 0 && geteuid() != 0) continue;
@@ -57,7 +57,7 @@ void LibraryLink::accept_clients() {
   }
 }
 
-void LibraryLink::serve(std::list<Client>::iterator client) {
+void LibraryConnection::serve(std::list<Client>::iterator client) {
   pollfd ready{client->socket.get(), POLLIN, 0};
   if (poll(&ready, 1, 0) <= 0) return;
   const launcher::Packet packet = launcher::receive(client->socket);
@@ -73,31 +73,31 @@ void LibraryLink::serve(std::list<Client>::iterator client) {
   }
 }
 
-const LibraryLink::Client* LibraryLink::find(std::string_view purpose) const {
+const LibraryConnection::Client* LibraryConnection::find(std::string_view purpose) const {
   const auto found = std::ranges::find(clients_, purpose, &Client::purpose);
   return found == clients_.end() ? nullptr : &*found;
 }
 
-pid_t LibraryLink::process() const {
+pid_t LibraryConnection::process() const {
   const Client* const monitor = find(launcher::verb::monitor);
   return monitor == nullptr ? 0 : monitor->process;
 }
 
-void LibraryLink::pass_memory(const os::FileDescriptor& file) {
+void LibraryConnection::pass_memory(const os::FileDescriptor& file) {
   const auto client = std::ranges::find(clients_, launcher::verb::join, &Client::purpose);
   if (client == clients_.end()) return;
   launcher::send(client->socket, launcher::verb::join, place_, file.get());
   clients_.erase(client);
 }
 
-void LibraryLink::extend_deadline(Duration by) {
+void LibraryConnection::extend_deadline(Duration by) {
   for (const Client& client : clients_) {
     if (client.purpose != launcher::verb::monitor) continue;
     launcher::send(client.socket, launcher::verb::extend, std::to_string(by.count()));
   }
 }
 
-void LibraryLink::ask_status(std::function<void(const std::string&)> on_answer) {
+void LibraryConnection::ask_status(std::function<void(const std::string&)> on_answer) {
   catch_up();
   on_answer_ = std::move(on_answer);
   if (const Client* const monitor = find(launcher::verb::monitor)) {
@@ -109,7 +109,7 @@ void LibraryLink::ask_status(std::function<void(const std::string&)> on_answer) 
   answer(phase_ == Phase::joined ? "in start" + lasting : "computing" + lasting + ", since quit");
 }
 
-void LibraryLink::answer(const std::string& text) {
+void LibraryConnection::answer(const std::string& text) {
   answer_timer_.cancel();
   if (on_answer_) std::exchange(on_answer_, nullptr)(text);
 }
