@@ -76,7 +76,7 @@ run_bazel() {
   shift
   # Bazel 7 prefers MODULE.bazel, which needs the network. WORKSPACE does not.
   [[ $(bazel --version) != "bazel 7."* ]] || options+=(--noenable_bzlmod)
-  [[ $verb == query || ! ${WARNINGS_AS_ERRORS-} ]] || options+=(--config=strict)
+  [[ ! $verb =~ ^(build|test)$ || ! ${WARNINGS_AS_ERRORS-} ]] || options+=(--config=strict)
   (cd "$root" && exec bazel "$verb" "${options[@]}" "$@" </dev/null)
 }
 

@@ -31,10 +31,11 @@ says_and_fails() {
   return 1
 }
 
-# Shows what a command said on standard error only if it fails.
+# Shows what a command said on standard error only if it fails. A Bazel server must not inherit 3,
+# or the caller would wait for it to end.
 hushed() {
   local said
-  { said=$("$@" 2>&1 >&3); } 3>&1 || ! echo "$said" >&2
+  { said=$("$@" 2>&1 >&3 3>&-); } 3>&1 || ! echo "$said" >&2
 }
 
 finish() { exit $((failures > 0)); }

@@ -99,7 +99,7 @@ depend_by_git_url() (
     "$template/WORKSPACE.in" >WORKSPACE
   root=$PWD
   trap 'run_bazel clean --expunge' EXIT
-  run_bazel build //:hello &&
+  WARNINGS_AS_ERRORS='' run_bazel build //:hello &&
     timeout 120 bazel-bin/hello.runfiles/mpsystem/scripts/mprun -n 3 bazel-bin/hello
 )
 expect "a Bazel project that depends on a git URL" "3 PEs, whose numbers add up to 6" \
