@@ -29,6 +29,8 @@ SlurmdParameters=config_overrides
 NodeName=localhost CPUs=8
 PartitionName=all Nodes=localhost Default=YES
 END
+# No cgroups are mounted here, and only this version of the plug-in starts without them.
+echo CgroupPlugin=cgroup/v1 >cgroup.conf
 mungekey --keyfile=key && munged --force --key-file=key --log-file="$PWD/log" --seed-file="$PWD/seed" &&
   slurmctld && slurmd || exit
 until [[ $(sinfo --noheader --format=%T) == idle ]]; do sleep 0.2; done
