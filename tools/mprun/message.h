@@ -124,7 +124,7 @@ class Message {
       put_number(field.size());
       bytes_ += field;
     } else {
-      std::apply([this](auto&... each) { (put(each), ...); }, field.fields());
+      std::apply([this](auto&... each) { (this->put(each), ...); }, field.fields());
     }
   }
 
@@ -139,7 +139,7 @@ class Message {
       field = bytes_.substr(taken_, size);
       taken_ += field.size();
     } else {
-      std::apply([this](auto&... each) { (take(each), ...); }, field.fields());
+      std::apply([this](auto&... each) { (this->take(each), ...); }, field.fields());
     }
   }
 
