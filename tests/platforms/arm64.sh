@@ -34,6 +34,6 @@ expect "so do the large messages" "" link large tests/shm/large_messages_test.cc
 for pes in 2 5; do
   MPSYSTEM_PES=$pes expect "the promises hold on $pes PEs" "" hushed emulate promises
 done
-# qemu-user has no seccomp and no process_vm_readv.
+# qemu-user has no seccomp and no process_vm_readv, so the cases that need them skip themselves.
 expect "large messages arrive" "" hushed emulate large
 finish

@@ -38,6 +38,8 @@ bool kernel_allows_direct_copies() {
   return syscall(SYS_process_vm_readv, getpid(), nullptr, 0, nullptr, 0, 0) == 0;
 }
 
+bool kernel_has_filters() { return prctl(PR_GET_SECCOMP) >= 0; }
+
 using Role = std::function<void(MPSystem&)>;
 
 void run_roles(const std::vector<Role>& roles) {
@@ -200,7 +202,8 @@ void forbid(std::uint32_t call, std::uint32_t other_call, std::uint32_t action) 
   REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
-TEST_CASE("messages arrive where a filter denies direct copies, or kills for them") {
+TEST_CASE("messages arrive where a filter denies direct copies, or kills for them" *
+          doctest::skip(!kernel_has_filters())) {
   for (const std::uint32_t action :
        {SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_TRAP, SECCOMP_RET_KILL_PROCESS}) {
     for (const Pe filtered : {1U, 2U}) {
@@ -215,7 +218,8 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
   }
 }
 
-TEST_CASE("the helper thread finishes a message where a filter denies membarrier") {
+TEST_CASE("the helper thread finishes a message where a filter denies membarrier" *
+          doctest::skip(!kernel_has_filters())) {
   constexpr int count = 5;
   std::atomic<int> received = 0;
   const Role sender = [&](MPSystem& pe) {
