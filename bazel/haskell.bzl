@@ -15,12 +15,20 @@ _GHC_FLAGS = ["-v0", "-O", "-Wall", "-split-sections", "-package-env=-", "-no-us
 # What a program that uses //rts/haskell needs; docs/haskell.md says why.
 JOB_FLAGS = ["-threaded", "-fno-omit-yields", "-rtsopts", "-with-rtsopts=-C0.005"]
 
-# Arguments: the output folder, the package's name, its exposed modules and its dependencies, then
-# those of ghc.
+# By name, GHC may take a package's private sublibrary for it, as 9.10 does with vector's.
+_USE_PACKAGES = """
+ids=()
+for package in %s; do
+  ids+=($(ghc-pkg field --no-user-package-db --simple-output "$package" id | head -n 1))
+done
+ghc() { command ghc -hide-all-packages "${ids[@]/#/-package-id=}" "$@"; }
+"""
+
+# Arguments: the output folder, the package's name and its exposed modules, then those of ghc.
 _MAKE_PACKAGE = """
 set -eu
-out=$1 name=$2 modules=$3 packages=$4
-shift 4
+out=$1 name=$2 modules=$3
+shift 3
 ghc --make -this-unit-id "$name" -outputdir "$out" "$@"
 find "$out" -name '*.o' | sort | xargs ar qcsD "$out/libHS$name.a"
 find "$out" -name '*.o' -delete
@@ -35,19 +43,19 @@ exposed-modules: $modules
 import-dirs: \\${pkgroot}
 library-dirs: \\${pkgroot}
 hs-libraries: HS$name
-depends: $(for package in $packages; do ghc-pkg field --no-user-package-db --simple-output "$package" id | head -n 1; done | xargs)
+depends: ${ids[*]}
 END
 ghc-pkg recache -v0 --package-db "$out/db"
 """
 
 def _ghc_flags(ctx):
-    flags = _GHC_FLAGS + ["-hide-all-packages"] + ["-package=" + name for name in ctx.attr.packages]
-    return flags + (["-Werror"] if ctx.var.get("mpsystem_strict") else []) + ctx.attr.ghcopts
+    return _GHC_FLAGS + (["-Werror"] if ctx.var.get("mpsystem_strict") else []) + ctx.attr.ghcopts
 
 def _run_with_ghc(ctx, command, inputs, **arguments):
     environment = ctx.files._ghc_environment
     ctx.actions.run_shell(
-        command = "".join(["source {}\n".format(file.path) for file in environment]) + command,
+        command = "".join(["source {}\n".format(file.path) for file in environment]) +
+                  _USE_PACKAGES % " ".join(ctx.attr.packages) + command,
         inputs = inputs + environment,
         use_default_shell_env = True,
         **arguments
@@ -64,7 +72,7 @@ def _haskell_library(ctx):
         ctx,
         mnemonic = "GhcPackage",
         command = _MAKE_PACKAGE,
-        arguments = [folder.path, ctx.label.name, " ".join(ctx.attr.exposed_modules), " ".join(ctx.attr.packages)] +
+        arguments = [folder.path, ctx.label.name, " ".join(ctx.attr.exposed_modules)] +
                     _ghc_flags(ctx) +
                     ["-I" + path for path in c.system_includes.to_list() + c.includes.to_list()] +
                     [source.path for source in ctx.files.srcs],

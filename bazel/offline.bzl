@@ -30,7 +30,8 @@ def offline_repositories():
         "BUILD": filegroup.format("coverage_report_generator") + filegroup.format("lcov_merger"),
     })
 
-    if native.bazel_version.startswith("7."):
+    # Debian's builds give no version. repo_name came with 7.1.
+    if native.bazel_version.startswith("7.") or hasattr(native, "repo_name"):
         _forward_to_built_in_rules("python", "py", ["binary", "library", "test"])
         _stand_in(name = "bazel_skylib", files = {
             "BUILD": "",

@@ -1,5 +1,6 @@
 #include "tools/mprun/options.h"
 
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
