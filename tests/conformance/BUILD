@@ -1,5 +1,6 @@
 load("//bazel:cc.bzl", "mp_library", "mp_test")
 load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
+load(":runs.bzl", "CONFORMANCE_RUNS", "FALLBACK_RUNS", "MANY_SENDERS_RUNS", "THREADING_RUNS")
 
 # Public, so that a backend from elsewhere can run them: see docs/backends.md.
 mp_library(
@@ -42,123 +43,13 @@ mp_library(
 
 mp_job_tests(
     name = "conformance",
-    runs = [
-        on(
-            "threads",
-            [
-                1,
-                2,
-                3,
-                8,
-            ],
-        ),
-        on(
-            "hybrid",
-            [
-                1,
-                2,
-                3,
-                8,
-            ],
-        ),
-        on(
-            "hybrid",
-            [4],
-            "two_hosts",
-        ),
-        on(
-            "hybrid",
-            [2],
-            "tcp",
-        ),
-        on(
-            "local",
-            [
-                1,
-                2,
-                3,
-                8,
-            ],
-        ),
-        on(
-            "local",
-            [3],
-            "one_host",
-            "concurrent",
-        ),
-        on(
-            "mpi",
-            [
-                1,
-                2,
-                3,
-                8,
-            ],
-        ),
-        on(
-            "mpi",
-            [4],
-            "two_hosts",
-        ),
-        on(
-            "mpi",
-            [3],
-            "tcp",
-        ),
-    ] + [
-        on(
-            backend,
-            [3],
-            layout,
-            wrappers,
-        )
-        for backend, layout in [
-            ("threads", "one_host"),
-            ("hybrid", "two_hosts"),
-            ("mpi", "one_host"),
-        ]
-        for wrappers in [
-            "concurrent",
-            "ours",
-            "users",
-        ]
-    ],
+    runs = CONFORMANCE_RUNS,
     deps = [":promises"],
 )
 
 mp_job_tests(
     name = "many_senders",
-    runs = [
-        on(
-            "threads",
-            [66],
-        ),
-        on(
-            "threads",
-            [66],
-            "one_host",
-            "users",
-        ),
-        on(
-            "local",
-            [66],
-        ),
-        on(
-            "hybrid",
-            [12],
-            "six_hosts",
-        ),
-        on(
-            "hybrid",
-            [12],
-            "six_hosts",
-            "users",
-        ),
-        on(
-            "mpi",
-            [12],
-        ),
-    ],
+    runs = MANY_SENDERS_RUNS,
     deps = [":turns"],
 )
 
@@ -168,50 +59,14 @@ mp_job_tests(
         "concurrent_test.cc",
         "progress_test.cc",
     ],
-    runs = [
-        on(
-            "threads",
-            [
-                1,
-                3,
-            ],
-        ),
-        on(
-            "hybrid",
-            [4],
-            "two_hosts",
-        ),
-        on(
-            "hybrid",
-            [2],
-            "tcp",
-        ),
-        on(
-            "local",
-            [3],
-        ),
-        on(
-            "mpi",
-            [4],
-        ),
-    ],
+    runs = THREADING_RUNS,
     deps = [":suite"],
 )
 
 mp_job_tests(
     name = "fallback",
     srcs = ["fallback_test.cc"],
-    runs = [
-        on(
-            "hybrid",
-            [3],
-        ),
-        on(
-            "hybrid",
-            [4],
-            "two_hosts",
-        ),
-    ],
+    runs = FALLBACK_RUNS,
     deps = [":suite"],
 )
 

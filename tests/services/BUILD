@@ -1,5 +1,6 @@
 load("//bazel:cc.bzl", "mp_library", "mp_test")
-load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
+load("//tests/harness:job_tests.bzl", "mp_job_tests")
+load(":runs.bzl", "AGAINST_MPI_RUNS", "SERVICES_RUNS")
 
 mp_library(
     name = "support",
@@ -20,65 +21,14 @@ mp_job_tests(
         "departure_test.cc",
         "dispatcher_test.cc",
     ],
-    runs = [
-        on(
-            "threads",
-            [
-                1,
-                2,
-                3,
-                8,
-                11,
-            ],
-        ),
-        on(
-            "hybrid",
-            [
-                1,
-                2,
-                3,
-            ],
-        ),
-        on(
-            "hybrid",
-            [5],
-            "two_hosts",
-        ),
-        on(
-            "mpi",
-            [3],
-        ),
-        on(
-            "mpi",
-            [2],
-            "tcp",
-        ),
-    ],
+    runs = SERVICES_RUNS,
     deps = [":support"],
 )
 
 mp_job_tests(
     name = "against_mpi",
     srcs = ["against_mpi_test.cc"],
-    runs = [
-        on(
-            "hybrid",
-            [
-                1,
-                2,
-                3,
-            ],
-        ),
-        on(
-            "hybrid",
-            [5],
-            "two_hosts",
-        ),
-        on(
-            "mpi",
-            [2],
-        ),
-    ],
+    runs = AGAINST_MPI_RUNS,
     deps = [
         ":support",
         "@mpi",
