@@ -5,7 +5,7 @@
 #include <string>
 
 #include "mpsystem/base/block.h"
-#include "mpsystem/core/limits.h"
+#include "mpsystem/core/message_checks.h"
 #include "mpsystem/find_extended.h"
 
 namespace mpsystem {

@@ -81,9 +81,11 @@ constexpr std::array known_variables = {
                    std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
                return true;
              }},
-    Variable{
-        "MPSYSTEM_MAIN_RANK", "an MPI rank, from 0",
-        [](Text value, Settings& into) { return parse_number(value, 0, int_max, into.main_rank); }},
+    Variable{"MPSYSTEM_MAIN_RANK", "an MPI rank, from 0",
+             [](Text value, Settings& into) {
+               into.has_main_rank = true;
+               return parse_number(value, 0, int_max, into.main_rank);
+             }},
     Variable{"MPSYSTEM_PES", "a number of PEs, from 1",
              [](Text value, Settings& into) {
                return parse_number<Pe>(value, 1, int_max, into.expected_pes.emplace());
@@ -141,6 +143,7 @@ Settings Settings::read(const Options& options, const char* const* variables) {
   }
   if (!options.backend.empty()) settings.backend = options.backend;
   settings.main_rank = options.main_rank.value_or(settings.main_rank);
+  settings.has_main_rank = settings.has_main_rank || options.main_rank.has_value();
   return settings;
 }
 

@@ -13,6 +13,7 @@ struct Settings {
   std::string backend = "hybrid";
   Duration quit_timeout = std::chrono::seconds(30);
   int main_rank = 0;
+  bool has_main_rank = false;  // it is not merely the default
   std::optional<Pe> expected_pes;
   std::optional<std::size_t> ring_size;
   std::optional<std::size_t> direct_size;  // 0 means never

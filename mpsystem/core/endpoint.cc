@@ -5,7 +5,7 @@
 
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/base/pe_number.h"
-#include "mpsystem/core/limits.h"
+#include "mpsystem/core/message_checks.h"
 
 namespace mpsystem {
 namespace {

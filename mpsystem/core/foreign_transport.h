@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpsystem/core/limits.h"
+#include "mpsystem/core/message_checks.h"
 #include "mpsystem/core/peer_queues.h"
 #include "mpsystem/core/transport.h"
 #include "mpsystem/mpsystem.h"

@@ -35,14 +35,16 @@ mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicat
       if (host.pes.size() > 1) server.emplace(std::move(file));
     });
   }
-  const FileServer::Address leaders =
-      all.all_gather(server ? server->address() : FileServer::Address{})[host.pes.front() - 1];
+  // In both collectives: a PE that waits for the file does not help MPI to finish the first.
+  const auto serve = [&] {
+    if (server) server->serve();
+  };
+  const FileServer::Address leaders = all.all_gather(
+      server ? server->address() : FileServer::Address{}, serve)[host.pes.front() - 1];
   if (host.own_slot != 0 && leaders.front() != '\0') {
     attempt([&] { memory_ = os::Mapping::shared(FileServer::fetch(leaders), segment.size()); });
   }
-  const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), [&] {
-    if (server) server->serve();
-  });
+  const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), serve);
 
   if (std::ranges::find(failed, 1) - failed.begin() == all.rank()) {
     (Diagnostic(info.this_pe) << "no shared memory (" << failure

@@ -26,17 +26,18 @@ const Agent* agent() {
 
 }  // namespace
 
-void report(std::string_view line) {
-  if (agent() == nullptr || agent()->pipe.empty()) return;
+void report(std::string_view line) try {
+  if (connect(verb::report, line) || agent() == nullptr || agent()->pipe.empty()) return;
   const os::FileDescriptor pipe(open(agent()->pipe.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
-  // The job does not depend on being heard.
   [[maybe_unused]] const ssize_t written = write(pipe.get(), line.data(), line.size());
+} catch (const std::system_error&) {
+  return;  // out of descriptors; the job does not depend on being heard
 }
 
-os::FileDescriptor connect(std::string_view verb, int file) {
+os::FileDescriptor connect(std::string_view verb, std::string_view rest, int file) {
   if (agent() == nullptr || agent()->socket.empty()) return {};
   os::FileDescriptor socket = os::connect_to(agent()->socket, socket_type);
-  if (socket) send(socket, verb, {}, file);
+  if (socket) send(socket, verb, rest, file);
   return socket;
 }
 

@@ -9,7 +9,7 @@ namespace mpsystem::launcher {
 void report(std::string_view line);
 
 // Sends the first packet. Empty if there is no agent.
-os::FileDescriptor connect(std::string_view verb, int file = -1);
+os::FileDescriptor connect(std::string_view verb, std::string_view rest = {}, int file = -1);
 
 // Removes the variables that a child would take for those of its own job.
 void hide_from_children();

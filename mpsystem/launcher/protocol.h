@@ -11,17 +11,22 @@
 
 namespace mpsystem::launcher {
 
-// The path of a pipe for these two lines. Between them, the other PEs depend on this one.
-inline constexpr const char* report_variable = "MPRUN_REPORT";
+// Between these two reports, the other PEs depend on this one.
 inline constexpr std::string_view joined = "joined\n";
 inline constexpr std::string_view left = "left\n";
+// The path of a pipe for them, where the socket cannot be used: with 0.1.0 at either end, or from
+// another network namespace. The path is under /proc, which a container may refuse.
+inline constexpr const char* report_variable = "MPRUN_REPORT";
 
 // The name of a socket. The first packet of a connection says what it is for.
 inline constexpr const char* socket_variable = "MPRUN_SOCKET";
 inline constexpr int socket_type = SOCK_SEQPACKET;
 
 namespace verb {
-// Answered by "join RANK COUNT" with the job's memory file, or with none if MPI is to be used.
+// Followed by one of the two reports.
+inline constexpr std::string_view report = "report";
+// Answered by "join RANK COUNT MAIN_RANK" with the job's memory file, or with none if MPI is to be
+// used.
 inline constexpr std::string_view join = "join";
 // Comes with the memory file of the PE's observe::Log.
 inline constexpr std::string_view log = "log";

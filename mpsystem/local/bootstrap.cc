@@ -58,7 +58,10 @@ os::FileDescriptor LocalBootstrap::find_group() try {
   launched_ = static_cast<bool>(answer.file);
   if (launched_) {
     launcher::report(launcher::joined);
-    std::istringstream(answer.rest) >> rank >> count;
+    int main_rank = 0;
+    std::istringstream(answer.rest) >> rank >> count >> main_rank;
+    // The process's first job has removed the variable.
+    if (!settings_.has_main_rank) settings_.main_rank = main_rank;
   } else {
     answer.file = os::make_memory_file();
   }

@@ -6,6 +6,7 @@
 #include "mpsystem/error.h"
 #include "mpsystem/launcher/protocol.h"
 #include "mpsystem/mpi/check.h"
+#include "mpsystem/mpi/descriptors.h"
 #include "mpsystem/mpi/probing_wire.h"
 #include "mpsystem/net/transport.h"
 #include "mpsystem/os/cores.h"
@@ -16,6 +17,8 @@ namespace {
 struct Placement {
   int host_leader = 0;
   os::Cores cores;
+  bool tcp_within_host = false;
+  bool initialised_mpi = false;
 };
 
 std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
@@ -55,16 +58,21 @@ Membership MpiBootstrap::join(Context& context) {
 
   const int leader = all_->host_leader();
   std::vector<Placement> placements =
-      all_->all_gather(Placement{leader, os::Cores::of_this_thread()});
+      all_->all_gather(Placement{leader, os::Cores::of_this_thread(),
+                                 mpich::may_use_tcp_within_host(), library_->initialised_here()});
   const auto pes_elsewhere = static_cast<int>(std::ranges::count_if(
       placements, [leader](const Placement& other) { return other.host_leader != leader; }));
-  if (library_->initialised_here()) {
+  int tcp_peers = 0;
+  if (std::ranges::all_of(placements, &Placement::initialised_mpi)) {
     mpich::unlink_shared_files();
-    finalize_guard_ = {all_->size(), pes_elsewhere};
+    tcp_peers = std::ranges::any_of(placements, &Placement::tcp_within_host) ? all_->size() - 1
+                                                                             : pes_elsewhere;
+    finalize_guard_ = mpich::FinalizeGuard(tcp_peers > 0);
   }
 
   const int main_rank = settings_.main_rank;
-  if (const auto complaint = all_->first_complaint(find_problem()); !complaint.text.empty()) {
+  if (const auto complaint = all_->first_complaint(find_problem(tcp_peers));
+      !complaint.text.empty()) {
     const Pe pe = launcher::pe_of_rank(complaint.rank, main_rank, all_->size());
     release_mpi(false);
     throw Error(pe, complaint.text);
@@ -104,7 +112,7 @@ Membership MpiBootstrap::join(Context& context) {
 }
 
 // Collective.
-std::string MpiBootstrap::find_problem() const {
+std::string MpiBootstrap::find_problem(int tcp_peers) const {
   std::string difference = settings_.difference_from(all_->broadcast(settings_.shared(), 0));
   const auto pe_count = static_cast<Pe>(all_->size());
   std::optional<std::string> size_hint;
@@ -115,7 +123,9 @@ std::string MpiBootstrap::find_problem() const {
         library_->version();
   }
   std::string problem = settings_.problem_in(pe_count, size_hint);
-  if (problem.empty()) problem = finalize_guard_.reserve_descriptors();
+  const std::string shortage = reserve_descriptors(tcp_peers);
+  // Otherwise the job may well fit: it may use few of its links, or a network that takes no files.
+  if (problem.empty() && finalize_guard_.connects_every_pair()) problem = shortage;
   return problem.empty() ? difference : problem;
 }
 

@@ -45,7 +45,7 @@ class MpiBootstrap : public Bootstrap {
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
  private:
-  [[nodiscard]] std::string find_problem() const;
+  [[nodiscard]] std::string find_problem(int tcp_peers) const;
   void release_mpi(bool started);
 
   std::optional<MPI_Comm> embedded_in_;

@@ -1,7 +1,6 @@
 #include "mpsystem/mpi/mpich.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,19 +8,27 @@
 #include <thread>
 
 #include "mpsystem/mpi/check.h"
-#include "mpsystem/mpi/process_state.h"
 #include "mpsystem/mpi/wire.h"
 
 namespace mpsystem::mpi::mpich {
 namespace {
 
 constexpr auto finalize_pause = std::chrono::milliseconds(100);
-constexpr rlim_t descriptors_per_peer = 4;
-constexpr rlim_t spare_descriptors = 16;
 
 std::string_view variable(const char* name) {
   const char* const value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+// A UCX_TLS that starts with ^ names the transports to leave out.
+bool is_list_to_use(std::string_view value) { return !value.empty() && value.front() != '^'; }
+
+// What UCX_TLS should be. Two transports need the right to trace their peers: posix opens
+// /proc/PID/fd.
+std::string transports() {
+  std::string value(variable("UCX_TLS"));
+  if (prctl(PR_GET_DUMPABLE) == 1 || is_list_to_use(value)) return value;
+  return value + (value.empty() ? "^" : ",") + "posix,cma";
 }
 
 // MPI's own collectives need not send to each rank directly.
@@ -49,9 +56,21 @@ void skip_device_search() {
   setenv("HWLOC_COMPONENTS", "-pci,-linuxio", 0);  // if it fails, the start is only slower
 }
 
-// Two of UCX's transports need the right to trace their peers: posix opens /proc/PID/fd.
 void avoid_ptrace_if_not_dumpable() {
-  if (prctl(PR_GET_DUMPABLE) != 1) setenv("UCX_TLS", "^posix,cma", 0);  // or MPI_Init says why not
+  const std::string value = transports();
+  if (!value.empty()) setenv("UCX_TLS", value.c_str(), 1);  // or MPI_Init says why not
+}
+
+// Without cma, UCX takes TCP for large messages.
+bool may_use_tcp_within_host() {
+  const std::string value = transports();
+  const auto names = [&](const char* transport) {
+    return value.find(transport) != std::string::npos;
+  };
+  if (is_list_to_use(value)) return names("tcp");
+  int ptrace_scope = 0;
+  std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> ptrace_scope;
+  return !names("tcp") && (names("cma") || names("sm") || names("shm") || ptrace_scope >= 2);
 }
 
 // MPICH 5 removes its files from /dev/shm only in MPI_Finalize, so a killed job would leave them.
@@ -65,35 +84,14 @@ void unlink_shared_files() {
   }
 }
 
-FinalizeGuard::FinalizeGuard(int pe_count, int pes_elsewhere) {
-  if (major_version == 0 || major_version >= 5) return;
-  // One host uses TCP only when told to.
-  tcp_peers_ =
-      variable("UCX_TLS").find("tcp") != std::string_view::npos ? pe_count - 1 : pes_elsewhere;
-}
-
-std::string FinalizeGuard::reserve_descriptors() const {
-  rlimit limit{};
-  if (tcp_peers_ == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return {};
-  const rlim_t needed = open_descriptors().size() + spare_descriptors +
-                        descriptors_per_peer * static_cast<rlim_t>(tcp_peers_);
-  if (limit.rlim_cur >= needed) return {};
-  // The program keeps the room that it had, as far as that goes.
-  const rlimit raised{std::min(limit.rlim_cur + needed, limit.rlim_max), limit.rlim_max};
-  if (raised.rlim_cur >= needed && setrlimit(RLIMIT_NOFILE, &raised) == 0) return {};
-  return "talking to " + std::to_string(tcp_peers_) + " PEs over TCP may take " +
-         std::to_string(needed) + " open files, but the limit (ulimit -n) is " +
-         std::to_string(limit.rlim_max);
-}
-
 void FinalizeGuard::prepare(const Communicator& all, bool greet) const {
-  if (tcp_peers_ == 0) return;
+  if (!active_) return;
   if (greet) greet_everyone(all);
   all.barrier();
 }
 
 void FinalizeGuard::pause() const {
-  if (tcp_peers_ != 0) std::this_thread::sleep_for(finalize_pause);
+  if (active_) std::this_thread::sleep_for(finalize_pause);
 }
 
 }  // namespace mpsystem::mpi::mpich

@@ -1,8 +1,6 @@
 // The cures for MPICH's faults in starting and ending. With another MPI they do nothing.
 #pragma once
 
-#include <string>
-
 #include "mpsystem/mpi/communicator.h"
 
 namespace mpsystem::mpi::mpich {
@@ -18,6 +16,8 @@ inline constexpr int major_version = 0;
 void skip_device_search();
 void avoid_ptrace_if_not_dumpable();
 
+bool may_use_tcp_within_host();
+
 // Once every PE of this host has initialised MPI.
 void unlink_shared_files();
 
@@ -28,12 +28,11 @@ void unlink_shared_files();
 class FinalizeGuard {
  public:
   FinalizeGuard() = default;
-  // For a job that will finalise MPI, and has this many PEs on other hosts.
-  FinalizeGuard(int pe_count, int pes_elsewhere);
+  // For a job that will finalise MPI. Every PE must give the same.
+  explicit FinalizeGuard(bool uses_tcp)
+      : active_(uses_tcp && major_version > 0 && major_version < 5) {}
 
-  // Every pair will connect, so this raises the limit on open files if it must. Returns why that
-  // cannot be done, or nothing.
-  [[nodiscard]] std::string reserve_descriptors() const;
+  [[nodiscard]] bool connects_every_pair() const { return active_; }
 
   // Collective, and the last use of MPI. A job that has failed to start has greeted nobody, and may
   // lack the descriptors.
@@ -42,7 +41,7 @@ class FinalizeGuard {
   void pause() const;
 
  private:
-  int tcp_peers_ = 0;
+  bool active_ = false;
 };
 
 }  // namespace mpsystem::mpi::mpich

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <string_view>
+
+#include "mpsystem/mpi/descriptors.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -56,17 +57,6 @@ bool is_from_ucx(const struct sigaction& action) {
 }
 
 }  // namespace
-
-std::set<int> open_descriptors() {
-  std::set<int> listed;
-  std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", failure)) {
-    listed.insert(std::stoi(entry.path().filename()));
-  }
-  std::erase_if(listed,
-                [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });  // the list's own
-  return listed;
-}
 
 ProcessState::ProcessState()
     : buffering_{{{stdout, __fbufsize(stdout), __flbf(stdout) != 0},

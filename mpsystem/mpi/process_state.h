@@ -31,7 +31,4 @@ class ProcessState {
   std::set<int> descriptors_;
 };
 
-// None where /proc is missing.
-std::set<int> open_descriptors();
-
 }  // namespace mpsystem::mpi

@@ -59,7 +59,7 @@ Log::Log(const JobInfo& job, const std::vector<std::string>& names, std::size_t 
   memory_ = may_share ? map_for_agent(size, file) : os::Mapping::anonymous(size);
   new (memory_.data()) Header(start);
   std::memcpy(memory_.data() + sizeof start, text.data(), text.size());
-  if (file) launcher::connect(launcher::verb::log, file.get());
+  if (file) launcher::connect(launcher::verb::log, {}, file.get());
 }
 
 std::optional<Log> Log::open(const os::FileDescriptor& file) {

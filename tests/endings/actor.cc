@@ -1,6 +1,7 @@
 // A PE that ends as it is told to. Each argument is a part: "PE STAGE DEED [NUMBER]", as in
 // "2 synced quit 7"; PE 0 is every PE. A PE that is still there after its parts receives until the
 // job ends, and then quits.
+#include <fcntl.h>
 #include <mpi.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -209,6 +210,22 @@ void await_file(int /*unused*/) {
   while (access(std::getenv("FLAG"), F_OK) != 0) usleep(10'000);
 }
 
+void hold_files(int count) {
+  for (; count > 0; --count) {
+    if (open("/dev/null", O_RDONLY) < 0) std::abort();
+  }
+}
+
+void run_next_job(int /*unused*/) {
+  const Pe before = job->this_pe();
+  if (job->quit_together() != 0) std::abort();
+  const std::unique_ptr<MPSystem> next = create();
+  next->start();
+  next->sync();
+  if (next->this_pe() == main_pe) say("its main PE was PE " + std::to_string(before));
+  std::exit(next->quit_together());
+}
+
 void perform(const std::string& deed, int number) {
   const std::map<std::string, std::function<void(int)>> deeds = {
       {"quit", [](int error) { std::exit(job->quit(error)); }},
@@ -238,6 +255,8 @@ void perform(const std::string& deed, int number) {
       {"note_signal", note_signal},
       {"send_some", send_some},
       {"await_file", await_file},
+      {"hold_files", hold_files},
+      {"run_next_job", run_next_job},
       {"say_hosts", say_hosts},
       {"exchange", exchange},
       {"cut_link", [](int) { cut_link(); }},

@@ -92,6 +92,14 @@ TEST_CASE("PEs are numbered round the main rank") {
   }
 }
 
+TEST_CASE("a later job of the same processes has the same main PE") {
+  expect_success(run(Job{.arguments = {"tests/endings/actor", "0 synced run_next_job"},
+                         .pe_count = 3,
+                         .backend = "local",
+                         .environment = {{"MPSYSTEM_MAIN_RANK", "2"}}}),
+                 "its main PE was PE 1\n");
+}
+
 TEST_CASE("a host file of this host runs the job, and standard error passes through") {
   const Scratch scratch;
   scratch.write("hosts", "localhost slots=2\r\nlocalhost\r\n");

@@ -11,6 +11,17 @@ TEST_CASE("programs that are not dumpable get shared memory") {
   // Root may look into any process, unless it gives that up.
   if (geteuid() == 0) job.mprun_options = {"--wrap", "all=setpriv --bounding-set=-sys_ptrace"};
   expect_both_ways(job, R"("$@")", "shared memory; hosts 0 0 0\n");
+
+  job.backend = "mpi";
+  job.arguments.erase(job.arguments.begin() + 2);
+  job.environment["UCX_TLS"] = "^posix";  // as mprun sets it where /dev/shm is small
+  expect_success(run(job), "");
+}
+
+TEST_CASE("mprun follows a PE that cannot open its agent's descriptors, as in a container") {
+  Job job = actors(3, {"2 synced _exit 0"});
+  job.mprun_options = {"--wrap", "all=env MPRUN_REPORT=/proc/0/fd/3"};
+  for (const Outcome& outcome : run_both_ways(job)) expect_failure(outcome, 1, "in mid-job");
 }
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
@@ -21,6 +32,30 @@ TEST_CASE("a job over TCP that may run out of descriptors raises its limit, or i
   expect_success(run(job), "");
   job.mprun_options = {"--wrap", "all=prlimit --nofile=48:48"};
   expect_failure(run(job), 1, "the limit (ulimit -n) is 48");
+  job.layout = Layout::one_host;
+  job.environment["UCX_TLS"] = "^tcp,posix";
+  expect_success(run(job), "");
+}
+
+TEST_CASE("a job over TCP leaves the program the descriptors that it had") {
+  Job job = actors(14, {"0 synced hold_files 100", "0 synced quit_together"});
+  job.layout = Layout::tcp;
+  job.mprun_options = {"--wrap", "all=prlimit --nofile=128:"};
+  expect_success(run(job), "");
+}
+
+TEST_CASE("a job on one host ends well where UCX sends large messages over TCP, for want of cma") {
+  Job job = actors(3, {"2 synced send_huge_messages 1", "1 synced quit_after_messages 1"});
+  job.backend = "mpi";
+  job.environment["UCX_TLS"] = "^cma";
+  for (int round = 0; round < 3; ++round) expect_success(run(job), "");
+}
+
+TEST_CASE("a job ends well if only one PE is told to use TCP") {
+  Job job = actors(3, {"0 synced quit_together"});
+  job.mprun_options = {"--wrap", "2=env UCX_TLS=tcp,self,sm,cma"};
+  job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "10";
+  expect_success(run(job), "");
 }
 #endif
 

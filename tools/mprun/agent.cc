@@ -120,9 +120,11 @@ class Agent {
 
   void launch(const Launch& launch, os::FileDescriptor input) try {
     withhold_mpiruns_pipes(launch.callers_pipes);
-    library_.emplace(loop_, mprun_, rank_, launch.pe_count);
+    library_.emplace(loop_, mprun_, rank_, launch);
     streams_.emplace(loop_, mprun_, launch, std::move(input));
-    environment_.merge(Environment::of(launch.missing_variables));
+    Environment users = Environment::of(launch.missing_variables);
+    if (users.contains("PWD")) environment_.erase("PWD");  // Open MPI 5 sets its own
+    environment_.merge(users);
     environment_["MPRUN_PE"] = std::to_string(launch.pe);
     library_->add_variables(environment_);
     // Any PE may turn out to be the main one.

@@ -10,10 +10,12 @@ constexpr Duration time_to_answer = 1500ms;
 
 }  // namespace
 
-LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank, Pe pe_count)
+LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank,
+                                     const Launch& launch)
     : loop_(loop),
       mprun_(mprun),
-      place_(std::to_string(rank) + " " + std::to_string(pe_count)),
+      place_(std::to_string(rank) + " " + std::to_string(launch.pe_count) + " " +
+             std::to_string(launch.main_rank)),
       reports_watch_(loop, reports_.reader, EPOLLIN, [this] { read_reports(); }),
       listener_(os::listen_on(socket_name_, launcher::socket_type)),
       listener_watch_(loop, listener_, EPOLLIN, [this] { accept_clients(); }),
@@ -39,11 +41,15 @@ void LibraryConnection::read_reports() {
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
     rest.remove_prefix(line.size());
-    if (line != launcher::joined && line != launcher::left) continue;
-    phase_ = line == launcher::joined ? Phase::joined : Phase::left;
-    phase_began_ = loop_.now();
-    if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined));
+    note_report(line);
   }
+}
+
+void LibraryConnection::note_report(std::string_view line) {
+  if (line != launcher::joined && line != launcher::left) return;
+  phase_ = line == launcher::joined ? Phase::joined : Phase::left;
+  phase_began_ = loop_.now();
+  if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined));
 }
 
 void LibraryConnection::accept_clients() {
@@ -53,7 +59,8 @@ void LibraryConnection::accept_clients() {
     const auto client = clients_.emplace(clients_.end());
     client->socket = std::move(socket);
     client->process = peer.pid;
-    client->watch.emplace(loop_, client->socket, EPOLLIN, [this, client] { serve(client); });
+    // Each report has a connection of its own, and they must be taken in order.
+    client->watch.emplace(loop_, client->socket, EPOLLIN, [this] { catch_up(); });
   }
 }
 
@@ -64,6 +71,8 @@ void LibraryConnection::serve(std::list<Client>::iterator client) {
   if (client->purpose.empty()) client->purpose = packet.verb;
   if (packet.verb.empty()) {
     clients_.erase(client);
+  } else if (packet.verb == launcher::verb::report) {
+    note_report(packet.rest);
   } else if (packet.verb == launcher::verb::join) {
     mprun_.send(Message(Kind::memory_wanted));
   } else if (packet.verb == launcher::verb::log && packet.file) {

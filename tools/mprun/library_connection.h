@@ -13,7 +13,7 @@ class LibraryConnection {
  public:
   static constexpr const char* no_answer = "does not answer";
 
-  LibraryConnection(EventLoop& loop, Connection& mprun, int rank, Pe pe_count);
+  LibraryConnection(EventLoop& loop, Connection& mprun, int rank, const Launch& launch);
 
   void add_variables(Environment& environment) const;
   // Takes in all that the PE has said.
@@ -38,6 +38,7 @@ class LibraryConnection {
   };
 
   void read_reports();
+  void note_report(std::string_view line);
   void accept_clients();
   void serve(std::list<Client>::iterator client);
   [[nodiscard]] const Client* find(std::string_view purpose) const;
@@ -45,7 +46,7 @@ class LibraryConnection {
 
   EventLoop& loop_;
   Connection& mprun_;
-  std::string place_;  // "RANK COUNT"
+  std::string place_;  // "RANK COUNT MAIN_RANK"
   Pipe reports_;
   Watch reports_watch_;
   std::string socket_name_ = "mprun-pe-" + os::random_name();

@@ -47,6 +47,7 @@ inline constexpr std::size_t stream_count = 2;
 struct Launch {
   Pe pe = 0;
   Pe pe_count = 0;
+  int main_rank = 0;
   Words command;
   Words missing_variables;  // NAME=VALUE, for an mpirun that leaves some out
   Words callers_pipes;      // as inherited_pipes
@@ -61,9 +62,9 @@ struct Launch {
   Duration stop_limit{};     // zero for none
 
   auto fields() {
-    return std::tie(pe, pe_count, command, missing_variables, callers_pipes, ignored_signals,
-                    has_input, merges_streams, output_is_terminal, error_is_terminal, rows, columns,
-                    keeps_trace, stop_limit);
+    return std::tie(pe, pe_count, main_rank, command, missing_variables, callers_pipes,
+                    ignored_signals, has_input, merges_streams, output_is_terminal,
+                    error_is_terminal, rows, columns, keeps_trace, stop_limit);
   }
 };
 

@@ -378,6 +378,7 @@ int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored
 
   Launch launch;
   launch.pe_count = plan.pe_count;
+  launch.main_rank = plan.main_rank;
   launch.ignored_signals = ignored.reset(SIGCHLD - 1).to_ullong();
   if (mpi && mpi->is_open_mpi) launch.missing_variables = plan.environment.entries();
   // The margin lets the library's own deadline speak first.

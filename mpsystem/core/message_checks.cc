@@ -1,4 +1,4 @@
-#include "mpsystem/core/limits.h"
+#include "mpsystem/core/message_checks.h"
 
 #include <algorithm>
 #include <string>

@@ -1,0 +1,16 @@
+// The open files that MPI takes.
+#pragma once
+
+#include <set>
+#include <string>
+
+namespace mpsystem::mpi {
+
+// None where /proc is missing.
+std::set<int> open_descriptors();
+
+// Raises the limit on open files, if connecting to so many PEs would take much of it. Returns why
+// they may not fit, or nothing.
+std::string reserve_descriptors(int tcp_peers);
+
+}  // namespace mpsystem::mpi
