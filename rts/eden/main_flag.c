@@ -6,6 +6,7 @@
 __attribute__((visibility("default"))) uint32_t IAmMainThread = 0;
 
 __asm__(
+    ".symver IAmMainThread, IAmMainThread@@@MPSYSTEM_0.2\n"
     ".globl first_byte\n"
     ".type first_byte, STT_OBJECT\n"
     ".set first_byte, IAmMainThread\n"
