@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <fstream>
 #include <string_view>
 #include <utility>
 
@@ -26,14 +29,30 @@ void await_request(Pe pe, const char* call, int code, MPI_Request& request,
   }
 }
 
-// MPICH's launcher says how many processes share this host. MPICH can be told to pretend otherwise.
-bool launched_on_one_host() {
+// MPICH can be told to pretend that one host is several.
+bool simulates_hosts() {
   for (const char* const* variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;
     for (const std::string_view pretence : {"CLIQUES", "NOLOCAL", "NO_LOCAL"}) {
-      if (text.starts_with("MPI") && text.find(pretence) != std::string_view::npos) return false;
+      if (text.starts_with("MPI") && text.find(pretence) != std::string_view::npos) return true;
     }
   }
+  return false;
+}
+
+// The name alone may be "localhost" everywhere.
+std::size_t host_identity() {
+  std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+  int length = 0;
+  check(0, "MPI_Get_processor_name", MPI_Get_processor_name(name.data(), &length));
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return std::hash<std::string>{}(boot + name.data());
+}
+
+// MPICH's launcher says how many processes share this host.
+bool launched_on_one_host() {
+  if (simulates_hosts()) return false;
   int everyone = 0;
   check(0, "MPI_Comm_size", MPI_Comm_size(MPI_COMM_WORLD, &everyone));
   const char* const here = std::getenv("MPI_LOCALNRANKS");
@@ -98,6 +117,12 @@ int Communicator::host_leader() const {
   check(pe(), "MPI_Comm_split_type",
         MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &split));
   const Communicator host(split);
+  // Some builds, such as Debian's of MPICH 5, leave every rank by itself.
+  if (minimum(host.size() == 1 && !simulates_hosts() ? 1 : 0) == 1) {
+    const std::size_t own = host_identity();
+    const std::vector<std::size_t> identities = all_gather(own);
+    return static_cast<int>(std::ranges::find(identities, own) - identities.begin());
+  }
   const int first = 0;
   int leader = 0;
   check(pe(), "MPI_Group_translate_ranks",

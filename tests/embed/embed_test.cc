@@ -92,7 +92,9 @@ TEST_CASE("hosts follow the ranks when they are reordered") {
   const auto body = [&](Dispatcher& job) {
     int first_on_main_host = first_on_host;
     broadcast(job, first_on_main_host, main_pe);
-    CHECK((job.info().hosts[job.this_pe() - 1] == 0) == (first_on_host == first_on_main_host));
+    const bool one_host = std::getenv("MPIR_CVAR_NUM_CLIQUES") == nullptr;
+    CHECK((job.info().hosts[job.this_pe() - 1] == 0) ==
+          (one_host || first_on_host == first_on_main_host));
   };
   CHECK(run_embedded(MPI_COMM_WORLD, body, {.main_rank = world_size() / 2}) == 0);
 }

@@ -308,6 +308,12 @@ int act(std::span<char*> parts) {
 }  // namespace
 }  // namespace mpsystem
 
+// With LONE_RANKS, it plays an MPI that finds no two ranks on one host.
+int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+  if (std::getenv("LONE_RANKS") != nullptr) return MPI_Comm_dup(MPI_COMM_SELF, newcomm);
+  return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
+}
+
 int main(int argc, char** argv) {
   try {
     return mpsystem::act(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));

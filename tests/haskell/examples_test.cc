@@ -1,6 +1,7 @@
 // Checks the Haskell examples against answers that are worked out here by other methods.
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 #include <random>
 
@@ -183,6 +184,8 @@ TEST_CASE("wordfreq reads UTF-8 in the C locale, and no word spans two files") {
   const std::string second = scratch_file("second", "cd 日本語。日本語");
   expect_answer(example({"wordfreq", first, second}, 2),
                 "3 été\n2 b\n2 мир\n2 日本語\n1 a\n1 ab\n1 cd\n1 z\n");
+  std::filesystem::remove(
+      first);  // in the C locale, the name crashes Debian's Bazel 7 as it cleans up
 }
 
 TEST_CASE("wordfreq splits no word, in a heap smaller than its input") {

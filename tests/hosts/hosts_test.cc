@@ -57,6 +57,12 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     }
   }
 
+  TEST_CASE("the PEs of a host find each other, even if MPI does not") {
+    Job job = actors({"1 synced say_hosts", "0 synced exchange 8", "0 synced quit_together"});
+    job.environment["LONE_RANKS"] = "1";
+    expect_success(run_on_two_hosts(main_pe_near, job), "shared memory; hosts 0 0 1 1\n");
+  }
+
   TEST_CASE("a failure on the other host is named") {
     expect_failure(run_on_two_hosts(main_pe_near, actors({"4 synced quit 7"})), 7, "PE 4");
     const Job killed = actors({"3 synced raise " + std::to_string(SIGKILL)});

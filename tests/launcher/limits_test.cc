@@ -1,5 +1,6 @@
 // Jobs on hosts that allow less than usual.
 #include <mpi.h>
+#include <unistd.h>
 
 #include "tests/support/session.h"
 
