@@ -24,7 +24,7 @@ Mpirun::Mpirun(const MpirunCommand& command) {
                     command.environment,
                     {open_null().get(), output.writer.get(), errors.writer.get()},
                     ignored,
-                    SIGTERM});
+                    command.on_mpruns_death});
   streams_[0].pipe = std::move(output.reader);
   streams_[1].pipe = std::move(errors.reader);
 }

@@ -40,6 +40,10 @@ void add_open_mpi_options(MpirunCommand& command, const Plan& plan) {
   // After quit(error) every PE exits non-zero, and the first must not cut the others short.
   environment.emplace("OMPI_MCA_orte_abort_on_non_zero_status", "0");
 
+  // The kernel repeats it for each of mprun's threads, and a second signal makes Open MPI skip its
+  // cleaning up. It ends with its agents instead.
+  command.on_mpruns_death = 0;
+
   command.words.insert(command.words.end(), {"--stdin", std::to_string(plan.main_rank)});
   for (const auto& [name, value] : environment) {
     if (name.starts_with("MPSYSTEM_")) command.words.insert(command.words.end(), {"-x", name});

@@ -1,6 +1,7 @@
 // Finds the mpirun of the library's MPI, and speaks its dialect.
 #pragma once
 
+#include <csignal>
 #include "tools/mprun/plan.h"
 
 namespace mpsystem::mprun {
@@ -16,6 +17,7 @@ Mpi find_mpi(const std::string& choice, const Environment& environment);
 struct MpirunCommand {
   Environment environment;
   Words words;  // up to the program
+  int on_mpruns_death = SIGTERM;  // or 0
 
   // Has it run mprun's agents, which find `contact` in their environment.
   void add_agent(const Mpi& mpi, const std::string& contact);
