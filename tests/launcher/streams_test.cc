@@ -38,7 +38,8 @@ std::string on_terminal(const std::string& typing, const std::string& script) {
 }  // namespace
 
 TEST_CASE("time that a reader of the output holds a PE up does not count against quit") {
-  Job job = actors(2, {"1 synced quit 0", "2 synced print_lines 200000"});
+  // With a buffer, since the printing itself does count.
+  Job job = actors(2, {"1 synced quit 0", "2 synced buffer_output", "2 synced print_lines 200000"});
   job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "3";
   for (const Outcome& outcome :
        run_both_ways(job, R"(set -o pipefail; "$@" | { sleep 5; cat; })")) {
