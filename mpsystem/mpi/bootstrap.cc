@@ -10,6 +10,7 @@
 #include "mpsystem/mpi/probing_wire.h"
 #include "mpsystem/net/transport.h"
 #include "mpsystem/os/cores.h"
+#include "mpsystem/os/mpich_files.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -62,9 +63,10 @@ Membership MpiBootstrap::join(Context& context) {
                                  mpich::may_use_tcp_within_host(), library_->initialised_here()});
   const auto pes_elsewhere = static_cast<int>(std::ranges::count_if(
       placements, [leader](const Placement& other) { return other.host_leader != leader; }));
+  // Every PE has initialised MPI by now.
+  if (mpich::major_version >= 5 && library_->initialised_here()) os::unlink_mpich_files("self");
   int tcp_peers = 0;
   if (std::ranges::all_of(placements, &Placement::initialised_mpi)) {
-    mpich::unlink_shared_files();
     tcp_peers = std::ranges::any_of(placements, &Placement::tcp_within_host) ? all_->size() - 1
                                                                              : pes_elsewhere;
     finalize_guard_ = mpich::FinalizeGuard(tcp_peers > 0);

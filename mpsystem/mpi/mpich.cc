@@ -1,7 +1,6 @@
 #include "mpsystem/mpi/mpich.h"
 
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -20,6 +19,8 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+bool is_dumpable() { return prctl(PR_GET_DUMPABLE) == 1; }
+
 // A UCX_TLS that starts with ^ names the transports to leave out.
 bool is_list_to_use(std::string_view value) { return !value.empty() && value.front() != '^'; }
 
@@ -27,7 +28,7 @@ bool is_list_to_use(std::string_view value) { return !value.empty() && value.fro
 // /proc/PID/fd.
 std::string transports() {
   std::string value(variable("UCX_TLS"));
-  if (prctl(PR_GET_DUMPABLE) == 1 || is_list_to_use(value)) return value;
+  if (is_dumpable() || is_list_to_use(value)) return value;
   return value + (value.empty() ? "^" : ",") + "posix,cma";
 }
 
@@ -57,8 +58,10 @@ void skip_device_search() {
 }
 
 void avoid_ptrace_if_not_dumpable() {
-  const std::string value = transports();
-  if (!value.empty()) setenv("UCX_TLS", value.c_str(), 1);  // or MPI_Init says why not
+  if (is_dumpable()) return;
+  // If these fail, MPI says what it may not do.
+  setenv("UCX_TLS", transports().c_str(), 1);
+  setenv("MPIR_CVAR_CH4_CMA_ENABLE", "0", 0);
 }
 
 // Without cma, UCX takes TCP for large messages.
@@ -71,17 +74,6 @@ bool may_use_tcp_within_host() {
   int ptrace_scope = 0;
   std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> ptrace_scope;
   return !names("tcp") && (names("cma") || names("sm") || names("shm") || ptrace_scope >= 2);
-}
-
-// MPICH 5 removes its files from /dev/shm only in MPI_Finalize, so a killed job would leave them.
-void unlink_shared_files() {
-  if (major_version < 5) return;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string mapping; std::getline(maps, mapping);) {
-    const std::size_t path = mapping.find("/dev/shm/mpich_");
-    // It fails for all but the first PE of a host, and then there is nothing to do.
-    if (path != std::string::npos) unlink(&mapping[path]);
-  }
 }
 
 void FinalizeGuard::prepare(const Communicator& all, bool greet) const {

@@ -18,9 +18,6 @@ void avoid_ptrace_if_not_dumpable();
 
 bool may_use_tcp_within_host();
 
-// Once every PE of this host has initialised MPI.
-void unlink_shared_files();
-
 // In MPI_Finalize, MPICH 4 over TCP asks each peer that it has sent to for a confirmation, then
 // waits in a barrier that answers nobody, so a request that comes late hangs. None is late if every
 // PE has sent to every other, and confirms only from inside MPI_Finalize, after making its own

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "mpsystem/os/memory.h"
+#include "mpsystem/os/mpich_files.h"
 #include "tools/mprun/library_connection.h"
 #include "tools/mprun/program.h"
 #include "tools/mprun/program_streams.h"
@@ -157,7 +158,10 @@ class Agent {
 
   void terminate(int signal) {
     loop_.restart_clock();
-    if (program_) program_->terminate(signal);
+    if (!program_) return;
+    // It may be waiting in MPI_Init, for a PE that will never come.
+    if (!program_->wait_status()) os::unlink_mpich_files(std::to_string(pe_process()));
+    program_->terminate(signal);
   }
 
   void report_status() {
