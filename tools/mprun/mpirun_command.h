@@ -16,7 +16,7 @@ Mpi find_mpi(const std::string& choice, const Environment& environment);
 
 struct MpirunCommand {
   Environment environment;
-  Words words;  // up to the program
+  Words words;                    // up to the program
   int on_mpruns_death = SIGTERM;  // or 0
 
   // Has it run mprun's agents, which find `contact` in their environment.
