@@ -28,15 +28,32 @@ std::vector<Pool::Extent>::iterator Pool::find(std::size_t slot, std::uint32_t u
 
 std::byte* Pool::allocate(std::size_t slot, std::size_t size) {
   const std::uint32_t units = units_for(size);
-  const auto extent = find(slot, units);
+  auto extent = find(slot, units);
   MPSYSTEM_ASSERT(units > 0 && extent != free_.end());
-  std::byte* const memory = at(extent->place);
-  extent->place += units;
-  extent->units -= units;
-  if (extent->units == 0) free_.erase(extent);
+  std::uint32_t place = extent->place;
+
+  if (cursor_ + units > units_for(rotation)) cursor_ = 0;
+  const auto ahead = std::find_if(extent, free_.end(), [&](const Extent& each) {
+    return std::max(each.place, cursor_) + units <= each.place + each.units;
+  });
+  if (ahead != free_.end()) {
+    extent = ahead;
+    place = std::max(ahead->place, cursor_);
+  }
+  cursor_ = place + units;
+
+  const Extent after{cursor_, extent->place + extent->units - cursor_};
+  extent->units = place - extent->place;
+  if (after.units == 0) {
+    if (extent->units == 0) free_.erase(extent);
+  } else if (extent->units == 0) {
+    *extent = after;
+  } else {
+    free_.insert(extent + 1, after);
+  }
   free_units_ -= units;
   held_[slot] += units;
-  return memory;
+  return at(place);
 }
 
 void Pool::free(std::size_t slot, std::uint32_t place, std::uint32_t units) {

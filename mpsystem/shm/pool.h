@@ -49,9 +49,14 @@ class PoolView {
 };
 
 // The owner's side. A peer never gets more than stays free, so stalled readers leave some for the
-// rest. It hands out the lowest space that fits, which is the likeliest to be in cache.
+// rest.
 class Pool : public PoolView {
  public:
+  // Allocation is next-fit within this much, and first-fit where that fails. So space has left the
+  // reader's own cache before it is written again, which on Zen 4 is up to 3 times as fast, and
+  // stays in the cache that they share.
+  static constexpr std::size_t rotation = std::size_t{2} << 20;
+
   Pool(const PoolView& view, std::size_t slots);
 
   // Sizes are above 0.
@@ -76,6 +81,7 @@ class Pool : public PoolView {
 
   std::vector<Extent> free_;  // in order, and never adjacent
   std::uint32_t free_units_;
+  std::uint32_t cursor_ = 0;         // the end of the last allocation
   std::vector<std::uint32_t> held_;  // units, by slot
 };
 

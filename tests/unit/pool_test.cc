@@ -1,5 +1,7 @@
 #include "mpsystem/shm/pool.h"
 
+#include <set>
+
 #include "tests/unit/property.h"
 
 namespace mpsystem::testing {
@@ -7,8 +9,9 @@ namespace {
 
 using shm::Pool;
 
-struct SmallPool {
-  static constexpr std::size_t units = 64;
+template <std::size_t Units>
+struct PoolOf {
+  static constexpr std::size_t units = Units;
   static constexpr std::size_t slots = 4;
 
   std::atomic<std::uint32_t> top = 0;
@@ -16,6 +19,16 @@ struct SmallPool {
   std::vector<std::byte> memory{units * Pool::unit};
   Pool pool{{top, returned.data(), memory}, slots};
 };
+
+using SmallPool = PoolOf<64>;
+using LargePool = PoolOf<4 * Pool::rotation / Pool::unit>;
+
+// Returns its place.
+std::size_t allocate_and_free(Pool& pool, std::size_t size) {
+  const std::uint32_t place = pool.place_of(pool.allocate(0, size));
+  pool.free(0, place, Pool::units_for(size));
+  return place;
+}
 
 TEST_CASE("a pool never hands out space twice, and is whole again once all is back") {
   CHECK(rc::check([] {
@@ -40,9 +53,18 @@ TEST_CASE("a pool never hands out space twice, and is whole again once all is ba
     }
     while (!out.empty()) give_back_any();
     pool.reclaim();
-    const std::byte* const largest = pool.allocate(0, pool.size() / 2);
-    RC_ASSERT(pool.place_of(largest) == 0U);
+    std::set<std::size_t> halves;
+    for (int turn = 0; turn < 3; ++turn) halves.insert(allocate_and_free(pool, pool.size() / 2));
+    RC_ASSERT(halves.contains(0) && halves.contains(SmallPool::units / 2));
   }));
+}
+
+TEST_CASE_FIXTURE(LargePool,
+                  "space that comes straight back is used in rotation, and no more is touched") {
+  constexpr std::size_t size = 64 << 10;
+  for (std::size_t sent = 0; sent < 3 * Pool::rotation; sent += size) {
+    CHECK(allocate_and_free(pool, size) * Pool::unit == sent % Pool::rotation);
+  }
 }
 
 TEST_CASE_FIXTURE(SmallPool, "each stalled reader takes half of what the earlier ones left") {
