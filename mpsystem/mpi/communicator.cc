@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <string_view>
 #include <utility>
@@ -40,14 +41,16 @@ bool simulates_hosts() {
   return false;
 }
 
-// The name alone may be "localhost" everywhere.
+// The name alone may be "localhost" everywhere, and containers may share both it and the kernel.
 std::size_t host_identity() {
   std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
   int length = 0;
   check(0, "MPI_Get_processor_name", MPI_Get_processor_name(name.data(), &length));
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return std::hash<std::string>{}(boot + name.data());
+  std::error_code unreadable;
+  const std::string network = std::filesystem::read_symlink("/proc/self/ns/net", unreadable);
+  return std::hash<std::string>{}(boot + network + name.data());
 }
 
 // MPICH's launcher says how many processes share this host.

@@ -32,9 +32,9 @@ std::byte* Pool::allocate(std::size_t slot, std::size_t size) {
   MPSYSTEM_ASSERT(units > 0 && extent != free_.end());
   std::uint32_t place = extent->place;
 
-  if (cursor_ + units > units_for(rotation)) cursor_ = 0;
   const auto ahead = std::find_if(extent, free_.end(), [&](const Extent& each) {
-    return std::max(each.place, cursor_) + units <= each.place + each.units;
+    return std::max(each.place, cursor_) + units <=
+           std::min(each.place + each.units, units_for(rotation));
   });
   if (ahead != free_.end()) {
     extent = ahead;

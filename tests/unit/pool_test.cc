@@ -65,6 +65,11 @@ TEST_CASE_FIXTURE(LargePool,
   for (std::size_t sent = 0; sent < 3 * Pool::rotation; sent += size) {
     CHECK(allocate_and_free(pool, size) * Pool::unit == sent % Pool::rotation);
   }
+  allocate_and_free(pool, Pool::rotation / 2);
+  pool.allocate(0, Pool::rotation / 2);  // a loan that is held
+  for (std::size_t sent = 0; sent < Pool::rotation; sent += size) {
+    CHECK(allocate_and_free(pool, size) * Pool::unit == sent % (Pool::rotation / 2));
+  }
 }
 
 TEST_CASE_FIXTURE(SmallPool, "each stalled reader takes half of what the earlier ones left") {

@@ -160,7 +160,11 @@ class Agent {
     loop_.restart_clock();
     if (!program_) return;
     // It may be waiting in MPI_Init, for a PE that will never come.
-    if (!program_->wait_status()) os::unlink_mpich_files(std::to_string(pe_process()));
+    library_->catch_up();
+    if (!program_->wait_status()) {
+      os::unlink_mpich_files(std::to_string(
+          library_->phase() == Phase::joined ? library_->reporter() : program_->process()));
+    }
     program_->terminate(signal);
   }
 

@@ -72,6 +72,7 @@ void LibraryConnection::serve(std::list<Client>::iterator client) {
   if (packet.verb.empty()) {
     clients_.erase(client);
   } else if (packet.verb == launcher::verb::report) {
+    reporter_ = client->process;
     note_report(packet.rest);
   } else if (packet.verb == launcher::verb::join) {
     mprun_.send(Message(Kind::memory_wanted));

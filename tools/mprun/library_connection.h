@@ -22,6 +22,8 @@ class LibraryConnection {
   [[nodiscard]] Phase phase() const { return phase_; }
   // The process that has joined the job, which a script or a tool may have started. 0 if none has.
   [[nodiscard]] pid_t process() const;
+  // The last process to report. It is known sooner, but may have gone. 0 if none has.
+  [[nodiscard]] pid_t reporter() const { return reporter_; }
   [[nodiscard]] std::optional<observe::Log>& log() { return log_; }
 
   void pass_memory(const os::FileDescriptor& file);
@@ -56,6 +58,7 @@ class LibraryConnection {
 
   Phase phase_ = Phase::outside;
   Duration phase_began_;
+  pid_t reporter_ = 0;
   std::optional<observe::Log> log_;
   std::function<void(const std::string&)> on_answer_;
   Timer answer_timer_;
