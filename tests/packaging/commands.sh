@@ -67,7 +67,11 @@ printf '%s\n' 'int half(int n) { return 0.5 * (n / 2); }' >half.c
 refuses "lint, given a fault for clang-tidy" "integer-division" "$root/scripts/lint" half.c
 
 printf '%s\n' 'cc_library(name="a")' >a.bzl
-refuses "lint, given a fault for buildifier" "FAIL buildifier" "$root/scripts/lint" a.bzl
+if command -v buildifier micromamba >/dev/null; then
+  refuses "lint, given a fault for buildifier" "FAIL buildifier" "$root/scripts/lint" a.bzl
+else
+  echo "SKIP lint, given a fault for buildifier: install it or micromamba"
+fi
 
 # Intel's wrapper quotes its paths, and one under /usr gives none.
 with_wrapper() {
