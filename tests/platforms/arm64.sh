@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-compiles the tests of shared memory for arm64, and runs them under qemu-user. That checks
-# sizes, alignment and the code that is not for x86. It keeps the host's memory model.
+# sizes, alignment and the code that is not for x86, but not arm64's weak memory model.
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
 source tests/packaging/checks.sh
@@ -13,10 +13,18 @@ library=(mpsystem/{base,os,launcher,core,shm,threads,observe,services,services/d
 promises=(tests/harness/{harness,threads,courier,ticker}.cc tests/stress/{play,scenario,scenarios_test}.cc
   tests/conformance/{concurrent,delivery,events,flow,loans,misuse,progress,quit,turns,waiting}_test.cc)
 
+# On x86, qemu lets a load-acquire pass an earlier store-release, which arm64 forbids. That loses
+# wake-ups, so each store-release gets a barrier after it.
+compile_one() {
+  set -o pipefail
+  aarch64-linux-gnu-g++ -std=c++20 -O1 -Wall -Wextra -Werror -DMPSYSTEM_AUDITING -I. -S "$1" -o - |
+    sed '/^\tstlr/a dmb ish' | aarch64-linux-gnu-as -o "$2/$1.o"
+}
+export -f compile_one
+
 compile() {
   printf '%s\n' "$@" | xargs dirname | sort -u | (cd "$out" && xargs mkdir -p) &&
-    printf '%s\n' "$@" | xargs -P "$(nproc)" -I{} aarch64-linux-gnu-g++ -std=c++20 -O1 -Wall -Wextra -Werror \
-      -DMPSYSTEM_AUDITING -I. -c {} -o "$out/{}.o"
+    printf '%s\n' "$@" | xargs -P "$(nproc)" -I{} bash -c 'compile_one "$@"' - {} "$out"
 }
 
 # link PROGRAM SOURCE...
