@@ -11,10 +11,11 @@ trap 'rm -rf "$out"' EXIT
 library=(mpsystem/{base,os,launcher,core,shm,threads,observe,services,services/detail}/*.cc
   mpsystem/{concurrent,error,events,extended,lease,loans,mpsystem,threads}.cc)
 promises=(tests/harness/{harness,threads,courier,ticker}.cc tests/stress/{play,scenario,scenarios_test}.cc
-  tests/conformance/{concurrent,delivery,events,flow,loans,misuse,progress,quit,turns,waiting}_test.cc)
+  tests/conformance/{concurrent,delivery,events,flow,loans,misuse,progress,quit,turns,waiting}_test.cc
+  tests/shm/ordering_test.cc)
 
-# On x86, qemu lets a load-acquire pass an earlier store-release, which arm64 forbids. That loses
-# wake-ups, so each store-release gets a barrier after it.
+# On x86, qemu lets a load-acquire pass an earlier store-release, which arm64 forbids. That can fail
+# ordering_test.cc, so each store-release gets a barrier after it.
 compile_one() {
   set -o pipefail
   aarch64-linux-gnu-g++ -std=c++20 -O1 -Wall -Wextra -Werror -DMPSYSTEM_AUDITING -I. -S "$1" -o - |

@@ -6,3 +6,10 @@ mp_test(
     tags = ["sanitize"],
     deps = ["//mpsystem:threads"],
 )
+
+mp_test(
+    name = "ordering_test",
+    srcs = ["ordering_test.cc"],
+    tags = ["sanitize"],
+    deps = ["//mpsystem:threads"],
+)
