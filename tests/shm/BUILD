@@ -11,5 +11,5 @@ mp_test(
     name = "ordering_test",
     srcs = ["ordering_test.cc"],
     tags = ["sanitize"],
-    deps = ["//mpsystem:threads"],
+    deps = ["//tests/harness:threads"],
 )

@@ -4,9 +4,9 @@
 
 #include <array>
 #include <atomic>
-#include <thread>
+#include <chrono>
 
-#include "mpsystem/threads.h"
+#include "tests/harness/harness.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -16,7 +16,7 @@ constexpr Opcode first = 1;
 constexpr Opcode second = 2;
 constexpr Opcode last = 3;
 
-void answer_every_second(MPSystem& pe) {
+void answer_each_pair(MPSystem& pe) {
   std::array<std::byte, 256> buffer{};
   for (Opcode opcode = first; opcode != last;) {
     opcode = pe.recv(buffer).opcode;
@@ -36,22 +36,15 @@ bool pair_is_answered(MPSystem& pe, std::size_t round) {
 }
 
 TEST_CASE("a record that arrives as its ring is marked inactive is seen") {
-  constexpr std::size_t rounds = 20'000;
-  const auto pes = create_threads(2, {.system_opcodes = {first, second, last}});
-  const std::jthread reader([&pe = *pes[1]] {
-    pe.start();
-    pe.sync();
-    answer_every_second(pe);
-    CHECK(pe.quit_together() == 0);
+  on_every_pe({.system_opcodes = {first, second, last}}, [](MPSystem& pe) {
+    if (pe.this_pe() == 2) answer_each_pair(pe);
+    if (pe.this_pe() != main_pe) return;
+    constexpr std::size_t rounds = 20'000;
+    std::size_t answered = 0;
+    while (answered < rounds && pair_is_answered(pe, answered)) ++answered;
+    CHECK(answered == rounds);
+    pe.send(2, last, {});
   });
-  MPSystem& pe = *pes[0];
-  pe.start();
-  pe.sync();
-  std::size_t answered = 0;
-  while (answered < rounds && pair_is_answered(pe, answered)) ++answered;
-  CHECK(answered == rounds);
-  pe.send(2, last, {});
-  CHECK(pe.quit_together() == 0);
 }
 
 }  // namespace
