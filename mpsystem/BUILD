@@ -6,6 +6,7 @@ mp_library(
     srcs = [
         "error.cc",
         "mpsystem.cc",
+        "//mpsystem/base:causes.h",
     ],
     hdrs = [
         "error.h",

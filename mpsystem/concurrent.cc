@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "mpsystem/base/causes.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/events.h"
@@ -135,11 +136,24 @@ class Concurrent final : public Extended {
     call("gather_at_quit", &Extended::gather_at_quit, std::move(gather));
   }
 
+  void hold(Pe sender, std::size_t bytes) override {
+    call("probe", &Extended::hold, sender, bytes);
+  }
+  void stop_holding(Pe sender, std::size_t bytes) override {
+    call("probe", &Extended::stop_holding, sender, bytes);
+  }
+  void end_collective(bool finished) override {
+    call("flush", &Extended::end_collective, finished);
+  }
+
+  void begin_quit(int error) noexcept override { backend_->begin_quit(error); }
   int quit(int error) override {
+    begin_quit(error);
     const Lock lock = lock_for_quit();
     return backend_->quit(error);
   }
   int quit_together() override {
+    begin_quit(0);
     const Lock lock = lock_for_quit();
     return backend_->quit_together();
   }
@@ -194,6 +208,8 @@ class Concurrent final : public Extended {
   }
 
   Lock acquire_for(const char* name) {
+    // The backend would refuse too, but another thread may have left this wrapper half changed.
+    if (process_.saw_fork() && pacing_.event_count != nullptr) refuse_child(this_pe(), name);
     refuse_if_quitting(name);
     ++entering_;
     Lock lock = quitting_ ? Lock() : acquire();
@@ -218,7 +234,6 @@ class Concurrent final : public Extended {
 
   // Another thread's sync or quit may keep the lock. The backend then aborts the job.
   void lock_for_exit() {
-    if (process_.forked()) return;
     shut_out_callers();
     exit_lock_ = Lock(mutex_, std::defer_lock);
     try_for_a_second([&] { return exit_lock_.try_lock(); });

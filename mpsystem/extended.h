@@ -93,6 +93,16 @@ class Extended : public MPSystem {
   // On the main PE: whether this worker's notice after quit(0) has come.
   [[nodiscard]] virtual bool has_quit(Pe worker) const = 0;
 
+  // The services keep a message of `sender`'s in so many bytes, which count towards the limit on
+  // the backlog. If that had been passed, they still count, and it throws.
+  virtual void hold(Pe sender, std::size_t bytes) = 0;
+  virtual void stop_holding(Pe sender, std::size_t bytes) = 0;
+  // The main PE's quit(0) waits for every worker to end as many collectives as it has finished.
+  virtual void end_collective(bool finished) = 0;
+  // Starts the watchdog. A wrapper's quit calls this before it takes a lock or memory, either of
+  // which may never come to a signal handler.
+  virtual void begin_quit(int error) noexcept = 0;
+
   // As the runtime. Not inline, or the compiler would bet on them where a subclass has its own.
   bool try_send(Pe to, Opcode opcode, Bytes payload) override;
   void send(Pe to, Opcode opcode, Bytes payload) override;

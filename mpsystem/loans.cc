@@ -5,6 +5,7 @@
 #include <string>
 
 #include "mpsystem/base/block.h"
+#include "mpsystem/base/causes.h"
 #include "mpsystem/core/message_checks.h"
 #include "mpsystem/find_extended.h"
 
@@ -16,8 +17,10 @@ using detail::Lease;
 // For a job that has the released calls only, and so has no memory to lend.
 class Allocator final : public ChunkSource {
  public:
-  Chunk acquire(std::size_t size) {
-    return {*this, {static_cast<std::byte*>(operator new(size, alignment)), size}};
+  Chunk acquire(const MPSystem& job, std::size_t size) {
+    void* const memory =
+        with_memory(job.this_pe(), size, [&] { return operator new(size, alignment); });
+    return {*this, {static_cast<std::byte*>(memory), size}};
   }
   void take_back(Buffer memory) noexcept override { operator delete(memory.data(), alignment); }
 
@@ -31,7 +34,7 @@ Lease lease_for(MPSystem& job, Pe to, std::size_t capacity, WhenFull when_full) 
     return {ours, ours->loan_as(Layer::runtime, to, capacity, when_full), capacity};
   }
   check_data_message(job.info(), to, capacity);
-  return {nullptr, allocator.acquire(capacity), capacity};
+  return {nullptr, allocator.acquire(job, capacity), capacity};
 }
 
 void concatenate(std::span<const Bytes> parts, std::byte* into) {
@@ -108,7 +111,7 @@ Borrowed borrow(MPSystem& job) {
     return {message, {ours, std::move(chunk), message.size}};
   }
   for (std::size_t size = job.probe().value_or(Envelope{.size = max_system_message_size}).size;;) {
-    Chunk chunk = allocator.acquire(size);
+    Chunk chunk = allocator.acquire(job, size);
     try {
       message = job.recv({chunk.data(), size});
       return {message, {nullptr, std::move(chunk), message.size}};

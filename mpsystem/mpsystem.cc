@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mpsystem/base/causes.h"
+
 namespace mpsystem {
 
 MPSystem::~MPSystem() = default;
@@ -12,8 +14,10 @@ Envelope MPSystem::recv_growing(std::vector<std::byte>& storage) {
       return recv(storage);
     } catch (const BufferTooSmall& error) {
       // At least doubling keeps this slow path rare.
-      storage.resize(
-          std::max(error.message().size, std::min(2 * storage.size(), max_message_size)));
+      const std::size_t size = error.message().size;
+      with_memory(this_pe(), size, [&] {
+        storage.resize(std::max(size, std::min(2 * storage.size(), max_message_size)));
+      });
     }
   }
 }

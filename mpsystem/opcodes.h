@@ -1,4 +1,4 @@
-// The opcodes above max_opcode, and the layers that own them. All travel as data.
+// The opcodes above max_opcode, and the layers that own them. All but roll_call travel as data.
 #pragma once
 
 #include <array>
@@ -9,8 +9,8 @@
 namespace mpsystem {
 
 // The parts of a PE that have messages of their own.
-enum class Layer : std::uint8_t { runtime, services, settings, observer };
-inline constexpr std::size_t layer_count = 4;
+enum class Layer : std::uint8_t { runtime, services, roll_call, settings, observer };
+inline constexpr std::size_t layer_count = 5;
 
 // The call that a PE is said to be in while this layer waits.
 constexpr const char* wait_name(Layer layer) {
@@ -35,6 +35,9 @@ inline constexpr Opcode termination = 250;
 
 constexpr bool is_collective(Opcode opcode) { return opcode >= barrier && opcode <= measure_links; }
 
+inline constexpr Opcode roll_call = 251;  // see core/roll_call.h
+inline constexpr Opcode roll_answer = 252;
+
 inline constexpr Opcode settings = 253;  // the main PE's, on a registered backend
 
 inline constexpr Opcode clock_ping = 254;
@@ -45,7 +48,8 @@ inline constexpr Opcode farewell = opcode_count;
 
 constexpr Layer owner_of(Opcode opcode) {
   if (opcode <= max_opcode || opcode == farewell) return Layer::runtime;
-  if (opcode < settings) return Layer::services;
+  if (opcode < roll_call) return Layer::services;
+  if (opcode < settings) return Layer::roll_call;
   return opcode == settings ? Layer::settings : Layer::observer;
 }
 

@@ -35,7 +35,7 @@ int add_up_ranks(MPI_Comm ranks, int world_rank) {
 int main(int argc, char** argv) {
   int level = 0;
   int rank = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
   MPI_Comm half = MPI_COMM_NULL;

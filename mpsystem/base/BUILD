@@ -2,6 +2,9 @@ load("//bazel:cc.bzl", "mp_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
+# It needs the interface, which needs it.
+exports_files(["causes.h"])
+
 # Beneath even the interface, whose errors it words.
 mp_library(
     name = "diagnostic",

@@ -1,5 +1,6 @@
 #include "mpsystem/base/diagnostic.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -25,8 +26,20 @@ Diagnostic& Diagnostic::operator<<(std::int64_t number) {
 
 void Diagnostic::print() {
   text_[size_] = '\n';
-  // Any other failure leaves nobody to tell.
-  while (write(STDERR_FILENO, text_.data(), size_ + 1) < 0 && errno == EINTR) {
+  print_error({text_.data(), size_ + 1});
+}
+
+void print_error(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(STDERR_FILENO, text.data(), text.size());
+    if (count >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd room{STDERR_FILENO, POLLOUT, 0};
+      poll(&room, 1, -1);  // the next write says how that went
+    } else if (errno != EINTR) {
+      return;  // there is nobody to tell
+    }
   }
 }
 

@@ -26,6 +26,9 @@ class Diagnostic {
   std::size_t size_ = 0;
 };
 
+// Writes to standard error's descriptor, whatever the program has done to its stream.
+void print_error(std::string_view text);
+
 // The status that a process exits with for `error`: never 0 for a failure.
 constexpr int exit_status(int error) {
   const int low_byte = error & 0xff;

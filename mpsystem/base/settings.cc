@@ -6,8 +6,6 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <cctype>
-#include <charconv>
 #include <limits>
 #include <string_view>
 
@@ -27,10 +25,9 @@ Text trimmed(Text text) {
 
 template <typename Number>
 bool parse_number(Text text, Number low, Number high, Number& into) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end() || !(value >= low && value <= high)) return false;
-  into = value;
+  const std::optional<Number> value = number_in<Number>(text);
+  if (!value || !(*value >= low && *value <= high)) return false;
+  into = *value;
   return true;
 }
 
@@ -40,7 +37,7 @@ bool parse_size(Text text, std::size_t low, std::size_t high, std::size_t& into)
   const std::string suffix = lower_case(trimmed(text.substr(digits)));
   int shift = 0;
   if (!suffix.empty() && suffix != "b") {
-    const std::size_t power = Text("kmg").find(suffix.front());
+    const std::size_t power = Text("kmgt").find(suffix.front());
     const Text rest = Text(suffix).substr(1);
     if (power == Text::npos || !(rest.empty() || rest == "b" || rest == "ib")) return false;
     shift = 10 * static_cast<int>(power + 1);
@@ -101,6 +98,10 @@ constexpr std::array known_variables = {
              [](Text value, Settings& into) {
                return parse_size(value, 0, gibibyte, into.direct_size.emplace());
              }},
+    Variable{"MPSYSTEM_BACKLOG_LIMIT", "a size, or 0 for none",
+             [](Text value, Settings& into) {
+               return parse_size(value, 0, SIZE_MAX, into.backlog_limit.emplace());
+             }},
     Variable{"MPSYSTEM_PROGRESS", "1 or 0",
              [](Text value, Settings& into) { return parse_switch(value, into.progress); }},
     Variable{"MPSYSTEM_STATS", "1 or 0",
@@ -122,12 +123,40 @@ constexpr std::array known_variables = {
     Variable{"MPSYSTEM_MPI", "", [](Text /*value*/, Settings& /*into*/) { return true; }},
 };
 
+// Says what the innermost launcher started, if that is more than this process. A PE's children do
+// not inherit the variable by which each launcher is known.
+std::string siblings_in(const char* const* variables) {
+  const auto value_of = [variables](const std::string& name) {
+    for (const char* const* entry = variables; entry != nullptr && *entry != nullptr; ++entry) {
+      if (Text(*entry).starts_with(name + "=")) return Text(*entry).substr(name.size() + 1);
+    }
+    return Text();
+  };
+  const auto is_several = [](Text count) { return number_in<int>(count).value_or(1) > 1; };
+  Text by_mpirun;
+  if (!value_of("PMI_FD").empty() || !value_of("PMI_PORT").empty())
+    by_mpirun = value_of("PMI_SIZE");
+  if (by_mpirun.empty() && !value_of("PMIX_RANK").empty())
+    by_mpirun = value_of("OMPI_COMM_WORLD_SIZE");
+  const Text by_srun = value_of("SLURM_STEP_NUM_TASKS");
+  if (is_several(by_srun) && (by_mpirun.empty() || by_mpirun == by_srun)) {
+    return "srun started " + std::string(by_srun) +
+           " tasks, but each is a job of one PE. Start the program with mprun, or give srun the "
+           "--mpi option that suits the MPI: --mpi=pmi2 for MPICH";
+  }
+  if (!is_several(by_mpirun)) return {};
+  return "mpirun started " + std::string(by_mpirun) +
+         " processes, but each is a job of one PE. Start the program with mprun, which knows its "
+         "MPI and its backend";
+}
+
 }  // namespace
 
 Settings Settings::read(const Options& options) { return read(options, environ); }
 
 Settings Settings::read(const Options& options, const char* const* variables) {
   Settings settings;
+  settings.siblings = siblings_in(variables);
   for (; variables != nullptr && *variables != nullptr; ++variables) {
     const Text entry = *variables;
     const Text name = entry.substr(0, entry.find('='));
@@ -153,6 +182,9 @@ std::string Settings::problem_in(Pe pe_count, const std::optional<std::string>& 
   if (size_hint && expected_pes.value_or(pe_count) != pe_count) {
     return "the job should have " + std::to_string(*expected_pes) + " PEs (MPSYSTEM_PES) but has " +
            size + ". " + *size_hint;
+  }
+  if (size_hint && !expected_pes && pe_count == 1 && !siblings.empty()) {
+    return siblings + ". If separate jobs are meant, set MPSYSTEM_PES=1";
   }
   if (main_rank < 0 || static_cast<Pe>(main_rank) >= pe_count) {
     return "bad main rank " + std::to_string(main_rank) +

@@ -16,7 +16,8 @@ struct Settings {
   bool has_main_rank = false;  // it is not merely the default
   std::optional<Pe> expected_pes;
   std::optional<std::size_t> ring_size;
-  std::optional<std::size_t> direct_size;  // 0 means never
+  std::optional<std::size_t> direct_size;    // 0 means never
+  std::optional<std::size_t> backlog_limit;  // 0 means none
   bool progress = true;
   bool stats = false;
   std::string trace;  // a path; empty when off
@@ -27,6 +28,8 @@ struct Settings {
   // would leave the others waiting for it.
   std::string problem;
   std::vector<std::string> unknown_names;
+  // If a launcher started others beside this process, the problem with its being a job by itself.
+  std::string siblings;
 
   // Reads `variables`, which are NAME=VALUE and end with a null. Options win over them.
   static Settings read(const Options& options, const char* const* variables);

@@ -4,16 +4,15 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/error.h"
+#include "mpsystem/os/file_descriptor.h"
 
 namespace mpsystem {
 
 Descriptor::Descriptor(Pe self) : fd_(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (fd_ < 0)
-    throw Error(self, "cannot make a descriptor: " + std::generic_category().message(errno));
+  if (fd_ < 0) throw Error(self, "cannot make a descriptor: " + os::describe_errno(errno));
 }
 
 Descriptor::~Descriptor() { close(fd_); }

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "mpsystem/base/causes.h"
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/base/pe_number.h"
 #include "mpsystem/core/message_checks.h"
@@ -30,17 +31,26 @@ void Endpoint::set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> othe
     if (opcode > max_opcode) throw Error(info_.this_pe, "system " + opcodes::too_high(opcode));
     lanes_[opcode] = Lane::system;
   }
+  lanes_[opcodes::roll_call] = Lane::system;
 }
 
-Traffic& Endpoint::begin_traffic(std::vector<std::unique_ptr<Transport>> transports) {
-  Traffic& traffic = parts_->traffic.emplace(parts_->context, info_, std::move(transports));
-  parts_->helper.emplace(parts_->context, traffic, info_.this_pe);
+Traffic& Endpoint::begin_traffic(std::vector<std::unique_ptr<Transport>> transports,
+                                 const Settings& settings) {
+  Context& context = parts_->context;
+  context.heap.owner = info_.this_pe;
+  context.pacing.pulse = &context.pulse;
+  Traffic& traffic =
+      parts_->traffic.emplace(context, info_, std::move(transports), settings.backlog_limit);
+  watchdog_ =
+      &parts_->watchdog.emplace(info_, traffic.handshake(), context.pulse, settings.quit_timeout);
+  parts_->helper.emplace(context, traffic, info_.this_pe);
   return traffic;
 }
 
 void Endpoint::claim(Layer layer) {
   const Call call(*this, "claim", State::started);
   parts_->traffic->route(layer, layer);
+  if (layer == Layer::services) parts_->traffic->route(Layer::roll_call, Layer::roll_call);
 }
 
 inline Lane Endpoint::lane_for(Layer layer, Pe to, Opcode opcode, std::size_t size) const {
@@ -122,9 +132,7 @@ Envelope Endpoint::recv_as(Layer layer, Buffer into) {
 
 std::optional<Envelope> Endpoint::probe() {
   // This changes nothing, so it needs no Call.
-  if (state_.load(std::memory_order_relaxed) == State::running && parts_->traffic->quiet()) {
-    return std::nullopt;
-  }
+  if (is_in(State::running) && parts_->traffic->quiet()) return std::nullopt;
   return probe_as(Layer::runtime);
 }
 
@@ -194,6 +202,29 @@ bool Endpoint::has_quit(Pe worker) const {
   return exclusively([&] { return parts_->context.farewells.contains(worker); });
 }
 
+void Endpoint::hold(Pe sender, std::size_t bytes) {
+  const Call call(*this, "probe");
+  BacklogLimit& limit = parts_->traffic->backlog_limit();
+  const bool passed = limit.is_passed();
+  limit.add(sender, bytes);
+  if (passed) limit.fail();
+}
+
+void Endpoint::stop_holding(Pe sender, std::size_t bytes) {
+  const Call call(*this, "probe");
+  parts_->traffic->backlog_limit().remove(sender, bytes);
+}
+
+void Endpoint::end_collective(bool finished) {
+  const Call call(*this, "flush");
+  parts_->traffic->roll_call().end_collective(finished);
+}
+
+void Endpoint::begin_quit(int error) noexcept {
+  if (Watchdog* const watchdog = watchdog_; watchdog != nullptr && !forked())
+    watchdog->begin(error);
+}
+
 Gather Endpoint::guarded(Gather gather) {
   const State state = state_;
   if (state > State::running) reject_call("gather_at_quit");
@@ -214,6 +245,7 @@ const JobInfo& Endpoint::info() const {
 }
 
 void Endpoint::reject_call(const char* name) const {
+  if (state_ != State::created && forked()) refuse_child(info_.this_pe, name);
   const char* when = "";
   switch (state_.load()) {
     case State::in_call:

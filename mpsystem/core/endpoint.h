@@ -5,8 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "mpsystem/base/settings.h"
 #include "mpsystem/core/helper.h"
 #include "mpsystem/core/traffic.h"
+#include "mpsystem/core/watchdog.h"
 #include "mpsystem/extended.h"
 #include "mpsystem/os/process.h"
 
@@ -41,6 +43,10 @@ class Endpoint : public Extended {
   [[nodiscard]] QueueCounts queued_for(Pe to) const final;
   std::optional<Ending> ending() final;
   [[nodiscard]] bool has_quit(Pe worker) const final;
+  void hold(Pe sender, std::size_t bytes) final;
+  void stop_holding(Pe sender, std::size_t bytes) final;
+  void end_collective(bool finished) final;
+  void begin_quit(int error) noexcept final;
   [[nodiscard]] const JobInfo& info() const final;
 
  protected:
@@ -50,6 +56,7 @@ class Endpoint : public Extended {
   struct Parts {
     Context context;
     std::optional<Traffic> traffic;
+    std::optional<Watchdog> watchdog;
     std::optional<Helper> helper;
 
     void leave() {
@@ -63,7 +70,7 @@ class Endpoint : public Extended {
    public:
     Call(Endpoint& endpoint, const char* name, State required = State::running)
         : endpoint_(endpoint), after_(required) {
-      if (endpoint.state_.load(std::memory_order_relaxed) != required) endpoint.reject_call(name);
+      if (!endpoint.is_in(required)) endpoint.reject_call(name);
       endpoint.state_.store(State::in_call, std::memory_order_relaxed);
       std::atomic_signal_fence(std::memory_order_seq_cst);
       endpoint.parts_->context.handover.enter();
@@ -85,9 +92,7 @@ class Endpoint : public Extended {
   // Runs `action` with the other threads kept out, in any state.
   template <typename Action>
   auto exclusively(Action action) const {
-    if (state_.load(std::memory_order_relaxed) != State::running || process_.saw_fork()) {
-      return action();
-    }
+    if (!is_in(State::running)) return action();
     const Call call(const_cast<Endpoint&>(*this), "");
     return action();
   }
@@ -95,12 +100,21 @@ class Endpoint : public Extended {
   Endpoint();
 
   // After info_ and the pacing are set.
-  Traffic& begin_traffic(std::vector<std::unique_ptr<Transport>> transports);
+  Traffic& begin_traffic(std::vector<std::unique_ptr<Transport>> transports,
+                         const Settings& settings);
   // Throws Error if one is not the runtime's.
   void set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> others);
   // Checks that it is not too late for `gather`, and returns it with callbacks that may catch the
   // errors of their own calls.
   Gather guarded(Gather gather);
+  // In a forked child, it is in no state.
+  [[nodiscard]] bool is_in(State state) const {
+    return state_.load(std::memory_order_relaxed) == state && !process_.saw_fork();
+  }
+  // An endpoint belongs to the process that starts it. Call this first thing in start.
+  void adopt() {
+    if (state_ == State::created) process_ = {};
+  }
   [[nodiscard]] bool forked() const { return process_.forked(); }
   [[noreturn]] void reject_call(const char* name) const;
 
@@ -118,7 +132,8 @@ class Endpoint : public Extended {
   [[nodiscard]] Lane lane_for(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
   void check_send(Layer layer, Pe to, Opcode opcode, std::size_t size) const;
 
-  std::array<Lane, opcode_count> lanes_{};  // by opcode
+  std::atomic<Watchdog*> watchdog_ = nullptr;  // for whichever thread quits
+  std::array<Lane, opcode_count> lanes_{};     // by opcode
   std::array<MessageCounts, opcode_count> counts_{};
   // For the gathers, which a user's backend may run after this endpoint is gone.
   std::shared_ptr<Endpoint*> self_ = std::make_shared<Endpoint*>(this);

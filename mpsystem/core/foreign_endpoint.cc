@@ -3,6 +3,9 @@
 #include <tuple>
 #include <utility>
 
+#include "mpsystem/base/diagnostic.h"
+#include "mpsystem/core/shutdown.h"
+
 namespace mpsystem {
 namespace {
 
@@ -27,8 +30,8 @@ ForeignEndpoint::ForeignEndpoint(std::unique_ptr<MPSystem> backend,
 ForeignEndpoint::~ForeignEndpoint() {
   if (forked()) {
     std::ignore = parts_.release();
-  } else if (parts_->helper) {
-    parts_->helper->stop();
+  } else {
+    abandon(std::uncaught_exceptions() > 0 ? 1 : 0);
   }
 }
 
@@ -46,9 +49,9 @@ int ForeignEndpoint::descriptor() {
 }
 
 void ForeignEndpoint::start() {
+  adopt();
   Call call(*this, "start", State::created);
   call.leads_to(State::finished);
-  process_ = {};
   parts_->context.handover.prepare();
   backend_->start();
   info_ = backend_->info();
@@ -71,17 +74,16 @@ void ForeignEndpoint::start() {
                     .sleep = [this](Duration limit) { transport_->wait(limit); }};
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
-  begin_traffic(std::move(transports));
+  begin_traffic(std::move(transports), settings_ ? *settings_ : Settings::read({}));
   // It runs before the backend's, which must not find the helper in a call.
-  exit_hook_.emplace([this](int /*status*/) {
-    if (!forked() && state_ != State::in_call) parts_->helper->stop();
-  });
+  exit_hook_.emplace([this](int status) { abandon(status); });
   call.leads_to(State::started);
 }
 
 void ForeignEndpoint::sync() {
   {
     Call call(*this, "sync", State::started);
+    const Pulse::Rest rest(&parts_->context.pulse);
     backend_->sync();
     call.leads_to(State::running);
   }
@@ -149,11 +151,12 @@ Flush ForeignEndpoint::flush_within(Duration limit, bool wakeable) {
 }
 
 int ForeignEndpoint::leave(int error, bool together) {
+  if (forked()) return exit_status(error);
   const auto quit_backend = [&] {
-    return together ? backend_->quit_together() : backend_->quit(error);
+    return together && error == 0 ? backend_->quit_together() : backend_->quit(error);
   };
-  if (forked() || state_ == State::created || state_ == State::finished) return quit_backend();
-  const bool job_goes_on = error == 0 && (together || info_.this_pe != main_pe);
+  if (state_ == State::created || state_ == State::finished) return quit_backend();
+  begin_quit(error);
   // The workers are waiting for the settings.
   if (together && info_.this_pe == main_pe && state_ == State::started && settings_) sync();
 
@@ -161,8 +164,36 @@ int ForeignEndpoint::leave(int error, bool together) {
   Call call(*this, "quit", synced ? State::running : State::started);
   call.leads_to(State::finished);
   parts_->helper->stop();
-  if (synced && job_goes_on) parts_->traffic->flush();
+  if (synced && error == 0) error = finish_own_part(together || info_.this_pe != main_pe);
+  parts_->watchdog->dismiss();  // the backend has its own deadline
   return quit_backend();
+}
+
+// What the backend's quit knows nothing of. Returns the error to quit with.
+int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
+  if (job_goes_on) {
+    parts_->traffic->flush();
+  } else {
+    parts_->traffic->begin_discarding();
+    call_roll(parts_->context, *parts_->traffic, *parts_->watchdog);
+  }
+  return 0;
+} catch (const Error& failure) {
+  (Diagnostic() << failure.what()).print();
+  return 1;
+}
+
+// The program is leaving without a quit, which the backend will now find.
+void ForeignEndpoint::abandon(int error) {
+  if (!parts_->helper || state_ == State::in_call) return;
+  begin_quit(error);
+  parts_->helper->stop();
+  if (state_ == State::running && error == 0 && info_.this_pe == main_pe) {
+    Call call(*this, "quit");
+    call.leads_to(State::finished);
+    finish_own_part(false);
+  }
+  parts_->watchdog->dismiss();
 }
 
 void ForeignEndpoint::gather_at_quit(Gather gather) {

@@ -26,6 +26,7 @@ class ForeignEndpoint final : public Endpoint {
   int descriptor() override;
   Event wait_as(Layer layer, Duration limit) override;
   void wake() noexcept override {
+    if (state_ != State::created && process_.saw_fork()) return;
     backend_->wake();
     event_count_.notify();
   }
@@ -49,6 +50,8 @@ class ForeignEndpoint final : public Endpoint {
   std::string difference_from_main();
   [[noreturn]] void fail(const std::string& cause);
   int leave(int error, bool together);
+  int finish_own_part(bool job_goes_on);
+  void abandon(int error);
 
   Counted counted_;
   std::optional<Settings> settings_;

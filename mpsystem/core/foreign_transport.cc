@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mpsystem/base/causes.h"
+
 namespace mpsystem {
 
 ForeignTransport::ForeignTransport(MPSystem& backend, Context& context)
@@ -74,7 +76,8 @@ bool ForeignTransport::take(Lane lane, Pe sender, std::byte* into) {
 }
 
 bool ForeignTransport::hold_next(const Envelope& probed) {
-  scratch_.resize(std::max(probed.size, max_system_message_size));
+  with_memory(info_.this_pe, probed.size,
+              [&] { scratch_.resize(std::max(probed.size, max_system_message_size)); });
   const Envelope message = backend_.recv(scratch_);
   const bool held = hold(message, Bytes(scratch_).first(message.size));
   if (scratch_.size() > max_system_message_size) scratch_ = std::vector<std::byte>();

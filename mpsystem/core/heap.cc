@@ -5,6 +5,7 @@
 #include <new>
 
 #include "mpsystem/base/block.h"
+#include "mpsystem/base/causes.h"
 
 namespace mpsystem {
 namespace {
@@ -43,8 +44,8 @@ Chunk Heap::acquire(std::size_t size) {
     spare_bytes_ -= capacity;
     return {*this, memory};
   }
-  const Buffer memory(static_cast<std::byte*>(operator new(capacity, alignment_for(capacity))),
-                      capacity);
+  const auto allocate = [&] { return operator new(capacity, alignment_for(capacity)); };
+  const Buffer memory(static_cast<std::byte*>(with_memory(owner, size, allocate)), capacity);
   if (capacity >= huge_page) prefer_huge_pages(memory);
   return {*this, memory};
 }

@@ -15,9 +15,12 @@ class Heap final : public ChunkSource {
   Heap& operator=(const Heap&) = delete;
   ~Heap();
 
+  // Throws Shortage, which names `owner`.
   Chunk acquire(std::size_t size);
   Chunk copy_of(Bytes bytes);
   void take_back(Buffer memory) noexcept override;
+
+  Pe owner = 0;
 
  private:
   std::vector<Buffer> spare_;  // oldest first

@@ -18,9 +18,12 @@ const Offer* sooner(const Offer* older, const Offer* newer, PerLane<Pe> turn) {
 
 }  // namespace
 
-Inbox::Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports)
+Inbox::Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports,
+             BacklogLimit& limit, RollCall& roll_call)
     : context_(context),
       transports_(transports),
+      limit_(limit),
+      roll_call_(roll_call),
       news_(transports.empty() ? &never_news : &always_news) {
   if (transports.size() != 1) return;
   sole_ = transports.front().get();
@@ -44,9 +47,10 @@ const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t di
     hurried_ = best != nullptr;
     if (best == aside || reads(layer, *best)) return best;
     context_.pacing.progressed = true;
-    if (count == arrivals_per_call) return aside;
+    if (count == arrivals_per_call || (aside != nullptr && limit_.is_passed())) return aside;
     // Only a whole message can be set aside, so one that was offered for a buffer is polled anew.
     if (std::exchange(direct_capacity, 0) == 0) {
+      require_room_for(*best);
       reader.turn[best->lane] = best->envelope.sender + 1;
       set_aside(*best);
     }
@@ -87,22 +91,36 @@ Chunk Inbox::borrow(Layer layer, const Offer& offer) {
 
 void Inbox::add(const Envelope& envelope, Chunk& chunk) {
   Reader& reader = reader_for(reader_of(envelope.opcode));
-  reader.aside.data.push(envelope, chunk);
-  ++reader.held;
-  ++reader.ever_held;
+  with_memory(context_.heap.owner, envelope.size, [&] { reader.aside.data.push(envelope, chunk); });
+  note_held(reader, envelope);
 }
 
 void Inbox::set_aside(const Offer& offer) {
   context_.pacing.progressed = true;
+  if (reader_of(offer.envelope.opcode) == Layer::roll_call) return pass_to_roll_call(offer);
   if (Chunk chunk = take_in_place(offer)) return add(offer.envelope, chunk);
   const bool whole = take_fresh(offer, add(offer.lane, offer.envelope));
   MPSYSTEM_ASSERT(whole);
+}
+
+void Inbox::pass_to_roll_call(const Offer& offer) {
+  const Envelope message = offer.envelope;
+  std::uint64_t payload = 0;
+  take_fresh(offer,
+             message.size == sizeof payload ? reinterpret_cast<std::byte*>(&payload) : nullptr);
+  roll_call_.hear(message, payload);
+}
+
+// The roll call's messages are not kept.
+void Inbox::require_room_for(const Offer& offer) {
+  if (reader_of(offer.envelope.opcode) != Layer::roll_call) require_room();
 }
 
 void Inbox::take_in_arrivals(bool data_too) {
   for (int count = 0; count < arrivals_per_call; ++count) {
     const Offer* const offer = poll(intake_turn_, 0);
     if (offer == nullptr || (offer->lane == Lane::data && !data_too)) return;
+    require_room_for(*offer);
     intake_turn_[offer->lane] = offer->envelope.sender + 1;
     set_aside(*offer);
   }

@@ -5,20 +5,25 @@
 #include <optional>
 #include <vector>
 
+#include "mpsystem/base/causes.h"
+#include "mpsystem/core/backlog_limit.h"
 #include "mpsystem/core/peer_queues.h"
+#include "mpsystem/core/roll_call.h"
 #include "mpsystem/core/transport.h"
 
 namespace mpsystem {
 
 // Decides which message a layer gets next: system messages before data, and within a lane each
 // sender in turn, whatever carried its message and whether or not that was set aside. What stands
-// in a layer's way is set aside for its owner. It never waits.
+// in a layer's way is set aside for its owner. It never waits. A call that may set something
+// aside may throw Shortage.
 class Inbox {
  public:
   // How many arrivals one call may set aside, however fast they come.
   static constexpr int arrivals_per_call = 256;
 
-  Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports);
+  Inbox(Context& context, const std::vector<std::unique_ptr<Transport>>& transports,
+        BacklogLimit& limit, RollCall& roll_call);
 
   // Hands the opcodes of `layer` to `reader`. At first the runtime reads all.
   void route(Layer layer, Layer reader);
@@ -57,6 +62,7 @@ class Inbox {
     pass_turn(reader, offer);
     if (offer.source != nullptr) return take_fresh(offer, into);
     reader.aside[offer.lane].pop(offer.envelope.sender, into);
+    limit_.remove(offer.envelope.sender, MessageQueue::footprint(offer.envelope.size));
     --reader.held;
     return true;
   }
@@ -66,14 +72,19 @@ class Inbox {
   // Adds a message that no transport carried, and returns the place for its payload.
   [[gnu::always_inline]] std::byte* add(Lane lane, const Envelope& envelope) {
     Reader& reader = reader_for(reader_of(envelope.opcode));
-    std::byte* const place = reader.aside[lane].push(envelope);
-    ++reader.held;
-    ++reader.ever_held;
+    std::byte* const place = with_memory(context_.heap.owner, envelope.size,
+                                         [&] { return reader.aside[lane].push(envelope); });
+    note_held(reader, envelope);
     return place;
   }
 
   // The same for data in a chunk, which it may keep.
   void add(const Envelope& envelope, Chunk& chunk);
+
+  // Comes before adding anything that a flood could repeat.
+  void require_room() {
+    if (limit_.is_passed()) limit_.fail();
+  }
 
   // Sets some arrivals aside, which makes room for their senders.
   void take_in_arrivals(bool data_too);
@@ -103,6 +114,12 @@ class Inbox {
     return reader_of(offer.envelope.opcode) == layer;
   }
 
+  void note_held(Reader& reader, const Envelope& envelope) {
+    ++reader.held;
+    ++reader.ever_held;
+    limit_.add(envelope.sender, MessageQueue::footprint(envelope.size));
+  }
+
   static void pass_turn(Reader& reader, const Offer& taken) {
     reader.turn[taken.lane] = taken.envelope.sender + 1;
     if (taken.lane == Lane::data) reader.has_reserved = false;
@@ -129,10 +146,14 @@ class Inbox {
     return &(reader.first_aside = {queues.of(sender).front(), lane, nullptr});
   }
   static Chunk take_in_place(const Offer& offer);
+  void require_room_for(const Offer& offer);
   void set_aside(const Offer& offer);
+  void pass_to_roll_call(const Offer& offer);
 
   Context& context_;
   const std::vector<std::unique_ptr<Transport>>& transports_;
+  BacklogLimit& limit_;
+  RollCall& roll_call_;
   Transport* sole_ = nullptr;  // the transport, if there is just one
   const std::atomic<std::uint32_t>* news_;
   bool hurried_ = false;

@@ -4,19 +4,21 @@
 
 namespace mpsystem {
 
-// Carries a PE's messages to itself, without limit, by adding them to its inbox.
+// Carries a PE's messages to itself by adding them to its inbox.
 class Loopback final : public Route {
  public:
   Loopback(Pe self, Inbox& inbox, const Pacing& pacing)
       : self_(self), inbox_(inbox), pacing_(pacing) {}
 
   bool send(Pe /*to*/, Opcode opcode, Bytes payload, Lane lane, WhenFull /*when_full*/) override {
+    inbox_.require_room();
     copy_bytes(inbox_.add(lane, {self_, opcode, payload.size()}), payload);
     pacing_.event_count->notify();
     return true;
   }
   bool send_chunk(Pe /*to*/, Opcode opcode, Chunk& chunk, std::size_t size,
                   WhenFull /*when_full*/) override {
+    inbox_.require_room();
     inbox_.add({self_, opcode, size}, chunk);
     pacing_.event_count->notify();
     return true;

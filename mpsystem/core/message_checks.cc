@@ -19,7 +19,7 @@ using std::to_string;
 }  // namespace
 
 bool is_system_opcode(const JobInfo& job, Opcode opcode) {
-  return opcode == job.notice_opcode ||
+  return opcode == job.notice_opcode || opcode == opcodes::roll_call ||
          std::ranges::find(job.system_opcodes, opcode) != job.system_opcodes.end();
 }
 

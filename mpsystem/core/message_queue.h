@@ -13,6 +13,9 @@ class MessageQueue {
  public:
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
+  // About how much memory a message takes here.
+  static constexpr std::size_t footprint(std::size_t size) { return sizeof(Header) + size; }
+
   // Appends a message and returns where the caller must put its payload.
   std::byte* push(const Envelope& envelope) {
     return push_header(envelope, false, envelope.size) + sizeof(Header);

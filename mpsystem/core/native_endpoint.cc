@@ -12,16 +12,13 @@ namespace mpsystem {
 
 NativeEndpoint::NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Options& options,
                                const Settings& settings)
-    : bootstrap_(std::move(bootstrap)),
-      quit_timeout_(settings.quit_timeout),
-      wants_helper_(settings.progress) {
+    : bootstrap_(std::move(bootstrap)), settings_(settings) {
   set_system_opcodes(options.notice_opcode, options.system_opcodes);
 }
 
 NativeEndpoint::~NativeEndpoint() {
   if (forked()) {
-    std::ignore =
-        std::tuple(monitor_.release(), watchdog_.release(), parts_.release(), bootstrap_.release());
+    std::ignore = std::tuple(monitor_.release(), parts_.release(), bootstrap_.release());
     return;
   }
   if (std::uncaught_exceptions() > 0) {
@@ -30,16 +27,15 @@ NativeEndpoint::~NativeEndpoint() {
     abandon(0, "destroyed its MPSystem");
   }
   monitor_.reset();
-  watchdog_.reset();
   parts_.reset();  // its transports use the Bootstrap's memory
 }
 
 void NativeEndpoint::start() {
+  adopt();
   Call call(*this, "start", State::created);
   // A start that throws cannot be repeated, and quit then reports the failure.
   call.leads_to(State::finished);
   status_ = 1;
-  process_ = {};
   parts_->context.handover.prepare();
 
   Membership membership = bootstrap_->join(parts_->context);
@@ -47,12 +43,11 @@ void NativeEndpoint::start() {
   membership.info.system_opcodes = std::move(info_.system_opcodes);
   info_ = std::move(membership.info);
   bars_helper_ = std::move(membership.bars_helper);
-  const bool has_helper = wants_helper_ && bars_helper_.empty();
+  const bool has_helper = settings_.progress && bars_helper_.empty();
   try {
-    Traffic& traffic = begin_traffic(std::move(membership.transports));
-    watchdog_ = std::make_unique<Watchdog>(info_, traffic.handshake(), quit_timeout_);
+    Traffic& traffic = begin_traffic(std::move(membership.transports), settings_);
     if (bootstrap_->is_process()) {
-      monitor_ = Monitor::start(parts_->context, traffic, *watchdog_, has_helper);
+      monitor_ = Monitor::start(parts_->context, traffic, *parts_->watchdog, has_helper);
       exit_hook_.emplace([this](int status) { abandon(status, "exited"); });
     }
   } catch (const std::exception& failure) {
@@ -80,6 +75,7 @@ int NativeEndpoint::leave(int error, bool together) {
   if (forked()) return exit_status(error);
   const State state = state_;
   if (state == State::finished) return status_;
+  begin_quit(error);
   Call call(*this, "quit", state == State::started ? state : State::running);
   call.leads_to(State::finished);
 
@@ -87,15 +83,16 @@ int NativeEndpoint::leave(int error, bool together) {
   if (monitor_) monitor_->note_quit();
   frames_before_quit_ = parts_->context.frames_arrived;
   try {
-    status_ = Shutdown{info_, *bootstrap_, parts_->context, *parts_->traffic, *watchdog_}.run(
-        error, together, gathers_);
+    status_ =
+        Shutdown{info_, *bootstrap_, parts_->context, *parts_->traffic, *parts_->watchdog}.run(
+            error, together, gathers_);
   } catch (const std::exception& failure) {
     // Transfers may still be in flight, so no buffer can be freed and there is no way back.
     (Diagnostic() << failure.what()).print();
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: quit failed", error);
   }
   monitor_.reset();
-  watchdog_.reset();
+  parts_->watchdog->dismiss();
   return status_;
 }
 
@@ -107,6 +104,7 @@ void NativeEndpoint::abandon(int error, const char* how) {
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: it " << how << " during a call",
               error);
   }
+  begin_quit(error);
   // Before sync a worker may leave in peace: a runtime that only prints its version does so.
   if (error != 0 || (info_.this_pe != main_pe && state == State::running)) {
     (Diagnostic(info_.this_pe) << how << " without calling quit").print();
@@ -117,6 +115,7 @@ void NativeEndpoint::abandon(int error, const char* how) {
 }
 
 void NativeEndpoint::wake() noexcept {
+  if (process_.saw_fork()) return;
   parts_->context.woken = true;
   if (EventCount* const event_count = event_count_) event_count->notify();
 }

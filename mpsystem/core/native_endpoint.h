@@ -5,7 +5,6 @@
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/monitor.h"
-#include "mpsystem/core/watchdog.h"
 
 namespace mpsystem {
 
@@ -31,10 +30,8 @@ class NativeEndpoint final : public Endpoint {
   void abandon(int error, const char* how);
 
   std::unique_ptr<Bootstrap> bootstrap_;
-  std::unique_ptr<Watchdog> watchdog_;
   std::unique_ptr<Monitor> monitor_;
-  Duration quit_timeout_;
-  bool wants_helper_;
+  Settings settings_;
   std::vector<Gather> gathers_;
   std::optional<ExitHook> exit_hook_;
   std::optional<std::uint64_t> frames_before_quit_;

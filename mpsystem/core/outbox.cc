@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mpsystem/base/causes.h"
+
 namespace mpsystem {
 
 Outbox::Outbox(Context& context, Pe self, std::vector<Route*> routes)
@@ -46,11 +48,10 @@ void Outbox::queue(const Outgoing& message) {
   MPSYSTEM_ASSERT(message.lane == Lane::data);
   const Pe to = message.to;
   if (to >= counts_.size()) counts_.resize(to + 1);
-  if (message.chunk != nullptr) {
+  with_memory(self_, message.payload.size(), [&] {
+    if (message.chunk == nullptr) return queued_.push(to, message.opcode, message.payload);
     queued_.push({to, message.opcode, message.payload.size()}, *message.chunk);
-  } else {
-    queued_.push(to, message.opcode, message.payload);
-  }
+  });
   ++counts_[to].entered;
   update_flags();
   context_.handover.note_work();

@@ -8,7 +8,7 @@
 
 namespace mpsystem {
 
-// Whole messages in this PE's own memory, without limit, in order for each peer.
+// Whole messages in this PE's own memory, in order for each peer.
 class PeerQueues {
  public:
   [[nodiscard]] bool empty() const { return peers_.empty(); }

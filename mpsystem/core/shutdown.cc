@@ -4,12 +4,38 @@
 
 namespace mpsystem {
 
+namespace {
+
+// `done` is told whether the drain has just found nothing more to discard.
+template <typename Condition>
+void drain_until(Context& context, Traffic& traffic, Condition done) {
+  for (Waiter waiter(context.pacing, {"quit"}); !done(traffic.discard_arrivals());) waiter.pause();
+}
+
+}  // namespace
+
+void call_roll(Context& context, Traffic& traffic, Watchdog& watchdog) {
+  const std::uint64_t finished = traffic.roll_call().finished();
+  if (finished == 0) return;
+  watchdog.start(Watchdog::Stage::roll_call);
+  const auto for_each_worker = [&](auto done) {
+    for (Pe worker = main_pe + 1; worker <= traffic.info().pe_count; ++worker) {
+      watchdog.await_in_roll_call(worker);
+      drain_until(context, traffic, [&](bool) {
+        return context.ending || traffic.roll_call().has_answered(worker) || done(worker);
+      });
+    }
+  };
+  for_each_worker([&](Pe worker) {
+    return traffic.send(Layer::roll_call, worker, opcodes::roll_call,
+                        std::as_bytes(std::span(&finished, 1)), Lane::system, WhenFull::refuse);
+  });
+  for_each_worker([](Pe) { return false; });
+}
+
 int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) {
   Handshake& handshake = traffic.handshake();
-  // What the layers have not read is discarded with the rest.
-  for (const Layer layer : {Layer::services, Layer::settings, Layer::observer}) {
-    traffic.route(layer, Layer::runtime);
-  }
+  traffic.begin_discarding();
   if (error == 0 && info.this_pe != main_pe) {
     handshake.arrive();
     say_farewell();
@@ -18,6 +44,8 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
     handshake.arrive();
     drain_until(
         [&](bool) { return context.farewells.size() + 1 == info.pe_count || handshake.ending(); });
+  } else if (error == 0) {
+    call_roll(context, traffic, watchdog);
   }
   agree(error);
   int status = count_and_drain();
@@ -31,10 +59,9 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
   return status;
 }
 
-// `done` is told whether the drain has just found nothing more to discard.
 template <typename Condition>
 void Shutdown::drain_until(Condition done) {
-  for (Waiter waiter(context.pacing, {"quit"}); !done(traffic.discard_arrivals());) waiter.pause();
+  mpsystem::drain_until(context, traffic, done);
 }
 
 void Shutdown::say_farewell() {

@@ -9,6 +9,10 @@
 
 namespace mpsystem {
 
+// On the main PE, once it is discarding: waits until every worker has answered the RollCall, or has
+// failed.
+void call_roll(Context& context, Traffic& traffic, Watchdog& watchdog);
+
 // One PE's way out of a job: agree that it ends, then drain, barrier, drain, with counts.
 // docs/shutdown.md says why nothing can be left in flight.
 struct Shutdown {

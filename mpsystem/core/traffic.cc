@@ -6,13 +6,30 @@
 #include "mpsystem/error.h"
 
 namespace mpsystem {
+namespace {
+
+// For a look that is only made in passing: the next call that needs the message will throw. Returns
+// whether there was a shortage.
+template <typename Action>
+bool ignoring_shortage(Action look) {
+  try {
+    look();
+    return false;
+  } catch (const Shortage&) {
+    return true;
+  }
+}
+
+}  // namespace
 
 Traffic::Traffic(Context& context, const JobInfo& info,
-                 std::vector<std::unique_ptr<Transport>> transports)
+                 std::vector<std::unique_ptr<Transport>> transports,
+                 std::optional<std::size_t> backlog_limit)
     : context_(context),
       info_(info),
       transports_(std::move(transports)),
-      inbox_(context, transports_),
+      backlog_limit_(info, backlog_limit),
+      inbox_(context, transports_, backlog_limit_, roll_call_),
       loopback_(info.this_pe, inbox_, context.pacing),
       outbox_(context, info.this_pe, find_routes()),
       handshake_(info.this_pe, info.pe_count,
@@ -42,7 +59,11 @@ bool Traffic::find_room(Layer layer, Pe to, Lane lane, std::size_t size, WhenFul
   }
   if (attempt()) return true;
   // A caller that only ever retries must still advance its sends and learn that the job is ending.
-  advance();
+  if (when_full == WhenFull::queue) {
+    ignoring_shortage([this] { advance(); });
+  } else {
+    advance();
+  }
   if (succeeds()) return true;
   if (when_full == WhenFull::retry) {
     take_in_arrivals();
@@ -154,7 +175,9 @@ Event Traffic::wait(Layer layer, Duration limit) {
 }
 
 bool Traffic::has_event() {
-  return look(Layer::runtime, 0) != nullptr || context_.ending || context_.woken ||
+  bool arrived = false;
+  const bool will_throw = ignoring_shortage([&] { arrived = look(Layer::runtime, 0) != nullptr; });
+  return arrived || will_throw || context_.ending || context_.woken ||
          outbox_.has_room_to_report(Layer::runtime) || services_have_news();
 }
 
@@ -191,7 +214,7 @@ bool Traffic::found_departure(Layer layer) {
 
 // On a user's backend, the notice may be behind other system messages.
 std::optional<Ending> Traffic::ending() {
-  if (!context_.ending && !quiet()) take_in_arrivals(false);
+  if (!context_.ending && !quiet()) ignoring_shortage([this] { take_in_arrivals(false); });
   return context_.ending;
 }
 
@@ -222,7 +245,15 @@ void Traffic::post_notice(const Ending& ending) {
              std::as_bytes(std::span(&notice, 1)));
 }
 
+void Traffic::begin_discarding() {
+  context_.discarding = true;
+  for (const Layer layer : {Layer::services, Layer::settings, Layer::observer}) {
+    route(layer, Layer::runtime);
+  }
+}
+
 bool Traffic::discard_arrivals() {
+  MPSYSTEM_AUDIT(context_.discarding);
   for (int count = 0; count < Inbox::arrivals_per_call; ++count) {
     const Offer* const offer = look(Layer::runtime, 0);
     if (offer == nullptr) return true;

@@ -16,8 +16,8 @@ namespace mpsystem {
 class Traffic {
  public:
   // Together the transports reach every other PE. The first that reaches a PE carries its traffic.
-  Traffic(Context& context, const JobInfo& info,
-          std::vector<std::unique_ptr<Transport>> transports);
+  Traffic(Context& context, const JobInfo& info, std::vector<std::unique_ptr<Transport>> transports,
+          std::optional<std::size_t> backlog_limit);
 
   [[nodiscard]] const JobInfo& info() const { return info_; }
 
@@ -56,6 +56,8 @@ class Traffic {
   std::optional<Ending> ending();
 
   void wake_for_services(bool now);
+  BacklogLimit& backlog_limit() { return backlog_limit_; }
+  RollCall& roll_call() { return roll_call_; }
 
   // What the helper thread needs. The first is as Transport's.
   bool advance_unattended();
@@ -68,7 +70,9 @@ class Traffic {
   // What sync and shutdown need.
   Handshake& handshake() { return handshake_; }
   void advance() { look(Layer::runtime, 0); }
-  // Drops a bounded number of arrivals. Returns whether that left none.
+  // For good. What the layers have not read is discarded with the rest.
+  void begin_discarding();
+  // After that: drops a bounded number of arrivals. Returns whether that left none.
   bool discard_arrivals();
   [[nodiscard]] bool flushed() const;
   void stop_sending();
@@ -104,9 +108,11 @@ class Traffic {
   Context& context_;
   const JobInfo& info_;
   std::vector<std::unique_ptr<Transport>> transports_;
+  BacklogLimit backlog_limit_;
   Inbox inbox_;
   Loopback loopback_;
   Outbox outbox_;
+  RollCall roll_call_{context_, outbox_};
   Handshake handshake_;
   std::size_t farewells_reported_ = 0;
   bool wakes_for_services_ = false;

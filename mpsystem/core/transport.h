@@ -53,6 +53,7 @@ struct Signal {
 struct Context {
   Handover handover;
   Activity activity;
+  Pulse pulse;
   Pacing pacing;
   Heap heap;
   std::vector<std::uint64_t> frames_sent_to;  // by PE number; [0] is unused
@@ -60,9 +61,11 @@ struct Context {
   std::uint64_t control_frames_sent = 0;
   std::uint64_t messages_discarded = 0;
   std::uint64_t bytes_discarded = 0;
-  std::vector<Signal> signals;      // arrived and not yet handled
-  std::optional<Ending> ending;     // once a notice has said so
-  PeSet farewells;                  // the workers whose notices after quit(0) have been taken in
+  std::vector<Signal> signals;   // arrived and not yet handled
+  std::optional<Ending> ending;  // once a notice has said so
+  PeSet farewells;               // the workers whose notices after quit(0) have been taken in
+  // The PE is in quit and will read nothing more, so a transport may drop a payload as it comes.
+  bool discarding = false;
   std::atomic<bool> woken = false;  // set by whoever calls wake
 
   void note_farewell(Pe worker) {

@@ -45,6 +45,7 @@ bool Waiter::goes_on_spinning(Duration idle) const {
 }
 
 bool Waiter::pause_by_clock() {
+  if (pacing_.pulse != nullptr) pacing_.pulse->beat();
   const Duration now = clock_now();
   if (began_ == Duration::zero()) began_ = idle_since_ = now;
   if (now - began_ >= limit_) return false;
@@ -69,6 +70,7 @@ bool Waiter::pause_by_clock() {
 }
 
 void Waiter::sleep(EventCount::Ticket ticket, Duration limit) {
+  const Pulse::Rest rest(pacing_.pulse);
   ++pacing_.sleeps;
   noted_ = call_.name != nullptr && pacing_.activity != nullptr;
   Handover* const handover = noted_ ? pacing_.handover : nullptr;

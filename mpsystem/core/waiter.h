@@ -8,6 +8,7 @@
 #include "mpsystem/core/activity.h"
 #include "mpsystem/core/event_count.h"
 #include "mpsystem/core/handover.h"
+#include "mpsystem/core/pulse.h"
 
 namespace mpsystem {
 
@@ -51,6 +52,7 @@ struct Pacing {
   // For the monitor, if there is one. The second is null for a wait that does not hold the turn.
   Activity* activity = nullptr;
   Handover* handover = nullptr;
+  Pulse* pulse = nullptr;  // null for a wait that does not hold the turn
 
   // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
   bool progressed = false;

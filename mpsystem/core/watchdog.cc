@@ -16,17 +16,28 @@ constexpr Duration longest_sleep = std::chrono::milliseconds(100);
 
 }  // namespace
 
-Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, Duration timeout)
-    : info_(info), handshake_(handshake), timeout_(timeout) {
+Watchdog::Watchdog(const JobInfo& info, const Handshake& handshake, const Pulse& pulse,
+                   Duration timeout)
+    : info_(info), handshake_(handshake), pulse_(pulse), timeout_(timeout) {
   if (timeout == Duration::zero()) return;
   const os::SignalBlock inherited;
   thread_ = std::thread(&Watchdog::watch, this);
 }
 
 Watchdog::~Watchdog() {
+  dismiss();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Watchdog::dismiss() noexcept {
   dismissed_ = true;
   flags_.raise(1);
-  if (thread_.joinable()) thread_.join();
+}
+
+void Watchdog::begin(int error) noexcept {
+  if (error != 0) own_error_ = error;
+  Duration stopped = forever;
+  if (deadline_.compare_exchange_strong(stopped, clock_now() + timeout_)) flags_.raise(1);
 }
 
 void Watchdog::start(Stage stage) {
@@ -44,17 +55,23 @@ void Watchdog::extend(Duration by) {
 
 void Watchdog::watch() {
   while (!dismissed_ && deadline_.load() == forever) flags_.await(forever);
-  for (Duration before = clock_now(); !dismissed_;) {
+  std::uint32_t beats = 0;
+  for (Duration before = clock_now(), alive = before; !dismissed_;) {
     const Duration now = clock_now();
     if (now - before > 2 * longest_sleep) extend(now - before - longest_sleep);
     before = now;
+    if (pulse_.shows_life(beats)) alive = now;
+    // In the reverse of start's order, so that this never undoes the deadline of a later stage.
+    if (Duration deadline = deadline_; alive == now && stage_ == Stage::unhurried) {
+      deadline_.compare_exchange_strong(deadline, now + timeout_);
+    }
     const Duration left = deadline_.load() - now;
-    if (left <= Duration::zero()) bite();
+    if (left <= Duration::zero()) bite(stage_ != Stage::leaving && now - alive > timeout_ / 2);
     flags_.await(std::min(left, longest_sleep));
   }
 }
 
-void Watchdog::bite() const {
+void Watchdog::bite(bool stuck) const {
   Diagnostic line(info_.this_pe);
   line << "aborting the job: MPSYSTEM_QUIT_TIMEOUT (";
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout_).count();
@@ -64,7 +81,14 @@ void Watchdog::bite() const {
     line << milliseconds << " ms";
   }
   line << ") passed ";
-  switch (stage_.load()) {
+  switch (stuck ? Stage::unhurried : stage_.load()) {
+    case Stage::unhurried:
+      line << "with this PE stuck in quit. Did a signal handler quit or exit while its thread held "
+              "a lock, as in malloc?";
+      break;
+    case Stage::roll_call:
+      line << "with the main PE's last collective unfinished on PE " << awaited_.load();
+      break;
     case Stage::awaiting_main:
       line << "with no answer from PE 1, the main PE";
       break;
@@ -83,7 +107,7 @@ void Watchdog::bite() const {
       line << "after the last drain, while gathering or finalising MPI";
       break;
   }
-  abort_job(line, handshake_.first_error());
+  abort_job(line, handshake_.first_error() != 0 ? handshake_.first_error() : own_error_.load());
 }
 
 }  // namespace mpsystem

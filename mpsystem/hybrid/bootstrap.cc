@@ -41,7 +41,7 @@ mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicat
   };
   const FileServer::Address leaders = all.all_gather(
       server ? server->address() : FileServer::Address{}, serve)[host.pes.front() - 1];
-  if (host.own_slot != 0 && leaders.front() != '\0') {
+  if (host.own_slot != 0 && leaders.name.front() != '\0') {
     attempt([&] { memory_ = os::Mapping::shared(FileServer::fetch(leaders), segment.size()); });
   }
   const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), serve);

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <vector>
 
 namespace mpsystem::launcher {
 namespace {
@@ -24,6 +26,16 @@ const Agent* agent() {
   return found.pe == getpid() ? &found : nullptr;
 }
 
+// A child that inherited these would try to join this job, or take itself for a part of it.
+bool places_in_job(std::string_view name) {
+  const std::array names{report_variable,      socket_variable,  "MPSYSTEM_PES",
+                         "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE", "PMI_FD",
+                         "PMI_PORT",           "PMI_ID",         "SLURM_STEP_NUM_TASKS"};
+  const std::array prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_", "OMPI_MCA_pmix"};
+  return std::ranges::count(names, name) > 0 ||
+         std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
 }  // namespace
 
 void report(std::string_view line) try {
@@ -43,9 +55,13 @@ os::FileDescriptor connect(std::string_view verb, std::string_view rest, int fil
 
 void hide_from_children() {
   agent();
-  for (const char* const name :
-       {report_variable, socket_variable, "MPSYSTEM_PES", "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE"}) {
-    unsetenv(name);
+  std::vector<std::string> names;
+  for (const char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    names.emplace_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string& name : names) {
+    if (places_in_job(name)) unsetenv(name.c_str());
   }
 }
 

@@ -59,7 +59,9 @@ os::FileDescriptor LocalBootstrap::find_group() try {
   if (launched_) {
     launcher::report(launcher::joined);
     int main_rank = 0;
-    std::istringstream(answer.rest) >> rank >> count >> main_rank;
+    std::istringstream place(answer.rest);
+    place.imbue(std::locale::classic());
+    place >> rank >> count >> main_rank;
     // The process's first job has removed the variable.
     if (!settings_.has_main_rank) settings_.main_rank = main_rank;
   } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/error.h"
 #include "mpsystem/launcher/protocol.h"
 #include "mpsystem/mpi/check.h"
@@ -20,6 +21,7 @@ struct Placement {
   os::Cores cores;
   bool tcp_within_host = false;
   bool initialised_mpi = false;
+  bool bars_helper = false;
 };
 
 std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
@@ -49,27 +51,27 @@ HostLoad load_on_host(const std::vector<Placement>& placements, int leader) {
 }  // namespace
 
 Membership MpiBootstrap::join(Context& context) {
-  // The higher level lets the program call MPI while the helper thread does. Its locks add 7% to
-  // MPI's latency within a host, where only `mpi` uses it.
-  const bool multiple = settings_.backend != "mpi";
-  library_ = std::make_unique<Library>(main_thread_only_,
-                                       multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED);
+  const std::set<int> programs_descriptors = open_descriptors();
+  library_ = std::make_unique<Library>(main_thread_only_);
+  const Implementation& mpi = library_->implementation();
   all_ = std::make_unique<Communicator>(
       Communicator::duplicate_of(embedded_in_.value_or(MPI_COMM_WORLD)));
 
   const int leader = all_->host_leader();
+  // The collectives so far have made some connections. Open MPI has one to its launcher.
+  const bool tcp_within_host = !mpi.is_open_mpi && has_tcp_within_host(programs_descriptors);
   std::vector<Placement> placements =
-      all_->all_gather(Placement{leader, os::Cores::of_this_thread(),
-                                 mpich::may_use_tcp_within_host(), library_->initialised_here()});
+      all_->all_gather(Placement{leader, os::Cores::of_this_thread(), tcp_within_host,
+                                 library_->initialised_here(), !library_->bars_helper().empty()});
   const auto pes_elsewhere = static_cast<int>(std::ranges::count_if(
       placements, [leader](const Placement& other) { return other.host_leader != leader; }));
   // Every PE has initialised MPI by now.
-  if (mpich::major_version >= 5 && library_->initialised_here()) os::unlink_mpich_files("self");
+  if (mpi.mpich_major >= 5 && library_->initialised_here()) os::unlink_mpich_files("self");
   int tcp_peers = 0;
   if (std::ranges::all_of(placements, &Placement::initialised_mpi)) {
     tcp_peers = std::ranges::any_of(placements, &Placement::tcp_within_host) ? all_->size() - 1
                                                                              : pes_elsewhere;
-    finalize_guard_ = mpich::FinalizeGuard(tcp_peers > 0);
+    finalize_guard_ = mpich::FinalizeGuard(mpi, tcp_peers > 0);
   }
 
   const int main_rank = settings_.main_rank;
@@ -92,25 +94,34 @@ Membership MpiBootstrap::join(Context& context) {
   info.pe_count = static_cast<Pe>(all_->size());
   info.hosts = number_hosts(placements);
   info.backend = settings_.backend;
-  info.mpi_version = library_->version();
+  info.mpi_version = mpi.version;
 
   Shortcut shortcut = find_shortcut(*all_, context, info);
   info.shared_memory = shortcut.event_count != nullptr;
   if (shortcut.transport) membership.transports.push_back(std::move(shortcut.transport));
   const bool needs_network = pes_elsewhere > 0 || (!info.shared_memory && info.pe_count > 1);
   if (needs_network) {
-    wire_ = ProbingWire::needed ? std::make_unique<ProbingWire>(*all_)
-                                : std::make_unique<MpiWire>(*all_);
+    wire_ = ProbingWire::is_needed(mpi) ? std::make_unique<ProbingWire>(*all_)
+                                        : std::make_unique<MpiWire>(*all_);
     membership.transports.push_back(net::make_transport(*wire_, context, info));
-    if (!library_->allows_helper()) {
-      membership.bars_helper = "MPI was initialised below MPI_THREAD_MULTIPLE";
-    }
+    membership.bars_helper = library_->bars_helper();
   }
+  if (std::ranges::any_of(placements, &Placement::bars_helper)) warn_of(membership.bars_helper);
   HostLoad load = load_on_host(placements, leader);
   load.at_most_awake = std::move(shortcut.at_most_awake);
   context.pacing = Pacing::on(info.shared_memory ? *shortcut.event_count : private_event_count_,
                               std::move(load), needs_network);
   return membership;
+}
+
+// Collective. One PE speaks for all, and once however many jobs it runs.
+void MpiBootstrap::warn_of(const std::string& bars_helper) const {
+  static std::atomic<bool> warned = false;
+  const auto first = all_->first_complaint(settings_.progress ? bars_helper : "");
+  if (first.text.empty() || warned.exchange(true) || first.rank != all_->rank()) return;
+  (Diagnostic(all_->pe()) << "warning: no helper thread, so sends advance only during calls: "
+                          << first.text << ", or set MPSYSTEM_PROGRESS=0")
+      .print();
 }
 
 // Collective.
@@ -122,7 +133,7 @@ std::string MpiBootstrap::find_problem(int tcp_peers) const {
     size_hint =
         "Was it started by the mpirun of another MPI, or with --backend local? This program "
         "uses " +
-        library_->version();
+        library_->implementation().version;
   }
   std::string problem = settings_.problem_in(pe_count, size_hint);
   const std::string shortage = reserve_descriptors(tcp_peers);

@@ -46,6 +46,7 @@ class MpiBootstrap : public Bootstrap {
 
  private:
   [[nodiscard]] std::string find_problem(int tcp_peers) const;
+  void warn_of(const std::string& bars_helper) const;
   void release_mpi(bool started);
 
   std::optional<MPI_Comm> embedded_in_;

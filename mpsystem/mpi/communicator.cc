@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <string_view>
 #include <utility>
 
+#include "mpsystem/base/variable.h"
 #include "mpsystem/core/waiter.h"
 #include "mpsystem/error.h"
 #include "mpsystem/mpi/check.h"
+#include "mpsystem/os/kernel_file.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -32,8 +32,8 @@ void await_request(Pe pe, const char* call, int code, MPI_Request& request,
 
 // MPICH can be told to pretend that one host is several.
 bool simulates_hosts() {
-  for (const char* const* variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view text = *variable;
+  for (const char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
     for (const std::string_view pretence : {"CLIQUES", "NOLOCAL", "NO_LOCAL"}) {
       if (text.starts_with("MPI") && text.find(pretence) != std::string_view::npos) return true;
     }
@@ -47,7 +47,7 @@ std::size_t host_identity() {
   int length = 0;
   check(0, "MPI_Get_processor_name", MPI_Get_processor_name(name.data(), &length));
   std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  os::kernel_file("/proc/sys/kernel/random/boot_id") >> boot;
   std::error_code unreadable;
   const std::string network = std::filesystem::read_symlink("/proc/self/ns/net", unreadable);
   return std::hash<std::string>{}(boot + network + name.data());
@@ -58,8 +58,7 @@ bool launched_on_one_host() {
   if (simulates_hosts()) return false;
   int everyone = 0;
   check(0, "MPI_Comm_size", MPI_Comm_size(MPI_COMM_WORLD, &everyone));
-  const char* const here = std::getenv("MPI_LOCALNRANKS");
-  return here != nullptr && here == std::to_string(everyone);
+  return variable("MPI_LOCALNRANKS") == std::to_string(everyone);
 }
 
 class Group {

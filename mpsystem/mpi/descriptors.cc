@@ -1,7 +1,9 @@
 #include "mpsystem/mpi/descriptors.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,6 +13,22 @@ namespace {
 
 constexpr rlim_t descriptors_per_peer = 4;
 constexpr rlim_t spare_descriptors = 16;
+
+// One end's IP address, as bytes. Empty for any other descriptor.
+std::string address_of(int descriptor, int (*get_end)(int, sockaddr*, socklen_t*)) {
+  union {
+    sockaddr any;
+    sockaddr_in v4;
+    sockaddr_in6 v6;
+  } end{};
+  socklen_t size = sizeof end;
+  const auto bytes = [](const auto& address) {
+    return std::string(reinterpret_cast<const char*>(&address), sizeof address);
+  };
+  if (get_end(descriptor, &end.any, &size) != 0) return {};
+  if (end.any.sa_family == AF_INET) return bytes(end.v4.sin_addr);
+  return end.any.sa_family == AF_INET6 ? bytes(end.v6.sin6_addr) : "";
+}
 
 }  // namespace
 
@@ -23,6 +41,14 @@ std::set<int> open_descriptors() {
   std::erase_if(listed,
                 [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });  // the list's own
   return listed;
+}
+
+bool has_tcp_within_host(const std::set<int>& except) {
+  return std::ranges::any_of(open_descriptors(), [&](int descriptor) {
+    if (except.contains(descriptor)) return false;
+    const std::string own = address_of(descriptor, getsockname);
+    return !own.empty() && own == address_of(descriptor, getpeername);
+  });
 }
 
 std::string reserve_descriptors(int tcp_peers) {

@@ -4,29 +4,32 @@
 
 #include <string>
 
+#include "mpsystem/mpi/implementation.h"
+
 namespace mpsystem::mpi {
 
 // The MPI library's lifetime. It finalises MPI only if it initialised it.
 class Library {
  public:
-  // With `main_thread_only`, any thread level will do. `thread_level` is the one to ask for.
-  Library(bool main_thread_only, int thread_level);
+  // With `main_thread_only`, any thread level will do.
+  explicit Library(bool main_thread_only);
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
   ~Library();
 
-  // Whether a thread may call MPI while the program is outside the job's calls.
-  [[nodiscard]] bool allows_helper() const { return allows_helper_; }
+  // Why no thread may call MPI while the program is outside the job's calls. Empty if one may.
+  [[nodiscard]] const std::string& bars_helper() const { return bars_helper_; }
 
-  // The first line of MPI's description of itself.
-  [[nodiscard]] const std::string& version() const { return version_; }
-
+  [[nodiscard]] const Implementation& implementation() const { return implementation_; }
   [[nodiscard]] bool initialised_here() const { return initialised_here_; }
 
  private:
+  // Returns the thread level that it asked for.
+  int initialise(int& level);
+
+  Implementation implementation_ = Implementation::loaded();
   bool initialised_here_ = false;
-  bool allows_helper_ = false;
-  std::string version_;
+  std::string bars_helper_;
 };
 
 }  // namespace mpsystem::mpi

@@ -2,21 +2,12 @@
 #pragma once
 
 #include "mpsystem/mpi/communicator.h"
+#include "mpsystem/mpi/implementation.h"
 
 namespace mpsystem::mpi::mpich {
 
-// 0 for another MPI.
-#if defined(MPICH_NUMVERSION)
-inline constexpr int major_version = MPICH_NUMVERSION / 10'000'000;
-#else
-inline constexpr int major_version = 0;
-#endif
-
-// Before MPI_Init. They set variables, which ProcessState removes.
-void skip_device_search();
-void avoid_ptrace_if_not_dumpable();
-
-bool may_use_tcp_within_host();
+// Before MPI_Init. It sets a variable, which ProcessState removes.
+void skip_device_search(const Implementation& mpi);
 
 // In MPI_Finalize, MPICH 4 over TCP asks each peer that it has sent to for a confirmation, then
 // waits in a barrier that answers nobody, so a request that comes late hangs. None is late if every
@@ -26,8 +17,8 @@ class FinalizeGuard {
  public:
   FinalizeGuard() = default;
   // For a job that will finalise MPI. Every PE must give the same.
-  explicit FinalizeGuard(bool uses_tcp)
-      : active_(uses_tcp && major_version > 0 && major_version < 5) {}
+  FinalizeGuard(const Implementation& mpi, bool uses_tcp)
+      : active_(uses_tcp && mpi.mpich_major > 0 && mpi.mpich_major < 5) {}
 
   [[nodiscard]] bool connects_every_pair() const { return active_; }
 

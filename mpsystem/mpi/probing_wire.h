@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mpsystem/mpi/mpich.h"
+#include "mpsystem/mpi/implementation.h"
 #include "mpsystem/mpi/wire.h"
 
 namespace mpsystem::mpi {
@@ -11,7 +11,7 @@ namespace mpsystem::mpi {
 // This wire holds such a receive back until a probe has named the sender.
 class ProbingWire final : public MpiWire {
  public:
-  static constexpr bool needed = mpich::major_version >= 5;
+  static bool is_needed(const Implementation& mpi) { return mpi.mpich_major >= 5; }
 
   using MpiWire::MpiWire;
 

@@ -5,23 +5,15 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
+#include "mpsystem/base/text.h"
+#include "mpsystem/base/variable.h"
 #include "mpsystem/mpi/descriptors.h"
 
 namespace mpsystem::mpi {
 namespace {
-
-// A child that inherited these would try to join this job.
-bool places_in_job(std::string_view name) {
-  constexpr std::array<std::string_view, 3> names{"PMI_FD", "PMI_PORT", "PMI_ID"};
-  constexpr std::array<std::string_view, 4> prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_",
-                                                     "OMPI_MCA_pmix"};
-  return std::ranges::count(names, name) > 0 ||
-         std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-}
 
 std::set<std::string> variable_names() {
   std::set<std::string> names;
@@ -89,12 +81,10 @@ void ProcessState::restore() const {
   for (const int descriptor : open_descriptors()) {
     if (!descriptors_.contains(descriptor)) close_on_exec(descriptor);
   }
-  if (const char* const launcher = std::getenv("PMI_FD")) {
-    close_on_exec(static_cast<int>(std::strtol(launcher, nullptr, 10)));
-  }
+  if (const auto launcher = number_in<int>(variable("PMI_FD"))) close_on_exec(*launcher);
 
   for (const std::string& name : variable_names()) {
-    if (!variables_.contains(name) || places_in_job(name)) unsetenv(name.c_str());
+    if (!variables_.contains(name)) unsetenv(name.c_str());
   }
 }
 

@@ -15,7 +15,7 @@ class ProcessState {
  public:
   ProcessState();
 
-  // It also hides the job from this process's children.
+  // It also keeps MPI's descriptors from this process's children.
   void restore() const;
 
  private:

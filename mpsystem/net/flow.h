@@ -12,13 +12,36 @@
 
 namespace mpsystem::net {
 
+// A body travels in pieces of this size, so that quit can discard it without memory for the whole.
+inline constexpr std::size_t piece_size = std::size_t{4} << 20;
+
 // The payloads of a frame's oversized messages, on their way in or out.
 struct Body {
   std::size_t size = 0;
-  Chunk chunk{};
-  Request request{};
+  Chunk chunk{};          // none if it is being discarded
+  Request request{};      // for the first piece that is not known to be complete
+  Fifo<Request> later{};  // for the others
+  std::size_t landed = 0;
   std::size_t taken = 0;  // up to the end of the last payload that was received
-  bool damaged = false;   // it arrived with another size
+  bool damaged = false;   // a piece arrived with another size
+
+  [[nodiscard]] std::size_t piece_at(std::size_t place) const {
+    return std::min(size - place, piece_size);
+  }
+
+  // `post` makes the request for some of the chunk.
+  template <typename Post>
+  void post_pieces(Post post) {
+    request = post({chunk.data(), piece_at(0)});
+    for (std::size_t place = piece_size; place < size; place += piece_size) {
+      later.push(post({chunk.data() + place, piece_at(place)}));
+    }
+  }
+
+  bool is_sent() {
+    while (request.finished() && !later.empty()) request = later.pop();
+    return !request.active();
+  }
 };
 
 // A peer may always have one body under way in each direction. More, which let transfers overlap,

@@ -111,18 +111,30 @@ void Receiver::fetch_bodies(Flow& flow) {
     Body& body = flow.announced[flow.fetches];
     if (!within_body_budget(flow.fetches, fetched_bytes_ + body.size)) return;
     body.chunk = context_.heap.acquire(body.size);
-    body.request = {wire_, wire_.receive(flow.peer, Tag::body, {body.chunk.data(), body.size})};
+    body.post_pieces([&](Buffer piece) { return receive_piece(flow, piece); });
     fetched_bytes_ += body.size;
   }
 }
 
+Request Receiver::receive_piece(const Flow& flow, Buffer into) {
+  return {wire_, wire_.receive(flow.peer, Tag::body, into)};
+}
+
 bool Receiver::first_body_landed(Flow& flow) {
-  fetch_bodies(flow);
+  if (!context_.discarding) fetch_bodies(flow);
   Body& body = flow.announced[0];
-  if (body.request.active()) {
+  while (body.landed < body.size && !body.damaged) {
+    const std::size_t expected = body.piece_at(body.landed);
+    if (!body.request.active() && body.chunk) body.request = body.later.pop();
+    if (!body.request.active()) {
+      if (std::exchange(sink_is_busy_, true)) return false;
+      body.request = receive_piece(flow, {sink_.data(), expected});
+    }
     const std::optional<Completion> completion = body.request.test();
     if (!completion) return false;
-    body.damaged = completion->size != body.size;
+    if (!body.chunk) sink_is_busy_ = false;
+    body.damaged = completion->size != expected;
+    body.landed += expected;
     context_.pacing.progressed = true;
   }
   if (body.damaged) reject(flow.peer, "a body differs from its announced size");
@@ -131,9 +143,11 @@ bool Receiver::first_body_landed(Flow& flow) {
 
 Chunk Receiver::take_body(Flow& flow) {
   Body body = flow.announced.pop();
-  MPSYSTEM_ASSERT(flow.fetches > 0 && !body.request.active() && !body.damaged);
-  --flow.fetches;
-  fetched_bytes_ -= body.size;
+  MPSYSTEM_ASSERT(body.landed == body.size && !body.damaged);
+  if (body.chunk) {
+    --flow.fetches;
+    fetched_bytes_ -= body.size;
+  }
   return std::move(body.chunk);
 }
 

@@ -6,6 +6,7 @@
 #include "mpsystem/net/flow.h"
 #include "mpsystem/net/posted_receives.h"
 #include "mpsystem/net/sender.h"
+#include "mpsystem/os/memory.h"
 
 namespace mpsystem::net {
 
@@ -33,7 +34,7 @@ class Receiver {
   [[nodiscard]] bool has_messages(Lane lane) const {
     return !waiting_[lane].empty() || is_lone(lane);
   }
-  [[nodiscard]] bool fetching() const { return fetched_bytes_ > 0; }
+  [[nodiscard]] bool fetching() const { return fetched_bytes_ > 0 || sink_is_busy_; }
 
  private:
   [[nodiscard]] bool is_lone(Lane lane) const {
@@ -46,6 +47,7 @@ class Receiver {
   void take_queued(Flow& flow, std::byte* into);
   void pop_record(Flow& flow, std::size_t size);
   void fetch_bodies(Flow& flow);
+  Request receive_piece(const Flow& flow, Buffer into);
   bool first_body_landed(Flow& flow);
   Chunk take_body(Flow& flow);
   [[noreturn]] void reject(Pe sender, std::string_view damage) const;
@@ -58,6 +60,10 @@ class Receiver {
   PerLane<PostedReceives> posted_;
   PerLane<PeSet> waiting_;         // the peers whose flows have messages
   std::size_t fetched_bytes_ = 0;  // of all bodies from their receive until they are taken
+
+  // In quit, bodies land here, one piece at a time. Until then it is only address space.
+  os::Mapping sink_ = os::Mapping::anonymous(piece_size);
+  bool sink_is_busy_ = false;
 
   // A data message that came alone, with none waiting, is read where it landed. It joins its flow's
   // queue only if it is still there at the next harvest, which reuses that place.

@@ -119,9 +119,9 @@ void Sender::announce(Flow& flow, Opcode opcode, std::size_t size) {
 // A body is posted with the frame that announces it, so that shutdown, which counts frames,
 // accounts for every body too.
 void Sender::post_body(Flow& flow) {
-  Body& body = flow.bodies.push(std::exchange(flow.filling_body, {}));
-  body.request = {
-      wire_, wire_.send(flow.peer, Tag::body, {body.chunk.data(), body.size}, Mode::synchronous)};
+  flow.bodies.push(std::exchange(flow.filling_body, {})).post_pieces([&](Buffer piece) {
+    return Request(wire_, wire_.send(flow.peer, Tag::body, piece, Mode::synchronous));
+  });
 }
 
 bool Sender::post_frame(Flow& flow) {
@@ -172,7 +172,7 @@ void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
 }
 
 void Sender::reap_bodies(Flow& flow) {
-  while (!flow.bodies.empty() && flow.bodies[0].request.finished()) {
+  while (!flow.bodies.empty() && flow.bodies[0].is_sent()) {
     MPSYSTEM_ASSERT(body_bytes_ >= flow.bodies[0].size);
     body_bytes_ -= flow.bodies.pop().size;
     context_.pacing.progressed = true;

@@ -1,8 +1,8 @@
 #include "mpsystem/observe/observe.h"
 
-#include <cstdio>
 #include <utility>
 
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/observe/clocks.h"
 #include "mpsystem/observe/recorder.h"
 #include "mpsystem/observe/report.h"
@@ -10,15 +10,11 @@
 namespace mpsystem::observe {
 namespace {
 
-void print_to_stderr(const std::string& text) {
-  static_cast<void>(std::fputs(text.c_str(), stderr));
-}
-
 class Observer final : public Extended {
  public:
   Observer(std::unique_ptr<Extended> backend, const Options& options, const Settings& settings)
       : settings_(settings),
-        report_(opcode_names(options), settings.stats ? print_to_stderr : nullptr),
+        report_(opcode_names(options), settings.stats ? print_error : nullptr),
         backend_(std::move(backend)) {}
 
   void start() override {
@@ -112,6 +108,12 @@ class Observer final : public Extended {
   [[nodiscard]] QueueCounts queued_for(Pe to) const override { return backend_->queued_for(to); }
   std::optional<Ending> ending() override { return backend_->ending(); }
   [[nodiscard]] bool has_quit(Pe worker) const override { return backend_->has_quit(worker); }
+  void hold(Pe sender, std::size_t bytes) override { backend_->hold(sender, bytes); }
+  void stop_holding(Pe sender, std::size_t bytes) override {
+    backend_->stop_holding(sender, bytes);
+  }
+  void end_collective(bool finished) override { backend_->end_collective(finished); }
+  void begin_quit(int error) noexcept override { backend_->begin_quit(error); }
   void wake() noexcept override { backend_->wake(); }
 
   Flush flush_within(Duration limit, bool wakeable) override {
@@ -121,13 +123,15 @@ class Observer final : public Extended {
   }
 
   int quit(int error) override {
+    begin_quit(error);
     awaited_ = false;
     recorder_.begin_quit(backend_->counters());
     return backend_->quit(error);
   }
 
   int quit_together() override {
-    if (awaited_) sync();
+    begin_quit(0);
+    if (awaited_ && !recorder_.is_parents()) sync();
     recorder_.begin_quit(backend_->counters());
     return backend_->quit_together();
   }

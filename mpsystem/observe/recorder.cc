@@ -45,9 +45,12 @@ Envelope Recorder::received(Time begin, const Envelope& message) {
   return message;
 }
 
-void Recorder::begin_wait(Span::Kind kind) { log_.header().wait = {.begin = now(), .kind = kind}; }
+void Recorder::begin_wait(Span::Kind kind) {
+  if (!is_parents()) log_.header().wait = {.begin = now(), .kind = kind};
+}
 
 void Recorder::end_wait() {
+  if (is_parents()) return;
   Span wait = std::exchange(log_.header().wait, {});
   wait.end = now();
   log_.header().totals.waited += wait.end - wait.begin;
@@ -67,7 +70,7 @@ void Recorder::begin(const Counters& counters, const ClockExchange& clocks) {
 
 void Recorder::begin_quit(const Counters& counters) {
   Totals& totals = log_.header().totals;
-  if (totals.began_quit != 0 || process_.forked()) return;
+  if (totals.began_quit != 0 || is_parents()) return;
   if (totals.began == 0) begin(counters, {});
   totals.began_quit = now();
   totals.message_frames = message_frames(counters) - message_frames(at_begin_);

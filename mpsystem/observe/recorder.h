@@ -36,6 +36,9 @@ class Recorder {
   void begin(const Counters& counters, const ClockExchange& clocks);
   void begin_quit(const Counters& counters);
 
+  // A forked child shares the log, and must leave it alone.
+  [[nodiscard]] bool is_parents() const { return process_.saw_fork(); }
+
   std::vector<std::byte> summary(const Counters& counters);
   [[nodiscard]] Bytes spans() const { return log_.spans(); }
   void note_reported() { log_.header().reported = 1; }
@@ -46,7 +49,7 @@ class Recorder {
 
   bool tracing_ = false;
   Log log_;
-  os::Process process_;                             // a forked child shares the log
+  os::Process process_;
   std::vector<std::vector<PeerTraffic*>> traffic_;  // [peer - 1][opcode], in the log
   std::vector<std::uint64_t> refused_loans_;        // [peer - 1]
   Counters at_begin_;

@@ -4,10 +4,10 @@
 #include <cerrno>
 #include <charconv>
 #include <nlohmann/json.hpp>
-#include <system_error>
 #include <utility>
 
 #include "mpsystem/error.h"
+#include "mpsystem/os/file_descriptor.h"
 
 namespace mpsystem::observe {
 
@@ -100,8 +100,7 @@ void TraceFile::write_pending() {
 }
 
 void TraceFile::fail(int error) const {
-  throw Error(main_pe, "MPSYSTEM_TRACE: cannot write " + path_ + ": " +
-                           std::generic_category().message(error));
+  throw Error(main_pe, "MPSYSTEM_TRACE: cannot write " + path_ + ": " + os::describe_errno(error));
 }
 
 }  // namespace mpsystem::observe

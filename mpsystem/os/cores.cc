@@ -1,7 +1,9 @@
 #include "mpsystem/os/cores.h"
 
 #include <algorithm>
-#include <fstream>
+
+#include "mpsystem/os/cgroup.h"
+#include "mpsystem/os/kernel_file.h"
 
 namespace mpsystem::os {
 namespace {
@@ -11,10 +13,10 @@ std::optional<std::size_t> quota_in(const std::string& group, bool version_2) {
   long quota = 0;
   long period = 0;
   if (version_2) {
-    std::ifstream(group + "/cpu.max") >> quota >> period;
+    kernel_file(group + "/cpu.max") >> quota >> period;
   } else {
-    std::ifstream(group + "/cpu.cfs_quota_us") >> quota;
-    if (quota > 0) std::ifstream(group + "/cpu.cfs_period_us") >> period;
+    kernel_file(group + "/cpu.cfs_quota_us") >> quota;
+    if (quota > 0) kernel_file(group + "/cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return std::max(quota / period, 1L);
@@ -22,23 +24,11 @@ std::optional<std::size_t> quota_in(const std::string& group, bool version_2) {
 
 }  // namespace
 
-// A container may show the host's path for a group that is mounted as the top. The walk up ends
-// there.
 std::optional<std::size_t> cpu_quota(const std::string& root) {
   std::optional<std::size_t> least;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    const bool version_2 = controllers.empty();
-    if (!version_2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string top = root + (version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    if (path != "/") path += '/';
-    for (std::size_t end = 0; (end = path.rfind('/')) != std::string::npos;) {
-      path.erase(end);
-      const std::optional<std::size_t> quota = quota_in(top + path, version_2);
-      if (quota && (!least || quota < least)) least = quota;
-    }
+  for (const auto& [folder, version_2] : cgroups("cpu", root)) {
+    const std::optional<std::size_t> quota = quota_in(folder, version_2);
+    if (quota && (!least || quota < least)) least = quota;
   }
   return least;
 }

@@ -7,9 +7,17 @@
 #include <system_error>
 #include <utility>
 
+#include "mpsystem/os/plain_locale.h"
+
 namespace mpsystem::os {
 
+inline std::string describe_errno(int error) {
+  const PlainLocale untranslated;
+  return std::generic_category().message(error);
+}
+
 [[noreturn]] inline void throw_errno(const std::string& what, int error = errno) {
+  const PlainLocale untranslated;
   throw std::system_error(error, std::generic_category(), what);
 }
 

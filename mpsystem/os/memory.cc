@@ -33,6 +33,12 @@ Mapping Mapping::anonymous(std::size_t size) {
   return {size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1};
 }
 
+Mapping Mapping::wiped_on_fork(std::size_t size) {
+  Mapping memory = anonymous(size);
+  if (madvise(memory.data(), size, MADV_WIPEONFORK) != 0 && errno != EINVAL) throw_errno("madvise");
+  return memory;
+}
+
 Mapping::Mapping(std::size_t size, int flags, int file) : size_(size) {
   void* const address = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, file, 0);
   if (address == MAP_FAILED) throw_errno("mmap");

@@ -17,6 +17,8 @@ class Mapping {
   // It outlives the descriptor.
   static Mapping shared(const FileDescriptor& file, std::size_t size);
   static Mapping anonymous(std::size_t size);
+  // A child made by fork finds zeros in it, from Linux 4.14 on.
+  static Mapping wiped_on_fork(std::size_t size);
 
   Mapping() = default;
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }

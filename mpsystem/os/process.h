@@ -11,17 +11,17 @@ class Process {
  public:
   Process();
 
-  [[nodiscard]] bool forked() const { return getpid() != id_; }
-  // It costs no system call, so it can be asked for every message. It misses vfork and clone.
+  // It costs no system call, so it can be asked for every message. It misses a child that shares
+  // its parent's memory, as after vfork.
   [[nodiscard]] bool saw_fork() const {
-    return generation_ != forks.load(std::memory_order_relaxed);
+    return current_->load(std::memory_order_relaxed) != generation_;
   }
+  [[nodiscard]] bool forked() const { return saw_fork() || getpid() != id_; }
 
  private:
-  static inline std::atomic<unsigned> forks = 0;  // between the first process and this one
-
+  std::atomic<unsigned>* current_;  // a child finds 0 there, until it takes a number of its own
+  unsigned generation_ = 0;
   pid_t id_ = getpid();
-  unsigned generation_;
 };
 
 }  // namespace mpsystem::os

@@ -3,7 +3,10 @@
 #include <limits>
 #include <string>
 
+#include "mpsystem/base/causes.h"
 #include "mpsystem/base/pe_number.h"
+#include "mpsystem/os/memory.h"
+#include "mpsystem/os/process.h"
 #include "mpsystem/services/detail/batch.h"
 #include "mpsystem/services/detail/collective.h"
 #include "mpsystem/services/detail/routes.h"
@@ -18,6 +21,7 @@ class ActiveMessages::Engine {
   Engine(Exchange& exchange, Routing routing)
       : exchange_(exchange),
         next_hops_(detail::next_hops(exchange.backend().info(), routing)),
+        open_runs_(os::Mapping::wiped_on_fork(exchange.pe_count() * sizeof(detail::OpenRun))),
         destinations_(exchange.pe_count()) {
     if (std::exchange(exchange_.mailboxes().batches().claimed, true)) {
       fail("this job has an ActiveMessages already");
@@ -39,6 +43,7 @@ class ActiveMessages::Engine {
   }
 
   detail::OpenRun& open_run(Pe to, std::uint16_t handler, std::size_t size) {
+    if (process_.saw_fork()) refuse_child(exchange_.this_pe(), "send");
     if (state_ == State::broken || !is_pe(to) || !is_handler(handler) ||
         size > max_active_message_size) {
       refuse_send(to, handler, size);
@@ -79,7 +84,9 @@ class ActiveMessages::Engine {
   };
 
   struct Destination {
-    Pe to = 0;
+    Destination(Pe pe, detail::OpenRun& open) : to(pe), batch(open) {}
+
+    Pe to;
     bool listed = false;  // in filled_
     Batch batch;
   };
@@ -94,9 +101,8 @@ class ActiveMessages::Engine {
   }
 
   [[gnu::cold]] Destination& add_destination(Pe pe) {
-    auto& destination = destinations_[pe - 1] = std::make_unique<Destination>();
-    destination->to = pe;
-    return *destination;
+    auto* const open = new (open_runs_.data() + (pe - 1) * sizeof(detail::OpenRun)) detail::OpenRun;
+    return *(destinations_[pe - 1] = std::make_unique<Destination>(pe, *open));
   }
 
   Batch& filling(Destination& destination) {
@@ -238,7 +244,11 @@ class ActiveMessages::Engine {
   }
 
   Exchange& exchange_;
+  os::Process process_;
   std::vector<Pe> next_hops_;
+  // A batch may be in shared memory. A forked child finds no run open, so its send comes to
+  // open_run.
+  os::Mapping open_runs_;
   std::vector<std::unique_ptr<Destination>>
       destinations_;                  // by next hop; null until it is first used
   std::vector<Destination*> filled_;  // includes every destination whose batch is not empty

@@ -61,6 +61,7 @@ Dispatcher::~Dispatcher() = default;
 
 void Dispatcher::start() {
   state_->backend->start();
+  state_->process = {};
   state_->phase = State::Phase::started;
   state_->backend->claim(Layer::services);
 }
@@ -88,11 +89,13 @@ void Dispatcher::wake() noexcept { state_->backend->wake(); }
 void Dispatcher::flush() { state_->backend->flush(); }
 
 int Dispatcher::quit(int error) {
+  state_->backend->begin_quit(error);
   state_->prepare_to_quit(error == 0 && state_->this_pe() != main_pe);
   return state_->backend->quit(error);
 }
 
 int Dispatcher::quit_together() {
+  state_->backend->begin_quit(0);
   state_->prepare_to_quit(true);
   return state_->backend->quit_together();
 }

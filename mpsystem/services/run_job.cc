@@ -1,15 +1,15 @@
 #include "mpsystem/services/run_job.h"
 
-#include <cstdio>
 #include <cstdlib>
 
+#include "mpsystem/base/diagnostic.h"
 #include "mpsystem/services/detail/exchange.h"
 
 namespace mpsystem {
 namespace {
 
 void print_failure(const std::exception& failure) {
-  static_cast<void>(std::fprintf(stderr, "%s\n", failure.what()));
+  print_error(std::string(failure.what()) + '\n');
 }
 
 int run_body(Dispatcher& job, const std::function<void(Dispatcher&)>& body) {

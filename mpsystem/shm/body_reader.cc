@@ -114,7 +114,9 @@ bool BodyReader::ready(std::size_t direct_capacity) {
     state_ = State::closed;
     return false;
   }
-  if (!assembly_) {
+  if (local_.context.discarding) {
+    assembly_ = {};
+  } else if (!assembly_) {
     if (size_ <= direct_capacity && !stalled_) return true;
     if (in_one_part()) return available() == size_;
     assembly_ = local_.context.heap.acquire(size_);
@@ -134,7 +136,7 @@ bool BodyReader::take(std::byte* into) {
   }
 
   // Allocated first: bytes whose space has been given back must have somewhere to go.
-  Chunk spill = in_one_part() ? Chunk() : local_.context.heap.acquire(size_);
+  Chunk spill = in_one_part() || into == nullptr ? Chunk() : local_.context.heap.acquire(size_);
   WaitBudget budget(local_.context.pacing, size_);
   const auto sender_at_work = [&] {
     return sender_.sending.load() && !local_.control_block().has_system_news();

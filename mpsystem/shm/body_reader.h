@@ -8,7 +8,7 @@ namespace mpsystem::shm {
 [[noreturn]] void reject_record(const Local& local, Pe sender);
 
 // Receives the large messages of one peer, one at a time. It leaves a body in the sender's pool if
-// that is all in one part, and otherwise assembles it.
+// that is all in one part, and otherwise assembles it. In quit it drops each part as it comes.
 class BodyReader final : public ChunkSource {
  public:
   BodyReader(const Local& local, RingReader& ring, std::size_t from_slot, Pe from);

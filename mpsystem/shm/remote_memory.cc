@@ -1,10 +1,7 @@
 #include "mpsystem/shm/remote_memory.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,7 +11,7 @@
 
 #include "mpsystem/base/assert.h"
 #include "mpsystem/core/waiter.h"
-#include "mpsystem/os/signal_block.h"
+#include "mpsystem/os/seccomp.h"
 
 namespace mpsystem::shm {
 namespace {
@@ -32,23 +29,6 @@ iovec remote(std::uint64_t address, std::size_t size) {
 
 std::atomic_ref<std::byte> flag(const os::Mapping& pages, std::size_t place) {
   return std::atomic_ref(pages.data()[place]);
-}
-
-// A seccomp filter may kill for these calls, so a child makes them first. It is a bare clone, which
-// runs no fork handler and sends no SIGCHLD.
-bool calls_spare_the_caller() {
-  if (prctl(PR_GET_SECCOMP) <= 0) return true;
-  const os::SignalBlock block;
-  const long child = syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr);
-  if (child == 0) {
-    syscall(SYS_prctl, PR_SET_DUMPABLE, 0);  // no core file
-    for (const long call : {SYS_process_vm_readv, SYS_process_vm_writev}) {
-      syscall(call, syscall(SYS_getpid), nullptr, 0, nullptr, 0, 0);
-    }
-    syscall(SYS_exit_group, 0);
-  }
-  int status = 0;
-  return child > 0 && waitpid(static_cast<pid_t>(child), &status, __WALL) == child && status == 0;
 }
 
 }  // namespace
@@ -92,7 +72,7 @@ bool WriteGuard::write_begun() const { return flag(pages_, begun_flag).load() !=
 bool WriteGuard::write_done() const { return flag(pages_, done_flag).load() != std::byte{}; }
 
 bool RemoteMemory::reachable() {
-  thread_local const bool safe = calls_spare_the_caller();  // filters belong to threads
+  thread_local const bool safe = os::filter_allows_process_vm();  // filters belong to threads
   if (!safe) return false;
   if (!reachable_) {
     std::uint64_t token = 0;

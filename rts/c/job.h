@@ -6,10 +6,12 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <type_traits>
 
 #include "mpsystem/mpsystem.h"
+#include "mpsystem/os/process.h"
 #include "rts/c/mpsystem_c.h"
 
 namespace mpsystem::c {
@@ -32,8 +34,12 @@ struct mpsystem_job {
   System (*add_services)(System) = nullptr;
 
   System system;  // null until started
+  std::optional<mpsystem::os::Process> starter;
   mpsystem::Pe pe = 0;
   Text error{};
+
+  // Another thread may then have left what follows locked, or half changed.
+  [[nodiscard]] bool is_parents() const { return starter && starter->saw_fork(); }
 
   // These end before `system` does.
   std::mutex held_mutex;

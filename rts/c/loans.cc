@@ -3,6 +3,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "mpsystem/base/causes.h"
 #include "rts/c/job.h"
 
 using namespace mpsystem::c;
@@ -26,6 +27,7 @@ struct Held : Attachment {
 // since another thread may get its address straight afterwards.
 template <typename Use>
 auto with_held(mpsystem_job* job, Use use) {
+  if (job->is_parents()) mpsystem::refuse_child(job->pe, "a function of loans");
   std::unique_lock lock(job->held_mutex, std::defer_lock);
   if (job->make_concurrent != nullptr) lock.lock();
   if (!job->held) job->held = std::make_unique<Held>();

@@ -23,7 +23,9 @@ static_assert(sizeof(mpsystem_notice) == sizeof(mpsystem::Notice));
 
 mpsystem_job* mpsystem_create() { return new (std::nothrow) mpsystem_job; }
 
-void mpsystem_destroy(mpsystem_job* job) { delete job; }
+void mpsystem_destroy(mpsystem_job* job) {
+  if (job != nullptr && !job->is_parents()) delete job;
+}
 
 const char* mpsystem_error(const mpsystem_job* job) {
   if (job == nullptr) return "mpsystem: the job is a null pointer";
@@ -58,6 +60,7 @@ int mpsystem_start(mpsystem_job* job) {
       if (wrap != nullptr) system = wrap(std::move(system));
     }
     system->start();
+    job->starter.emplace();
     job->pe = system->this_pe();
     job->system = std::move(system);
   });

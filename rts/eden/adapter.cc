@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "mpsystem/base/causes.h"
 #include "mpsystem/base/diagnostic.h"
 #include "rts/eden/malloc_tuning.h"
 #include "rts/eden/pe_count.h"
@@ -30,7 +31,8 @@ const JobInfo& Adapter::start(std::span<char* const> arguments) noexcept {
     check_pe_count(arguments, system_->info());
     keep_pack_buffers();
     // Registered after the backend's exit handler, so it runs before that one.
-    if (std::atexit(let_go) != 0 || pthread_atfork(nullptr, nullptr, let_go) != 0) {
+    const auto in_child = [] { adapter.state_ = State::forked; };
+    if (std::atexit(let_go) != 0 || pthread_atfork(nullptr, nullptr, in_child) != 0) {
       reject("cannot register the handlers for exit and fork");
     }
   });
@@ -62,8 +64,11 @@ bool Adapter::wait_to_send(Pe to, Opcode opcode, Bytes payload) {
   return false;
 }
 
-void Adapter::reject_before_start(const char* call) noexcept {
-  reject(std::string(call) + " was called before MP_start");
+void Adapter::reject_without_job(const char* call) noexcept {
+  if (state_ == State::forked) guarded([&] { refuse_child(system_->this_pe(), call); });
+  reject(std::string(call) + (state_ == State::not_started
+                                  ? " was called before MP_start"
+                                  : " was called after the job had ended"));
 }
 
 void Adapter::reject(std::string_view cause) noexcept {
@@ -81,8 +86,8 @@ void Adapter::fail(const std::exception& error) noexcept {
   std::exit(failure_status);
 }
 
-// The job is no longer this code's to touch: it has quit, or the process is a forked child, or it
-// is exiting, and then the backend ends the job.
+// The job is no longer this code's to touch: it has quit, or the process is exiting, and then the
+// backend ends the job.
 void Adapter::let_go() noexcept { adapter.state_ = State::over; }
 
 }  // namespace mpsystem::eden

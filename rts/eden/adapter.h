@@ -38,7 +38,7 @@ class Adapter {
 
   Envelope recv(Buffer into) noexcept {
     return guarded([&] {
-      if (!has_job("MP_recv")) reject("MP_recv was called after the job had ended");
+      if (!has_job("MP_recv")) reject_without_job("MP_recv");
       const Envelope message = system_->recv(into);
       guard_.received(message.size);
       return message;
@@ -57,7 +57,7 @@ class Adapter {
   [[noreturn]] void reject(std::string_view cause) noexcept;
 
  private:
-  enum class State : std::uint8_t { not_started, running, over };
+  enum class State : std::uint8_t { not_started, running, over, forked };
 
   template <typename Call>
   auto guarded(const Call& call) noexcept -> decltype(call()) {
@@ -72,7 +72,7 @@ class Adapter {
     if (state_ == State::running) [[likely]] {
       return true;
     }
-    if (state_ == State::not_started) reject_before_start(call);
+    if (state_ == State::not_started) reject_without_job(call);
     return false;
   }
 
@@ -88,7 +88,7 @@ class Adapter {
   }
 
   bool wait_to_send(Pe to, Opcode opcode, Bytes payload);
-  [[noreturn]] void reject_before_start(const char* call) noexcept;
+  [[noreturn]] void reject_without_job(const char* call) noexcept;
   [[noreturn]] void fail(const std::exception& error) noexcept;
   static void let_go() noexcept;
 

@@ -167,6 +167,15 @@ TEST_CASE("ways into MP_quit: harmless ones") {
   succeeds(scenario("quit_in_child"));
 }
 
+TEST_CASE("a forked child's calls leave the job alone") {
+  const Outcome outcome = run(scenario("calls_in_child"));
+  INFO(outcome.describe());
+  CHECK((outcome.ended_cleanly() && outcome.status == 0));
+  CHECK(
+      outcome.err ==
+      "mpsystem: PE 1: MP_recv was called in a child made by fork, which is no part of the job\n");
+}
+
 // Every PE fails alike, and whichever is first says so.
 TEST_CASE("ways into MP_quit: before sync") {
   fails(scenario("quit_before_sync"), {"quit with error 1"});

@@ -168,6 +168,26 @@ static void quit_in_child(void) {
   finish_together();
 }
 
+/* The child's message is dropped, and its receive ends it alone. */
+static void calls_in_child(void) {
+  rt_sync();
+  if (rt_is_main()) {
+    const pid_t child = fork();
+    if (child == 0) {
+      int64_t into[SMALLEST_PACKET];
+      offer_numbered(2, PP_DATA, 0, 1);
+      EXPECT(!rt_probe());
+      rt_recv(into, SMALLEST_PACKET);
+      exit(0);
+    }
+    int status = -1;
+    EXPECT(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 254);
+    rt_quit(0);
+  } else {
+    obey_finish(1, 0);
+  }
+}
+
 static void main_exits(void) {
   rt_sync();
   if (!rt_is_main()) obey_finish(1, 0);
@@ -208,6 +228,7 @@ const Scenario ending_scenarios[] = {
     {"signal_within_recv", signal_within_recv},
     {"signal_within_quit", signal_within_quit},
     {"quit_in_child", quit_in_child},
+    {"calls_in_child", calls_in_child},
     {"main_exits", main_exits},
     {"worker_exits", worker_exits},
     {"exit_before_sync", exit_before_sync},

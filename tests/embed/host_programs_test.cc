@@ -6,12 +6,14 @@ namespace mpsystem::testing {
 namespace {
 
 TEST_CASE("embedding checks that MPI is running, and its thread level") {
-  expect_success(run(Job{.arguments = {"tests/embed/low_thread_level"}, .pe_count = 1}),
-                 "mpsystem: cannot embed: MPI is not initialised\n"
-                 "mpsystem: cannot start: MPI's thread level is below MPI_THREAD_SERIALIZED. Ask "
-                 "MPI_Init_thread for that, or set Options::main_thread_only\n"
-                 "status 0\n"
-                 "mpsystem: cannot embed: MPI has been finalised\n");
+  expect_success(
+      run(Job{.arguments = {"tests/embed/low_thread_level"}, .pe_count = 1}),
+      "mpsystem: cannot embed: MPI is not initialised\n"
+      "mpsystem: cannot start: MPI's thread level is below MPI_THREAD_SERIALIZED, as the "
+      "program chose it. Ask MPI_Init_thread for MPI_THREAD_MULTIPLE, or set "
+      "Options::main_thread_only\n"
+      "status 0\n"
+      "mpsystem: cannot embed: MPI has been finalised\n");
 }
 
 TEST_CASE("the example lends its even ranks to a job") {

@@ -17,6 +17,7 @@ haskell_binary(
         "binary",
         "bytestring",
         "containers",
+        "unix",
         "vector",
     ],
     deps = ["//rts/haskell:mpsystem"],

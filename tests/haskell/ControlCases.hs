@@ -9,6 +9,8 @@ import Control.Monad (forM_, forever, replicateM_)
 import Data.Maybe (isNothing)
 import MPSystem
 import MPSystem.Control
+import System.Exit (ExitCode (..))
+import System.Posix.Process (ProcessStatus (..), exitImmediately, forkProcess, getProcessStatus)
 
 cases :: [Case]
 cases =
@@ -16,8 +18,21 @@ cases =
     ("cancel may come at any moment", cancelAtOnce),
     ("poll, waitAny and a timed wait leave processes running", watching),
     ("race gives the first to end and cancels the other", racing),
-    ("discarded remote data is gone", discarded)
+    ("discarded remote data is gone", discarded),
+    ("a child made by fork is refused, and waits for nothing", forked)
   ]
+
+forked :: IO ()
+forked = withProcess (spawnIO (static idle)) $ \future -> do
+  (notes, _) <- newChannel 1
+  child <- forkProcess $ do
+    let refused action = action `failsWith` "in a child made by fork"
+    refused (spawn (static 'x'))
+    refused (await future)
+    refused (waitAny [future])
+    refused (send notes 'x')
+    exitImmediately ExitSuccess
+  getProcessStatus True False child `yields` Just (Exited ExitSuccess)
 
 -- | Says when it has started, and again a moment after it is interrupted.
 busy :: Sender String -> IO Int

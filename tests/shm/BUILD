@@ -4,7 +4,10 @@ mp_test(
     name = "large_messages_test",
     srcs = ["large_messages_test.cc"],
     tags = ["sanitize"],
-    deps = ["//mpsystem:threads"],
+    deps = [
+        "//mpsystem:threads",
+        "//tests/support:seccomp",
+    ],
 )
 
 mp_test(

@@ -1,8 +1,6 @@
 // Large messages on one host: what is copied, and direct copies that stall or are denied. PE 2
 // sends to the main PE. The PEs are threads, which the kernel treats as it does processes.
 #include <doctest/doctest.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -16,6 +14,7 @@
 
 #include "mpsystem/loans.h"
 #include "mpsystem/threads.h"
+#include "tests/support/seccomp.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -188,27 +187,14 @@ TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets 
   run_roles({receiver, sender});
 }
 
-// On this thread, and those that it starts.
-void forbid(std::uint32_t call, std::uint32_t other_call, std::uint32_t action) {
-  std::array<sock_filter, 5> filter{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, other_call, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, action),
-  }};
-  const sock_fprog program{filter.size(), filter.data()};
-  REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-}
-
 TEST_CASE("messages arrive where a filter denies direct copies, or kills for them" *
           doctest::skip(!kernel_has_filters())) {
   for (const std::uint32_t action :
        {SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_TRAP, SECCOMP_RET_KILL_PROCESS}) {
     for (const Pe filtered : {1U, 2U}) {
       const Role role = [&](MPSystem& pe) {
-        if (pe.this_pe() == filtered) forbid(SYS_process_vm_readv, SYS_process_vm_writev, action);
+        if (pe.this_pe() == filtered)
+          REQUIRE(forbid(SYS_process_vm_readv, SYS_process_vm_writev, action));
         if (pe.this_pe() == main_pe) return receive_all(pe);
         send_until(pe, [left = 4]() mutable { return left-- == 0; });
         send_last(pe);
@@ -223,7 +209,7 @@ TEST_CASE("the helper thread finishes a message where a filter denies membarrier
   constexpr int count = 5;
   std::atomic<int> received = 0;
   const Role sender = [&](MPSystem& pe) {
-    forbid(SYS_membarrier, SYS_membarrier, SECCOMP_RET_ERRNO | EPERM);
+    REQUIRE(forbid(SYS_membarrier, SYS_membarrier, SECCOMP_RET_ERRNO | EPERM));
     for (int mark = 1; mark <= count; ++mark) {
       CHECK(pe.try_send(main_pe, data_opcode, std::vector(large, static_cast<std::byte>(mark))));
       while (received < mark) std::this_thread::yield();

@@ -50,3 +50,9 @@ mp_library(
     hdrs = ["session.h"],
     deps = [":expect"],
 )
+
+mp_library(
+    name = "seccomp",
+    testonly = True,
+    hdrs = ["seccomp.h"],
+)

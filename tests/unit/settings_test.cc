@@ -27,7 +27,7 @@ TEST_CASE("every setting is read, with blanks round it or not") {
   const Settings settings =
       read({"MPSYSTEM_BACKEND=mpi\r", "MPSYSTEM_QUIT_TIMEOUT=1.5", "MPSYSTEM_MAIN_RANK=\t2",
             "MPSYSTEM_PES=4", "MPSYSTEM_STATS=Yes", "MPSYSTEM_TRACE=a b.json",
-            "MPSYSTEM_TRACE_MEMORY=3m", "MPSYSTEM_RING_SIZE=1G"});
+            "MPSYSTEM_TRACE_MEMORY=3m", "MPSYSTEM_RING_SIZE=1G", "MPSYSTEM_BACKLOG_LIMIT=2 TiB"});
   CHECK(settings.problem.empty());
   CHECK(settings.backend == "mpi");
   CHECK(settings.quit_timeout.count() == Duration(1500ms).count());
@@ -37,6 +37,7 @@ TEST_CASE("every setting is read, with blanks round it or not") {
   CHECK(settings.trace == "a b.json");
   CHECK(settings.trace_memory == 3 << 20);
   CHECK(settings.ring_size == 1 << 30);
+  CHECK(settings.backlog_limit == std::size_t{2} << 40);
 }
 
 TEST_CASE("sizes take the usual suffixes in either case") {

@@ -31,6 +31,14 @@ Collective::Collective(Exchange& exchange, Opcode kind, std::function<void()> me
   exchange_.collectives().forbidden = true;
 }
 
+Collective::Attendance::~Attendance() {
+  try {
+    if (!finished) backend.end_collective(false);
+  } catch (const Error&) {
+    return;  // this PE has quit, or is a forked child
+  }
+}
+
 Collective::~Collective() { exchange_.collectives().forbidden = false; }
 
 void Collective::send(Pe to, Bytes payload) { exchange_.send(WhenFull::wait, to, kind_, payload); }
@@ -108,6 +116,8 @@ void Collective::pace(std::size_t size) {
 void Collective::finish() {
   exchange_.backend().flush();
   exchange_.collectives().finished.store(number_, std::memory_order_relaxed);
+  attendance_.finished = true;
+  exchange_.backend().end_collective(true);
 }
 
 void Collective::fail(const std::string& cause) const {

@@ -50,7 +50,16 @@ class Collective {
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
+  // Tells the backend of a collective that throws, even from the constructor.
+  struct Attendance {
+    ~Attendance();
+
+    Extended& backend;
+    bool finished = false;
+  };
+
   Exchange& exchange_;
+  Attendance attendance_{exchange_.backend()};
   Opcode kind_;
   std::uint64_t number_;
   std::function<void()> meanwhile_;

@@ -10,6 +10,11 @@ namespace {
 // A call that must not wait returns after this many, however fast they come.
 constexpr int arrivals_per_call = 64;
 
+// A mailbox may have twice the room that it uses.
+std::size_t footprint(Arrival& message) {
+  return 2 * sizeof message + message.lease.chunk().capacity();
+}
+
 }  // namespace
 
 Exchange::Exchange(Extended& backend)
@@ -22,6 +27,7 @@ Exchange::Exchange(Extended& backend)
 Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
   if (!mailbox.messages.empty()) {
     moved_ = true;
+    backend_.stop_holding(mailbox.messages[0].envelope.sender, footprint(mailbox.messages[0]));
     return mailbox.messages.pop();
   }
   for (int turn = 0; turn < arrivals_per_call; ++turn) {
@@ -42,8 +48,9 @@ Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
     }
     Mailbox& owner = mailboxes_.for_message(message);
     if (&owner == &mailbox) return message;
-    owner.messages.push(std::move(message));
+    const std::size_t bytes = footprint(owner.messages.push(std::move(message)));
     if (owner.wakes) backend_.wake_for_services(true);
+    backend_.hold(envelope.sender, bytes);
   }
   return {};
 }

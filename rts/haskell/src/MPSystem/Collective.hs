@@ -87,7 +87,7 @@ combineAll name team combine own = do
 
     tell pe bytes = post (ports team ! pe) (self team, (step, bytes))
     hear pe = do
-      (theirs, bytes) <- atomically $
+      (theirs, bytes) <- awaitJob $
         stateTVar (inbox team) (IntMap.updateLookupWithKey (\_ _ -> Nothing) pe) >>= maybe retry pure
       unless (theirs == step) . throwIO . JobError $
         "this PE is at " ++ step ++ ", but PE " ++ show pe ++ " is at " ++ theirs

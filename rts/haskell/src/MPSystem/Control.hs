@@ -25,6 +25,7 @@ import Data.Foldable (asum)
 import Data.Maybe (isJust)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
+import MPSystem.Node (awaitJob)
 import MPSystem.Process
 import MPSystem.Remote (discard)
 import MPSystem.Sendable
@@ -44,14 +45,14 @@ ended future = pollSTM future >>= maybe retry (const (pure ()))
 waitAny :: [Future a] -> IO (Future a, a)
 waitAny futures = do
   when (null futures) (throwIO (JobError "waitAny was given no futures"))
-  first <- atomically (asum [future <$ ended future | future <- futures])
+  first <- awaitJob (asum [future <$ ended future | future <- futures])
   (,) first <$> await first
 
 -- | As 'await', but gives 'Nothing' after the given number of microseconds. The process runs on. A
 -- negative limit is none.
 awaitWithin :: Int -> Future a -> IO (Maybe a)
 awaitWithin limit future = do
-  _ <- timeout limit (atomically (ended future))
+  _ <- timeout limit (awaitJob (ended future))
   done <- isJust <$> poll future
   if done then Just <$> await future else pure Nothing
 

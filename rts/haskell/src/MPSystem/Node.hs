@@ -1,10 +1,12 @@
 -- | This process's place in the running job.
-module MPSystem.Node (Node (..), joinJob, leaveJob, theNode, thisPe, peCount, allPes, nextPe, endJob) where
+module MPSystem.Node (Node (..), joinJob, leaveJob, theNode, thisPe, peCount, allPes, nextPe, endJob, awaitJob) where
 
-import Control.Concurrent.STM (TMVar, atomically, newEmptyTMVarIO, tryPutTMVar)
+import Control.Applicative (optional)
+import Control.Concurrent.STM (STM, TMVar, atomically, newEmptyTMVarIO, tryPutTMVar)
 import Control.Exception (SomeException, throwIO)
-import Control.Monad (void)
+import Control.Monad (void, when)
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
+import Foreign.C (CInt (..))
 import MPSystem.Backend
 import MPSystem.CommThread
 import System.IO.Unsafe (unsafePerformIO)
@@ -12,6 +14,7 @@ import System.IO.Unsafe (unsafePerformIO)
 data Node = Node
   { nodePe :: Pe,
     nodePeCount :: Int,
+    nodeProcess :: CInt,
     nodeOutbox :: Outbox,
     -- | Where round-robin placement put the last process.
     nodeLastPlace :: IORef Pe,
@@ -30,7 +33,7 @@ joinJob choice = do
   readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
   backend <- start choice
   (pe, count) <- whoAmI backend
-  node <- Node pe count <$> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
+  node <- Node pe count <$> getpid <*> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
   (backend, node) <$ atomicWriteIORef current (Just node)
 
 -- | Allows another job.
@@ -38,7 +41,24 @@ leaveJob :: IO ()
 leaveJob = atomicWriteIORef current Nothing
 
 theNode :: IO Node
-theNode = readIORef current >>= maybe (throwIO (JobError "MPSystem was used outside runJob")) pure
+theNode = do
+  node <- readIORef current >>= maybe (throwIO (JobError "MPSystem was used outside runJob")) pure
+  node <$ refuseChild node
+
+-- | A child has no communication thread, so nothing that it sends would leave, and nothing would come.
+refuseChild :: Node -> IO ()
+refuseChild node = do
+  process <- getpid
+  when (process /= nodeProcess node) $
+    throwIO (JobError "MPSystem was used in a child made by fork, which is no part of the job")
+
+-- | As 'atomically', for a transaction that waits for something from the job.
+awaitJob :: STM a -> IO a
+awaitJob transaction = atomically (optional transaction) >>= maybe wait pure
+  where
+    wait = readIORef current >>= mapM_ refuseChild >> atomically transaction
+
+foreign import ccall unsafe "getpid" getpid :: IO CInt
 
 -- | The PE that runs the caller.
 thisPe :: IO Pe

@@ -17,6 +17,7 @@ import Data.ByteString.Internal (fromForeignPtr, mallocByteString)
 import Data.IORef
 import Foreign (plusPtr, withForeignPtr)
 import MPSystem.Backend (JobError (..))
+import MPSystem.Node (awaitJob)
 import MPSystem.Port
 import MPSystem.Process
 import MPSystem.Ref
@@ -66,7 +67,7 @@ drawBytes source = mask_ $ do
     outcome <- waitCatch started
     forM_ outcome $ \control -> post (Port control) (Nothing :: Credit)
   writer <- Port <$> await started
-  let rest = unsafeInterleaveIO (atomically (readTQueue inbox) >>= unpack)
+  let rest = unsafeInterleaveIO (awaitJob (readTQueue inbox) >>= unpack)
       unpack (Piece bytes) = repay (Bytes.length bytes) >> (bytes :) <$> rest
       unpack End = pure []
       unpack (Failed failure) = throwIO failure

@@ -150,7 +150,7 @@ await future = waitCatch future >>= either throwIO evaluate
 
 -- | As 'await', but returns the exception.
 waitCatch :: Future a -> IO (Either SomeException a)
-waitCatch future = atomically (pollSTM future >>= maybe retry pure)
+waitCatch future = awaitJob (pollSTM future >>= maybe retry pure)
 
 -- | As 'MPSystem.Control.poll', in a transaction.
 pollSTM :: Future a -> STM (Maybe (Either SomeException a))

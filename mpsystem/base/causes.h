@@ -1,0 +1,31 @@
+// Causes of errors that several parts report.
+#pragma once
+
+#include <new>
+#include <string>
+
+#include "mpsystem/error.h"
+
+namespace mpsystem {
+
+// A message cannot be held. Nothing is lost: it stays where it was, and quit can discard it.
+class Shortage : public Error {
+ public:
+  using Error::Error;
+};
+
+// Runs `allocate`, which finds the memory for a message of `size` bytes.
+template <typename Allocate>
+auto with_memory(Pe pe, std::size_t size, Allocate allocate) {
+  try {
+    return allocate();
+  } catch (const std::bad_alloc&) {
+    throw Shortage(pe, "no memory for a message of " + std::to_string(size) + " bytes");
+  }
+}
+
+[[noreturn, gnu::cold]] inline void refuse_child(Pe pe, const std::string& call) {
+  throw Error(pe, call + " was called in a child made by fork, which is no part of the job");
+}
+
+}  // namespace mpsystem
