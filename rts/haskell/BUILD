@@ -7,6 +7,7 @@ haskell_library(
         "MPSystem",
         "MPSystem.Array",
         "MPSystem.Collective",
+        "MPSystem.Constraint",
         "MPSystem.Control",
         "MPSystem.Distributed",
         "MPSystem.Exact",

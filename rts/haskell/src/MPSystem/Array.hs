@@ -1,4 +1,3 @@
-{-# LANGUAGE ConstraintKinds #-}
 {-# LANGUAGE DefaultSignatures #-}
 {-# LANGUAGE FlexibleContexts #-}
 {-# LANGUAGE FlexibleInstances #-}
@@ -18,26 +17,27 @@ import Control.Monad ((<$!>))
 import Data.Array (Array, Ix, bounds, listArray)
 import Data.Array.Base (IArray, UArray (..))
 import Data.Binary (Binary (..), Get, Put)
+import Data.Binary.Put (execPut)
 import Data.ByteString.Internal (fromForeignPtr, toForeignPtr)
 import Data.Coerce (Coercible, coerce)
 import Data.Complex (Complex (..))
 import Data.Int (Int16, Int32, Int64, Int8)
 import Data.Primitive (ByteArray (..), Prim, sizeOf, sizeofByteArray)
+import Data.Proxy (Proxy (..))
 import Data.Typeable (Typeable)
 import qualified Data.Vector as Boxed
 import qualified Data.Vector.Primitive as Primitive
 import qualified Data.Vector.Storable as Storable
+import qualified Data.Vector.Storable.Mutable as Mutable
 import Data.Vector.Unboxed.Base (Unbox, Vector (..))
 import Data.Word (Word16, Word32, Word64, Word8)
 import Foreign (Storable, castForeignPtr, plusForeignPtr)
 import qualified Foreign
 import MPSystem.Bytes
 import MPSystem.Closure
+import MPSystem.Constraint (Dict (..))
+import MPSystem.Encoding
 import MPSystem.Sendable
-
--- | An instance as a value, as 'Codec' is.
-data Dict c where
-  Dict :: c => Dict c
 
 putByteArray :: ByteArray -> Int -> Int -> Put
 putByteArray array offset count = put (fromByteArray array offset count)
@@ -47,14 +47,19 @@ getByteArray = toByteArray <$!> get
 
 instance Sendable a => Sendable (Complex a) where
   codec = static (\Codec -> Codec) `apply` codec @a
-  putValue (real :+ imaginary) = putValue (real, imaginary)
-  getValue = uncurry (:+) <$!> getValue
+  putFormat1 (real :+ imaginary) = putFormat1 (real, imaginary)
+  getFormat1 = uncurry (:+) <$!> getFormat1
 
 -- Boxed.
 
 instance Sendable a => Binary (Boxed.Vector a) where
-  put = putMany
-  get = Boxed.fromList <$!> getMany
+  put = putManyFormat1
+  get = Boxed.fromList <$!> getManyFormat1
+
+instance Encodable a => Encodable (Boxed.Vector a) where
+  encoder = encodeMany
+  decoder = Boxed.fromList <$!> decoder
+  definitions its = define its "boxed" (definitions (Proxy @a))
 
 instance Sendable a => Sendable (Boxed.Vector a) where
   codec = static (\Codec -> Codec) `apply` codec @a
@@ -75,8 +80,8 @@ instance (Index i, Index j, Index k) => Index (i, j, k) where
 
 instance (Index i, Sendable a) => Sendable (Array i a) where
   codec = static (\Dict Codec -> Codec) `apply` indexed @i `apply` codec @a
-  putValue array = putValue (bounds array) <> putMany array
-  getValue = getValue >>= \range -> listArray range <$!> getMany
+  putFormat1 array = putFormat1 (bounds array) <> putManyFormat1 array
+  getFormat1 = getFormat1 >>= \range -> listArray range <$!> getManyFormat1
 
 -- Storable.
 
@@ -94,6 +99,17 @@ instance Storable a => Binary (Storable.Vector a) where
     array <- getByteArray
     let (memory, offset, count) = toForeignPtr (fromByteArray array 0 (sizeofByteArray array))
     pure $! Storable.unsafeFromForeignPtr0 (memory `plusForeignPtr` offset) (count `quot` Foreign.sizeOf (undefined :: a))
+
+instance (Storable a, Typeable a) => Encodable (Storable.Vector a) where
+  encoder Travel = execPut . put
+  encoder Identity = execPut . put . withZeroPadding
+  definitions its = define its ("storable, of " ++ show (Foreign.sizeOf (undefined :: a)) ++ " bytes") id
+
+-- | Between an element's fields lies whatever the memory held before.
+withZeroPadding :: Storable a => Storable.Vector a -> Storable.Vector a
+withZeroPadding vector = Storable.create $ do
+  zeros <- Mutable.new (Storable.length vector)
+  zeros <$ Storable.imapM_ (Mutable.write zeros) vector
 
 instance StorableElement a => Sendable (Storable.Vector a) where
   codec = static (\Dict -> Codec) `apply` storable @a
@@ -128,6 +144,9 @@ instance UnboxedElement a => Binary (Vector a) where
   put = putVector
   get = getVector
 
+instance UnboxedElement a => Encodable (Vector a) where
+  definitions its = define its "unboxed" id
+
 instance UnboxedElement a => Sendable (Vector a) where
   codec = static (\Dict -> Codec) `apply` unboxed @a
 
@@ -159,10 +178,10 @@ class (IArray UArray a, Sendable a) => UArrayElement a where
 
 instance (Index i, UArrayElement a) => Sendable (UArray i a) where
   codec = static (\Dict Dict -> Codec) `apply` indexed @i `apply` packed @a
-  putValue (UArray low high count bytes) =
-    putValue (low, high, count) <> putByteArray (ByteArray bytes) 0 (sizeofByteArray (ByteArray bytes))
-  getValue = do
-    (low, high, count) <- getValue
+  putFormat1 (UArray low high count bytes) =
+    putFormat1 (low, high, count) <> putByteArray (ByteArray bytes) 0 (sizeofByteArray (ByteArray bytes))
+  getFormat1 = do
+    (low, high, count) <- getFormat1
     (\(ByteArray bytes) -> UArray low high count bytes) <$!> getByteArray
 
 -- The primitive types.

@@ -19,6 +19,7 @@ import Data.Binary (Binary)
 import Data.ByteString.Lazy (ByteString)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
+import Data.Typeable (Typeable)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.Node
@@ -39,8 +40,12 @@ newtype Receiver a = Receiver Ref
 type role Sender nominal
 type role Receiver nominal
 
+instance Typeable a => Encodable (Sender a) where definitions = defineHandle
+
 instance Sendable a => Sendable (Sender a) where
   codec = static (\Codec -> Codec) `apply` codec @a
+
+instance Typeable a => Encodable (Receiver a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Receiver a) where
   codec = static (\Codec -> Codec) `apply` codec @a

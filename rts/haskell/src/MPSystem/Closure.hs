@@ -1,14 +1,21 @@
 {-# LANGUAGE RoleAnnotations #-}
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
-module MPSystem.Closure (Closure, unclosure, apply, quote, literal, knownToBe, standingFor, literals) where
+module MPSystem.Closure
+  (Closure, unclosure, apply, quote, named, nameOf, literal, knownToBe, Argument (..), knownAs, arguments)
+where
 
 import Control.Exception (throw)
+import Control.Monad (guard)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString.Lazy (ByteString)
+import Data.Foldable (asum)
+import Data.List (isPrefixOf)
+import Data.Typeable (Typeable)
 import GHC.Exts (Any, noinline)
 import GHC.StaticPtr
 import MPSystem.Backend (JobError (..))
+import MPSystem.Encoding (Encodable (..), defineHandle)
 import System.IO.Unsafe (unsafePerformIO)
 import Unsafe.Coerce (unsafeCoerce)
 
@@ -25,16 +32,20 @@ data Recipe
   | Apply Recipe Recipe
   | Quote Recipe
   | Literal ByteString
-  | -- | The bytes are for 'literals', and do not travel.
-    StandsFor ByteString Recipe
+  | Named String Recipe
+  | -- | It is for 'arguments', and does not travel.
+    StandsFor Argument Recipe
+
+-- | What a journal knows an argument by. Neither is worked out until one asks.
+data Argument = Argument {inFormat2 :: ByteString, inFormat1 :: ByteString}
 
 instance IsStatic Closure where
-  fromStaticPtr = noinline named
+  fromStaticPtr = noinline pointingTo
 
 -- | Must stay opaque. If GHC 9.0 inlines it, the pointer gets a local symbol that the table of
 -- static pointers cannot reach, and the user's program fails to link.
-named :: StaticPtr a -> Closure a
-named pointer = Closure (deRefStaticPtr pointer) (Static (staticKey pointer))
+pointingTo :: StaticPtr a -> Closure a
+pointingTo pointer = Closure (deRefStaticPtr pointer) (Static (staticKey pointer))
 
 -- | The value, here.
 unclosure :: Closure a -> a
@@ -50,6 +61,24 @@ apply (Closure f function) (Closure x argument) = Closure (f x) (Apply function 
 quote :: Closure a -> Closure (Closure a)
 quote closure@(Closure _ recipe) = Closure closure (Quote recipe)
 
+-- | Gives the tasks and processes that run this closure a name in status lines, statistics and traces.
+-- Without one they go by the place of their @static@ in the source, as in @Main:12:5@.
+named :: String -> Closure a -> Closure a
+named name (Closure value recipe) = Closure value (Named name recipe)
+
+-- | The first name within it, or else the place of its first @static@ that is not this library's.
+nameOf :: Closure a -> Maybe String
+nameOf (Closure _ whole) = asum ([Just name | Named name _ <- parts] ++ [place key | Static key <- parts])
+  where
+    parts = within whole
+    within recipe = recipe : case recipe of
+      Apply function argument -> within function ++ within argument
+      Quote inner -> within inner
+      _ -> []
+    place key = do
+      StaticPtrInfo _ source (line, column) <- staticPtrInfo <$> unsafePerformIO (unsafeLookupStaticPtr key)
+      (source ++ ":" ++ show line ++ ":" ++ show column) <$ guard (not ("MPSystem." `isPrefixOf` source))
+
 literal :: ByteString -> Closure ByteString
 literal bytes = Closure bytes (Literal bytes)
 
@@ -57,19 +86,19 @@ literal bytes = Closure bytes (Literal bytes)
 knownToBe :: Closure a -> a -> Closure a
 knownToBe ~(Closure _ recipe) value = Closure value recipe
 
--- | For a closure that holds a handle: 'literals' then gives the data, and not the handle.
-standingFor :: Closure a -> ByteString -> Closure a
-standingFor (Closure value recipe) bytes = Closure value (StandsFor bytes recipe)
+knownAs :: Closure a -> Argument -> Closure a
+knownAs (Closure value recipe) argument = Closure value (StandsFor argument recipe)
 
--- | The bytes of its arguments. Unlike static keys, they do not change when a program is rebuilt.
-literals :: Closure a -> [ByteString]
-literals (Closure _ whole) = within whole
+-- | Unlike static keys, they do not change when a program is rebuilt.
+arguments :: Closure a -> [Argument]
+arguments (Closure _ whole) = within whole
   where
     within (Static _) = []
     within (Apply function argument) = within function ++ within argument
     within (Quote recipe) = within recipe
-    within (Literal bytes) = [bytes]
-    within (StandsFor bytes _) = [bytes]
+    within (Literal bytes) = [Argument bytes bytes]
+    within (Named _ recipe) = within recipe
+    within (StandsFor argument _) = [argument]
 
 -- | The coercions are sound because the functions above build only well-typed recipes, and every
 -- PE runs the same binary.
@@ -80,6 +109,7 @@ rebuild (Static key) = maybe missing deRefStaticPtr (unsafePerformIO (unsafeLook
 rebuild (Apply function argument) = unsafeCoerce (rebuild function) (rebuild argument)
 rebuild (Quote recipe) = unsafeCoerce (fromRecipe recipe)
 rebuild (Literal bytes) = unsafeCoerce bytes
+rebuild (Named _ recipe) = rebuild recipe
 rebuild (StandsFor _ recipe) = rebuild recipe
 
 fromRecipe :: Recipe -> Closure a
@@ -89,11 +119,14 @@ instance Binary (Closure a) where
   put (Closure _ recipe) = put recipe
   get = fromRecipe <$> get
 
+instance Typeable a => Encodable (Closure a) where definitions = defineHandle
+
 instance Binary Recipe where
   put (Static key) = putWord8 0 <> put key
   put (Apply function argument) = putWord8 1 <> put function <> put argument
   put (Quote recipe) = putWord8 2 <> put recipe
   put (Literal bytes) = putWord8 3 <> put bytes
+  put (Named name recipe) = putWord8 4 <> put name <> put recipe
   put (StandsFor _ recipe) = put recipe
   get = getWord8 >>= tagged
     where
@@ -101,4 +134,5 @@ instance Binary Recipe where
       tagged 1 = Apply <$> get <*> get
       tagged 2 = Quote <$> get
       tagged 3 = Literal <$> get
+      tagged 4 = Named <$> get <*> get
       tagged _ = fail "not a closure"

@@ -29,6 +29,7 @@ import Control.Exception (evaluate, onException, throwIO)
 import Control.Monad (void)
 import Data.Binary (Binary)
 import qualified Data.List as List
+import Data.Typeable (Typeable)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.Node
@@ -48,8 +49,12 @@ newtype Distributed a = Distributed Ref
 type role Shared nominal
 type role Distributed nominal
 
+instance Typeable a => Encodable (Shared a) where definitions = defineHandle
+
 instance Sendable a => Sendable (Shared a) where
   codec = static (\Codec -> Codec) `apply` codec @a
+
+instance Typeable a => Encodable (Distributed a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Distributed a) where
   codec = static (\Codec -> Codec) `apply` codec @a
@@ -84,7 +89,7 @@ readShared (Shared ref) = resident ref
 -- | The copy of whichever PE runs the closure, as in @parMap (static search \`apply\` shared table)@.
 -- It must be evaluated before the value is freed.
 shared :: forall a. Sendable a => Shared a -> Closure a
-shared handle = (static ownCopy `apply` codec @a <@> handle) `standingFor` encodeValue (ownCopy Codec handle)
+shared handle = (static ownCopy `apply` codec @a <@> handle) `standingFor` ownCopy Codec handle
 
 ownCopy :: Codec a -> Shared a -> a
 ownCopy Codec = unsafePerformIO . readShared

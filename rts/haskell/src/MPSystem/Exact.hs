@@ -2,21 +2,20 @@
 {-# LANGUAGE TypeOperators #-}
 {-# LANGUAGE UndecidableInstances #-}
 
--- | An encoding for your own types that keeps every bit. The usual derived 'Binary' instance turns a
--- NaN into an infinity and -0.0 into 0.0.
+-- | A 'Binary' instance that keeps the bits of a type's 'Double' and 'Float' fields, for your own
+-- files. The usual derived one turns a NaN into an infinity and -0.0 into 0.0. What travels between
+-- PEs keeps its bits with either.
 --
 -- > data Sample = Sample Int Double
 -- >   deriving (Generic)
 -- >   deriving (Binary) via Exact Sample
--- >
--- > instance Sendable Sample where codec = static Codec
 module MPSystem.Exact (Exact (..)) where
 
 import Data.Binary (Binary (..), Get, Put, getWord8, putWord8)
 import GHC.Generics
 import MPSystem.Sendable
 
--- | Encodes each field as it would travel alone, so each must be 'Sendable'.
+-- | Each field must be 'Sendable'. Journals of format 1 hold this encoding.
 newtype Exact a = Exact a
 
 instance (Generic a, Fields (Rep a)) => Binary (Exact a) where
@@ -32,8 +31,8 @@ instance Fields U1 where
   getFields = pure U1
 
 instance Sendable a => Fields (K1 i a) where
-  putFields = putValue . unK1
-  getFields = K1 <$> getValue
+  putFields = putFormat1 . unK1
+  getFields = K1 <$> getFormat1
 
 instance Fields f => Fields (M1 i c f) where
   putFields = putFields . unM1

@@ -23,6 +23,8 @@ import MPSystem.Sendable
 newtype Rendezvous = Rendezvous Ref
   deriving (Binary)
 
+instance Encodable Rendezvous
+
 instance Sendable Rendezvous where codec = static Codec
 
 -- | Runs a member on each PE, as 'runOnEach' does. Each must call 'joinGroup' once.

@@ -42,7 +42,7 @@ workPoolWith journal report function tasks = withRecords $ \recorded record -> d
     count = length tasks
     withRecords use = case journal of
       Nothing -> use mempty (\_ _ -> pure ())
-      Just file -> withJournal file (literals function ++ map encodeValue tasks) count decodeWhole use
+      Just file -> withJournal file (map inFormat1 (arguments function) ++ map encodeValue tasks) count decodeWhole use
     decodeWhole bytes = case runGetOrFail getValue bytes of
       Right (rest, _, value) | Lazy.null rest -> Just value
       _ -> Nothing

@@ -32,6 +32,8 @@ instance Binary Ref where
   put = put . key
   get = Ref <$> get
 
+instance Encodable Ref
+
 instance Sendable Ref where codec = static Codec
 
 table :: IORef (IntMap Dynamic)

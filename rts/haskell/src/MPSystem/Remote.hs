@@ -9,6 +9,7 @@ module MPSystem.Remote (Remote, release, fetch, discard) where
 
 import Control.Exception (throwIO)
 import Data.Binary (Binary)
+import Data.Typeable (Typeable)
 import MPSystem.Backend
 import MPSystem.Closure
 import MPSystem.Process
@@ -20,6 +21,8 @@ newtype Remote a = Remote Ref
   deriving (Binary)
 
 type role Remote nominal
+
+instance Typeable a => Encodable (Remote a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Remote a) where
   codec = static (\Codec -> Codec) `apply` codec @a

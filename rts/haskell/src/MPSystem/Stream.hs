@@ -15,6 +15,7 @@ import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
 import Data.ByteString.Builder (Builder, word8)
 import Data.ByteString.Builder.Extra (flush)
+import Data.Typeable (Typeable)
 import MPSystem.Backend
 import MPSystem.Closure
 import MPSystem.Pipe
@@ -28,6 +29,8 @@ newtype Stream a = Stream Ref
   deriving (Binary)
 
 type role Stream nominal
+
+instance Typeable a => Encodable (Stream a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Stream a) where
   codec = static (\Codec -> Codec) `apply` codec @a
