@@ -13,7 +13,9 @@ haskell_library(
         "MPSystem.Exact",
         "MPSystem.Pool",
         "MPSystem.Progress",
+        "MPSystem.Shuffle",
         "MPSystem.Stealing",
+        "MPSystem.Team",
     ],
     ghcopts = ["-fno-omit-yields"],
     packages = [

@@ -5,7 +5,7 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | Data that is sent once and then stays on the PEs, until it is freed. The handles are small and
--- 'Sendable'. Using one after it is freed throws.
+-- 'Sendable'. Using one after it is freed throws. "MPSystem.Shuffle" moves it between PEs.
 module MPSystem.Distributed
   ( -- * A copy on every PE
     Shared,
@@ -25,16 +25,15 @@ module MPSystem.Distributed
   )
 where
 
-import Control.Exception (evaluate, onException, throwIO)
-import Control.Monad (void)
+import Control.Exception (evaluate)
 import Data.Binary (Binary)
 import qualified Data.List as List
 import Data.Typeable (Typeable)
-import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.Node
-import MPSystem.Process
+import MPSystem.Partition (evenSizes, runsOf)
 import MPSystem.Ref
+import MPSystem.Resident
 import MPSystem.Sendable
 import System.IO.Unsafe (unsafePerformIO)
 
@@ -42,41 +41,12 @@ import System.IO.Unsafe (unsafePerformIO)
 newtype Shared a = Shared Ref
   deriving (Binary)
 
--- | A list of which every PE has a part.
-newtype Distributed a = Distributed Ref
-  deriving (Binary)
-
 type role Shared nominal
-type role Distributed nominal
 
 instance Typeable a => Encodable (Shared a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Shared a) where
   codec = static (\Codec -> Codec) `apply` codec @a
-
-instance Typeable a => Encodable (Distributed a) where definitions = defineHandle
-
-instance Sendable a => Sendable (Distributed a) where
-  codec = static (\Codec -> Codec) `apply` codec @a
-
-everywhere :: Sendable a => Closure (IO a) -> IO [a]
-everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
-
--- | Keeps what each PE's action gives under one new name.
-settle :: forall a. Sendable a => [Closure (IO a)] -> IO Ref
-settle actions = do
-  ref <- freshRef
-  pes <- allPes
-  ref <$ runOnEach (zip pes (map (apply (static keep `apply` codec @a <@> ref)) actions)) `onException` free ref
-
-keep :: Codec a -> Ref -> IO a -> IO ()
-keep Codec ref action = setRef ref =<< evaluate =<< action
-
-resident :: Sendable a => Ref -> IO a
-resident ref = lookupRef ref >>= maybe (throwIO (JobError "this data has been freed")) pure
-
-free :: Ref -> IO ()
-free ref = void (everywhere (static freeRef <@> ref))
 
 -- | Evaluates the value fully, and returns once every PE has it.
 share :: Sendable a => a -> IO (Shared a)
@@ -102,9 +72,7 @@ freeShared (Shared ref) = free ref
 distribute :: Sendable a => [a] -> IO (Distributed a)
 distribute elements = do
   count <- peCount
-  let (each, extra) = length elements `divMod` count
-      deal rest pe = let (run, later) = splitAt (each + fromEnum (pe <= extra)) rest in (later, run)
-  Distributed <$> settle (map (static pure <@>) (snd (List.mapAccumL deal elements [1 .. count])))
+  Distributed <$> settle (map (static pure <@>) (runsOf (evenSizes count (length elements)) elements))
 
 -- | This PE's run of the elements.
 localPart :: Sendable a => Distributed a -> IO [a]

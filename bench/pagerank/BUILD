@@ -1,0 +1,23 @@
+load("//bazel:haskell.bzl", "haskell_binary")
+
+haskell_binary(
+    name = "sequential",
+    srcs = [
+        "Sequential.hs",
+        "//examples/haskell/pagerank:sequential_parts",
+    ],
+    packages = [
+        "base",
+        "bytestring",
+        "vector",
+    ],
+)
+
+# All that `run` starts.
+filegroup(
+    name = "programs",
+    srcs = [
+        ":sequential",
+        "//examples/haskell/pagerank",
+    ],
+)

@@ -1,0 +1,33 @@
+load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
+
+# What the sequential yardstick shares.
+filegroup(
+    name = "sequential_parts",
+    srcs = [
+        "Links.hs",
+        "Numbering.hs",
+        "Rank.hs",
+        "//examples/haskell:Argument.hs",
+    ],
+    visibility = ["//bench/pagerank:__pkg__"],
+)
+
+haskell_binary(
+    name = "pagerank",
+    srcs = [
+        "Main.hs",
+        "Shard.hs",
+        ":sequential_parts",
+    ],
+    ghcopts = JOB_FLAGS,
+    packages = [
+        "base",
+        "bytestring",
+        "vector",
+    ],
+    visibility = [
+        "//bench/pagerank:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//rts/haskell:mpsystem"],
+)
