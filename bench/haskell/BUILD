@@ -14,6 +14,7 @@ load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
         "bytestring",
         "cassava",
         "cryptohash-sha1",
+        "text",
         "vector",
     ],
     visibility = ["//tests/haskell:__pkg__"],

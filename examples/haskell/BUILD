@@ -17,6 +17,8 @@ filegroup(
         "Argument.hs",
         "Lloyd.hs",
         "Points.hs",
+        "Rows.hs",
+        "Table.hs",
     ],
 )
 
@@ -41,7 +43,10 @@ filegroup(
         "cryptohash-sha1",
         "text",
         "vector",
-    ],
+    ] + ([
+        "unicode-data",
+        "unicode-transforms",
+    ] if name == "wordfreq" else []),
     deps = ["//rts/haskell:mpsystem"],
 ) for name, sources in {
     "kmeans": [

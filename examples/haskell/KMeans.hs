@@ -1,7 +1,8 @@
 {-# LANGUAGE StaticPointers #-}
 
--- | kmeans FILE K ROUNDS: clusters the rows of a CSV file, starting from its first K. Prints each
--- cluster's size and centre. The points travel once; each round moves only centres and totals.
+-- | kmeans FILE K ROUNDS [--columns LIST]: clusters the rows of a CSV file, starting from its first
+-- K. Prints each cluster's size and centre. The points travel once; each round moves only centres
+-- and totals.
 module Main (main) where
 
 import Lloyd

@@ -8,11 +8,13 @@ module Lloyd (Problem (..), Totals, fromArguments, assign, runRounds) where
 import Argument (number, usage)
 import Control.Monad (foldM, forM_)
 import Data.List (foldl1')
+import Data.Maybe (listToMaybe)
 import Data.Vector.Unboxed (Vector, (!))
 import qualified Data.Vector.Unboxed as Vector
 import qualified Data.Vector.Unboxed.Mutable as Mutable
 import Numeric (showFFloat)
 import Points
+import System.Console.GetOpt
 
 data Problem = Problem
   { width :: Int,
@@ -25,17 +27,20 @@ data Problem = Problem
 -- | For each cluster in turn: its number of points, then their sum.
 type Totals = Vector Double
 
--- | From FILE K ROUNDS.
 fromArguments :: [String] -> IO Problem
-fromArguments [path, k, count] = do
+fromArguments arguments = case getOpt Permute [Option [] ["columns"] (ReqArg id "LIST") ""] arguments of
+  (lists, [path, k, count], []) | length lists <= 1 -> load (listToMaybe lists) path k count
+  _ -> usage "FILE K ROUNDS [--columns LIST]"
+
+load :: Maybe String -> FilePath -> String -> String -> IO Problem
+load columns path k count = do
   roundCount <- number "ROUNDS" 0 1000000000 count
-  Points size values <- readPoints path
+  Points size values <- readPoints columns path
   let points = Vector.length values `div` size
   clusters <- number "K" 1 (toInteger points) k
   let step = size * max (2 * clusters) ((points + 239) `div` 240)
       block start = Vector.take step (Vector.drop start values)
   pure (Problem size roundCount (Vector.take (clusters * size) values) (map block [0, step .. Vector.length values - 1]))
-fromArguments _ = usage "FILE K ROUNDS"
 
 -- | A point that is as near to several centres goes to the first.
 assign :: Int -> Vector Double -> Vector Double -> Totals

@@ -1,82 +1,107 @@
 {-# LANGUAGE OverloadedStrings #-}
 
--- | Reads a table of numbers from a CSV file, as spreadsheets save it.
+-- | Reads points from the columns of a CSV file that hold coordinates.
 module Points (Points (..), readPoints) where
 
-import Control.Monad (unless, when, zipWithM)
-import Data.ByteString (ByteString)
+import Control.Monad (forM_, when)
 import qualified Data.ByteString.Char8 as Bytes
-import qualified Data.ByteString.Lazy as Lazy
-import Data.Char (isDigit, ord, toLower)
-import Data.Csv (DecodeOptions (..), HasHeader (..), parseField, runParser)
-import Data.Csv.Streaming (Records (..), decodeWith)
-import Data.Either (isLeft)
-import Data.List (dropWhileEnd, find)
-import Data.Maybe (fromMaybe)
+import Data.Char (isDigit, isLetter, isLower, isPrint)
+import qualified Data.Char as Char
+import Data.List (nub)
+import Data.Maybe (mapMaybe)
+import Data.Text (Text)
+import qualified Data.Text as Text
 import qualified Data.Vector.Unboxed as Vector
+import GHC.Foreign (peekCStringLen, withCStringLen)
+import GHC.IO.Encoding (getFileSystemEncoding, utf8)
+import Rows
+import System.IO (hPutStrLn, stderr)
+import Table
 
 -- | Row after row.
 data Points = Points {dimensions :: Int, coordinates :: Vector.Vector Double}
 
--- | Blank rows are skipped, and so is a first row with no number in it. Cells may be parted by
--- commas, tabs or semicolons; with the last two, a comma is a decimal point.
-readPoints :: FilePath -> IO Points
-readPoints path = do
+-- | Takes the value of --columns, if there is one. Says on standard error what it leaves out.
+readPoints :: Maybe String -> FilePath -> IO Points
+readPoints option path = do
+  choice <- traverse asUtf8 option
   text <- Bytes.readFile path
-  either (\cause -> errorWithoutStackTrace (path ++ ": " ++ cause)) pure (parse text)
-
-parse :: ByteString -> Either String Points
-parse text = do
-  when (Bytes.elem '\0' text) (Left "it holds a zero byte; save it as CSV in UTF-8, not UTF-16")
-  let allLines = linesOf (fromMaybe text (Bytes.stripPrefix "\xEF\xBB\xBF" text))
-      lastLine = fromMaybe "" (find (not . Bytes.null) (map Bytes.strip (reverse allLines)))
-      separator = fromMaybe ',' (find (`Bytes.elem` lastLine) (";\t" :: String))
-      -- cassava skips blank lines, which would put the rows' numbers out.
-      kept line = if Bytes.null line || "sep=" `Bytes.isPrefixOf` line then " " else line
-      records = decodeWith (DecodeOptions (fromIntegral (ord separator))) NoHeader (Lazy.fromStrict (Bytes.unlines (map kept allLines)))
-  rows <- filter (not . null . snd) <$> rowsOf 1 records
-  case dropHeader (cell separator) rows of
-    [] -> Left "it has no rows of numbers"
-    points@((_, first) : _) ->
-      Points (length first) . Vector.concat <$> mapM (point (cell separator) (length first)) points
-
-linesOf :: ByteString -> [ByteString]
-linesOf = concatMap splitAtReturns . Bytes.lines
+  either (errorWithoutStackTrace . located) (\(said, points) -> points <$ mapM_ (hPutStrLn stderr . located) said) $ do
+    table <- findTable =<< parseRows text
+    (said, columns) <- maybe (evidentColumns table) (fmap pure . chosenColumns table) choice
+    points <- pointsIn columns (body table)
+    pure (remarks table ++ said, points)
   where
-    splitAtReturns line = case Bytes.split '\r' (fromMaybe line (Bytes.stripSuffix "\r" line)) of
-      [] -> [""]
-      parts -> parts
+    located = ((path ++ ": ") ++)
 
--- | With their numbers, and without the empty cells at their ends.
-rowsOf :: Int -> Records [ByteString] -> Either String [(Int, [ByteString])]
-rowsOf row (Cons (Right cells) rest) = ((row, dropWhileEnd Bytes.null (map Bytes.strip cells)) :) <$> rowsOf (row + 1) rest
-rowsOf _ (Nil Nothing _) = Right []
-rowsOf row _ = Left ("row " ++ show row ++ ": a quotation mark is out of place")
+-- | In the C locale, an argument's bytes arrive undecoded.
+asUtf8 :: String -> IO Text
+asUtf8 argument = do
+  encoding <- getFileSystemEncoding
+  Text.pack <$> withCStringLen encoding argument (peekCStringLen utf8)
 
-dropHeader :: (ByteString -> Either String Double) -> [(Int, [ByteString])] -> [(Int, [ByteString])]
-dropHeader number ((_, cells) : rest) | all isName cells = rest
+pointsIn :: [Int] -> [Row] -> Either String Points
+pointsIn columns rows = do
+  forM_ rows $ \row -> forM_ columns $ \column -> case cellAt column row of
+    cell@(Cell _ Nothing) ->
+      inDoubt ("row " ++ show (place row) ++ ", column " ++ show column ++ ": " ++ quoted (decoded cell) ++ " is not a number")
+    _ -> pure ()
+  pure $! Points (length columns) (Vector.fromList [x | row <- rows, column <- columns, Just x <- [value (cellAt column row)]])
+
+-- | With remarks.
+evidentColumns :: Table -> Either String ([String], [Int])
+evidentColumns table = do
+  when (lacksName table) . inDoubt $
+    "it has " ++ show (columnCount table) ++ " columns under " ++ show (columnCount table - 1) ++ " names"
+  forM_ kept $ \column -> forM_ (filter isKey (namesOf table column)) $ \name ->
+    inDoubt ("column " ++ show column ++ " is named " ++ quoted (decoded name) ++ ", so it may not be a coordinate")
+  when (null kept) (inDoubt "it has no named column of numbers")
+  pure (mapMaybe remark everyColumn, kept)
   where
-    -- A spreadsheet's error values, such as #N/A, are bad cells and not names.
-    isName text = isLeft (number text) && not ("#" `Bytes.isPrefixOf` text && Bytes.any (`Bytes.elem` "/!?") text)
-      && Bytes.map toLower text `notElem` ["nan", "inf", "-inf"]
-dropHeader _ rows = rows
+    everyColumn = [1 .. columnCount table]
+    unnamed = takeWhile (\column -> nub (map written (namesOf table column)) == [""]) everyColumn
+    labels = filter (\column -> all (isLabel . cellAt column) (body table)) everyColumn
+    kept = filter (`notElem` unnamed ++ labels) everyColumn
+    remark column = (("column " ++ show column ++ " ") ++) <$> fate column
+    fate column
+      | column `elem` labels = Just "is left out, as it holds no numbers"
+      | column `elem` unnamed = Just "is left out, as row numbers: it has no name"
+      | length (body table) > 2 && countsRows column (body table) = Just "counts the rows, but is taken as a coordinate; --columns can leave it out"
+      | otherwise = Nothing
 
-point :: (ByteString -> Either String Double) -> Int -> (Int, [ByteString]) -> Either String (Vector.Vector Double)
-point number width (row, cells) = do
-  values <- zipWithM (\column -> either (refuse . ((", column " ++ show column ++ ": ") ++)) Right . number) [1 :: Int ..] cells
-  unless (length cells == width) . refuse $
-    ": it has " ++ show (length cells) ++ " cells, but the first row of numbers has " ++ show width
-  pure $! Vector.fromListN width values
+-- | Not €5, 12 kg or 1,234, which may be coordinates.
+isLabel :: Cell -> Bool
+isLabel cell = not (isNumber cell) && (Text.any isLetter front || Text.null rest)
   where
-    refuse cause = Left ("row " ++ show row ++ cause)
+    (front, rest) = Text.break Char.isNumber (folded cell)
 
-cell :: Char -> ByteString -> Either String Double
-cell separator text = case runParser (parseField (withBothParts pointed)) of
-  Right value | not (isInfinite value) -> Right value
-  _ -> Left (show (Bytes.take 40 text) ++ " is not a number")
+-- | The usual names of a column that numbers the rows or their classes.
+isKey :: Cell -> Bool
+isKey name =
+  folded name `elem` ["#", "no", "no.", "nr", "index", "idx", "rownames", "unnamed: 0", "...1"]
+    || folded name `elem` ["class", "label", "target", "cluster", "species", "category", "group"]
+    || "id" `elem` Text.split (not . isLetter) (folded name)
+    || (Text.any isLower (decoded name) && any (`Text.isSuffixOf` decoded name) ["Id", "ID"])
+
+chosenColumns :: Table -> Text -> Either String [Int]
+chosenColumns table choice = do
+  columns <- mapM (find . Text.strip) (Text.splitOn "," choice)
+  when (nub columns /= columns) (Left "--columns names a column twice")
+  pure columns
   where
-    pointed = if separator == ',' then text else Bytes.map (\letter -> if letter == ',' then '.' else letter) text
-    -- cassava wants 0.5 for .5.
-    withBothParts number = case Bytes.span (`Bytes.elem` "+-") number of
-      (sign, rest) | "." `Bytes.isPrefixOf` rest && Bytes.any isDigit (Bytes.take 2 rest) -> sign <> "0" <> rest
-      _ -> number
+    find name
+      | not (Text.null name) && Text.all isDigit name = case read (Text.unpack name) of
+        column | 1 <= column && column <= toInteger (columnCount table) -> Right (fromInteger column)
+        _ -> Left ("--columns takes numbers from 1 to " ++ show (columnCount table) ++ ", not " ++ Text.unpack name)
+      | otherwise = case filter (elem (Text.toCaseFold name) . map folded . namesOf table) [1 .. columnCount table] of
+        [column] -> Right column
+        found -> Left ((if null found then "no column is" else "several columns are") ++ " named " ++ quoted name ++ "; give --columns a number")
+
+namesOf :: Table -> Int -> [Cell]
+namesOf table column = map (!! (column - 1)) (headers table)
+
+quoted :: Text -> String
+quoted text = "\"" ++ [if isPrint c then c else '?' | c <- take 40 (Text.unpack text)] ++ "\""
+
+inDoubt :: String -> Either String a
+inDoubt cause = Left (cause ++ "; --columns chooses the coordinates, by name or by number from 1")

@@ -60,7 +60,8 @@ need_build_packages() {
 
 # GHC, and the libraries of the Haskell package, its examples and its benchmarks.
 need_haskell() {
-  local libraries=(async cassava cryptohash-sha1 parallel primitive vector) packages
+  local libraries=(async cassava cryptohash-sha1 parallel primitive unicode-data unicode-transforms vector)
+  local packages
   case $(command -v ghc) in
     '' | /usr/bin/ghc | /bin/ghc)
       mapfile -t packages < <(printf 'libghc-%s-dev\n' "${libraries[@]}")

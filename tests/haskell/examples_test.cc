@@ -81,9 +81,28 @@ std::vector<Point> plain_kmeans(const std::vector<Point>& points, std::ptrdiff_t
   return totals;
 }
 
-Outcome kmeans_of(const std::string& text, const std::string& k = "2") {
-  return run(
-      Command{.arguments = {"examples/haskell/kmeans", scratch_file("p.csv", text), k, "2"}});
+Outcome kmeans_of(const std::string& text, const std::string& columns = "") {
+  Command command{.arguments = {"examples/haskell/kmeans", scratch_file("p.csv", text), "2", "2"},
+                  .environment = {{"LC_ALL", "C"}}};
+  if (!columns.empty()) command.arguments.insert(command.arguments.end(), {"--columns", columns});
+  return run(command);
+}
+
+// Of the points (0, 0.5), (10, -1) and (0, 1.5).
+constexpr const char* two_clusters = "2 0.0 1.0\n1 10.0 -1.0\n";
+
+void expect_remark(const std::string& text, const std::string& remark,
+                   const std::string& clusters = two_clusters) {
+  INFO(text);
+  const Outcome outcome = kmeans_of(text);
+  expect_failure(outcome, 0, remark);
+  CHECK(outcome.out == clusters);
+}
+
+void expect_words(const std::string& text, const std::string& counts) {
+  expect_success(
+      run(Command{.arguments = {"examples/haskell/wordfreq", scratch_file("words", text)}}),
+      counts);
 }
 
 TEST_CASE("kmeans agrees with plain code on any number of PEs") {
@@ -118,10 +137,13 @@ TEST_CASE("kmeans reads a CSV as spreadsheets save it, and names the row of a ba
            "\"a, b\",\"c\r\nd\"\r\"0\", .5,\r1E+01,-1,\r0,+1.5,\r",
            "sep=;\nx;y\n0;0,5\n10;-1\n0;1,5\n",
            "0\t0.5\n10\t-1\n0\t1.5\n",
+           "sep=|\n0|0,5\n10|-1\n0|1,5\n",
+           " 0   0.5\n10  -1\n 0   1.5\n",
        }) {
     CAPTURE(std::string(text));
-    expect_success(kmeans_of(text), "2 0.0 1.0\n1 10.0 -1.0\n");
+    expect_success(kmeans_of(text), two_clusters);
   }
+  expect_success(kmeans_of("\"SEP=;\"\n0,5\n10,5\n1,5\n"), "2 1.0\n1 10.5\n");
   expect_failure(kmeans_of("x,y\n1,2\n\n3,abc\n"), 1, "row 4, column 2: \"abc\"");
   expect_failure(kmeans_of("1,x\n1,2\n3,4\n"), 1, "row 1, column 2");
   expect_failure(kmeans_of("#N/A,#N/A\n1,2\n3,4\n"), 1, "row 1, column 1");
@@ -132,6 +154,64 @@ TEST_CASE("kmeans reads a CSV as spreadsheets save it, and names the row of a ba
   expect_failure(kmeans_of({'1', '\0'}), 1, "UTF-16");
   expect_failure(kmeans_of("x,y\n"), 1, "no rows");
   expect_failure(kmeans_of("1,2\n"), 1, "K must be a whole number from 1 to 1");
+}
+
+TEST_CASE("kmeans leaves out row names, labels and titles, and says so") {
+  for (const char* const text : {
+           "\"\",\"x\",\"y\"\n\"1\",0,0.5\n\"2\",10,-1\n\"3\",0,1.5\n",
+           ",x,y\n7,0,0.5\n2,10,-1\n4,0,1.5\n",
+           ",0,1\n0,0,0.5\n1,10,-1\n2,0,1.5\n",
+           "\"x\" \"y\"\n\"1\" 0 0.5\n\"2\" 10 -1\n\"3\" 0 1.5\n",
+           "x\ty\nMazda RX4\t0\t0.5\nFiat 128\t10\t-1\nÉclair\t0\t1.5\n",
+       }) {
+    expect_remark(text, "column 1 is left out");
+  }
+  expect_remark("x,y,class\n0,0.5,\n10,-1,\"a, b\"\n0,1.5,c;d\n", "column 3 is left out");
+  expect_remark("0,0.5,setosa\n10,-1,setosa\n0,1.5,virginica\n", "column 3 is left out");
+  for (const std::string top : {"Points\n\nx,y\n", "# 5\" disks,2,3\nx,y\n", "2024\nx,y\n",
+                                "x,y\n,cm\n", "# no header\n", "# sorted by id, then x\nx,y\n"}) {
+    expect_remark(top + "0,0.5\n10,-1\n0,1.5\n", "row 1 is left out");
+  }
+  expect_remark("x,y\nabc,def\n0,0.5\n10,-1\n0,1.5\n", "row 2 is left out");
+  expect_remark("# x y\n0 0.5\n10 -1\n0 1.5\n", "row 1 is left out");
+  expect_remark("n,x,y\na,0,0.5\nb,10,-1\nc,0,1.5\nTotal,10,1\n", "row 5 is left out");
+}
+
+TEST_CASE("kmeans says when it takes what may be row numbers or names as numbers") {
+  expect_remark("1,0\n2,9\n3,0\n", "column 1 counts the rows", "2 2.0 0.0\n1 2.0 9.0\n");
+  expect_remark("land,2020,2021\na,1,2\n", "row 1 is taken as a point",
+                "1 2020.0 2021.0\n1 1.0 2.0\n");
+}
+
+TEST_CASE("kmeans refuses to guess which columns are meant") {
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {"Id,x,y\n7,0,0.5\n2,10,-1\n4,0,1.5\n", "column 1 is named \"Id\""},
+           {"userID,x,y\n7,0,0.5\n2,10,-1\n4,0,1.5\n", "column 1 is named \"userID\""},
+           {"Points\n#,x,y\n7,0,0.5\n2,10,-1\n4,0,1.5\n", "column 1 is named \"#\""},
+           {"class,x,y\n1,0,0.5\n0,10,-1\n1,0,1.5\n", "column 1 is named \"class\""},
+           {"x,y\n7,0,0.5\n2,10,-1\n4,0,1.5\n", "3 columns under 2 names"},
+           {"t,x,y\nb,0,0.5\n2,10,-1\na,0,1.5\n", "row 2, column 1: \"b\""},
+           {"t,x,y\n€5,0,0.5\n€2,10,-1\n€4,0,1.5\n", "row 2, column 1: \"€5\""},
+       }) {
+    const Outcome outcome = kmeans_of(text);
+    expect_failure(outcome, 1, cause);
+    CHECK(mentions(outcome.err, "--columns"));
+    CHECK(kmeans_of(text, "2,3").out == two_clusters);
+  }
+  for (const std::string damaged : {"NA,NA,a", ",,a", "#####,2,a", ",0,1"}) {
+    expect_failure(kmeans_of("x,y,z\n" + damaged + "\n1,2,a\n3,4,a\n"), 1, "row 2, column 1");
+  }
+  expect_failure(kmeans_of("a,1,2\nb,1,5,2\n", "2,3"), 1, "row 2: it has 4 cells");
+}
+
+TEST_CASE("kmeans takes the columns that --columns names") {
+  const std::string text = "Y,a,a,größe\n0.5,1,1,0\n-1,1,1,10\n1.5,1,1,0\n";
+  expect_success(kmeans_of(text, "größe, y"), two_clusters);
+  expect_success(kmeans_of("x,y\n1,0,0.5\n2,10,-1\n3,0,1.5\n", "x,y"), two_clusters);
+  expect_failure(kmeans_of("x,y\n7,0,0.5\n2,10,-1\n", "x,y"), 1, "no column is named \"x\"");
+  expect_failure(kmeans_of(text, "a"), 1, "several columns are named \"a\"");
+  expect_failure(kmeans_of(text, "0"), 1, "from 1 to 4");
+  expect_failure(kmeans_of(text, "1,y"), 1, "twice");
 }
 
 TEST_CASE("uts counts the published tree T3, and others as a plain traversal does") {
@@ -186,6 +266,18 @@ TEST_CASE("wordfreq reads UTF-8 in the C locale, and no word spans two files") {
                 "3 été\n2 b\n2 мир\n2 日本語\n1 a\n1 ab\n1 cd\n1 z\n");
   std::filesystem::remove(
       first);  // in the C locale, the name crashes Debian's Bazel 7 as it cleans up
+}
+
+TEST_CASE("wordfreq keeps marks and joiners in their words") {
+  expect_words("पानी किताब पानी", "2 पानी\n1 किताब\n");
+  expect_words("می\u200Cروم می\u200Cروم\u200C ශ්\u200Dරී", "2 می\u200Cروم\n1 ශ්\u200Dරී\n");
+  // Those of an emoji have no letter to belong to.
+  expect_words("co\u00ADop \u2764\uFE0F\u200D coop\u200E\u200Bcoop\uFE0F", "3 coop\n");
+}
+
+TEST_CASE("wordfreq counts a word alike in any case, composed or not") {
+  expect_words("café cafe\u0301 CAFE\u0301 한 \u1112\u1161\u11AB", "3 café\n2 한\n");
+  expect_words("Straße STRASSE straße ΟΔΟΣ οδος", "3 straße\n2 οδος\n");
 }
 
 TEST_CASE("wordfreq splits no word, in a heap smaller than its input") {
