@@ -11,8 +11,12 @@ mp_library(
     name = "edge_list",
     srcs = [
         "edge_list.cc",
+        "fields.cc",
+        "fields.h",
         "graph_header.cc",
         "graph_header.h",
+        "vertex_columns.cc",
+        "vertex_columns.h",
     ],
     hdrs = ["edge_list.h"],
     deps = [":number"],

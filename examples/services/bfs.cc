@@ -1,5 +1,8 @@
-// bfs FILE ROOT: a breadth-first search of an undirected graph, by active messages. Prints a line
-// `LEVEL COUNT` for each distance from ROOT.
+// bfs FILE ROOT [--columns FROM,TO]: a breadth-first search of an undirected graph, by active
+// messages. Prints a line `LEVEL COUNT` for each distance from ROOT.
+#include <getopt.h>
+
+#include <array>
 #include <cinttypes>
 #include <cstdio>
 #include <iostream>
@@ -31,13 +34,13 @@ Pe owner(const Dispatcher& job, Vertex vertex) {
 }
 
 // Only the main PE reads the file, so the hosts need not share one.
-Graph load_graph(Dispatcher& job, const std::string& path) {
+Graph load_graph(Dispatcher& job, const std::string& path, const std::string& columns) {
   Graph graph;
   mpsystem::ActiveMessages messages(job, mpsystem::Routing::two_level);
   const auto add_edge = messages.add_handler<Edge>(
       [&](Pe /*from*/, Edge edge) { graph[edge.from].neighbours.push_back(edge.to); });
   if (job.this_pe() == mpsystem::main_pe) {
-    const auto remarks = read_edge_list(path, [&](Edge edge) {
+    const auto remarks = read_edge_list(path, columns, [&](Edge edge) {
       messages.send(owner(job, edge.from), add_edge, edge);
       messages.send(owner(job, edge.to), add_edge, {.from = edge.to, .to = edge.from});
     });
@@ -70,18 +73,40 @@ void search(Dispatcher& job, Graph& graph, Vertex root) {
   }
 }
 
+struct Arguments {
+  std::string path;
+  Vertex root = 0;
+  std::string columns;
+};
+
+std::optional<Arguments> parse_arguments(int argc, char** argv) {
+  const std::array<option, 2> options{{{"columns", required_argument, nullptr, 'c'}, {}}};
+  std::string columns;
+  // The colon keeps it from complaining on every PE.
+  for (int found = 0; (found = getopt_long(argc, argv, ":", options.data(), nullptr)) != -1;) {
+    if (found != 'c') return std::nullopt;
+    columns = optarg;
+  }
+  const auto root = argc - optind == 2 ? parse_number(argv[optind + 1]) : std::nullopt;
+  if (!root) return std::nullopt;
+  return Arguments{.path = argv[optind], .root = *root, .columns = columns};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  const auto arguments = parse_arguments(argc, argv);
   return mpsystem::run_job(mpsystem::create, [&](Dispatcher& job) {
-    const auto root = argc == 3 ? parse_number(argv[2]) : std::nullopt;
-    if (!root && job.this_pe() != mpsystem::main_pe) return;
-    if (!root) throw std::invalid_argument("usage: bfs FILE ROOT, where ROOT is a vertex number");
-
-    Graph graph = load_graph(job, argv[1]);
-    if (job.this_pe() == owner(job, *root) && !graph.contains(*root)) {
-      throw std::invalid_argument(argv[1] + (" has no vertex " + std::to_string(*root)));
+    if (!arguments && job.this_pe() != mpsystem::main_pe) return;
+    if (!arguments) {
+      throw std::invalid_argument(
+          "usage: bfs FILE ROOT [--columns FROM,TO], where ROOT is a vertex number");
     }
-    search(job, graph, *root);
+    const auto& [path, root, columns] = *arguments;
+    Graph graph = load_graph(job, path, columns);
+    if (job.this_pe() == owner(job, root) && !graph.contains(root)) {
+      throw std::invalid_argument(path + " has no vertex " + std::to_string(root));
+    }
+    search(job, graph, root);
   });
 }

@@ -1,7 +1,6 @@
 #include "examples/services/graph_header.h"
 
 #include <algorithm>
-#include <cctype>
 #include <iterator>
 #include <sstream>
 #include <stdexcept>
@@ -13,36 +12,15 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(),
-                         [](unsigned char each) { return std::tolower(each); });
-  return lower;
-}
-
 bool is_one_of(const std::string& word, const Words& choices) {
   return std::ranges::count(choices, word) > 0;
-}
-
-std::optional<std::size_t> column_named(const std::vector<std::string_view>& fields,
-                                        const Words& starts) {
-  for (std::size_t column = 0; column < fields.size(); ++column) {
-    const std::string name = lower_case(fields[column]);
-    if (std::ranges::any_of(starts, [&](const std::string& start) {
-          return name == start || name.starts_with(start + "_") ||
-                 name.starts_with(start + "node") || name == start + "id";
-        })) {
-      return column;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace
 
 void GraphHeader::read_comment(std::string_view comment) {
   std::string text =
-      lower_case(comment.substr(std::min(comment.find_first_not_of("#%"), comment.size())));
+      lower_case(comment.substr(std::min(comment.find_first_not_of("\"#%"), comment.size())));
   std::ranges::replace_if(
       text, [](char each) { return each == ',' || each == ';' || each == '"'; }, ' ');
   std::istringstream stream(text);
@@ -54,7 +32,7 @@ void GraphHeader::read_comment(std::string_view comment) {
     if (words[2] != "coordinate") throw std::runtime_error("only a coordinate matrix lists edges");
     sizes_follow = true;
     directed = words[4] == "general";
-  } else if (comment.starts_with('%') && is_one_of(words[0], {"sym", "asym", "bip"})) {
+  } else if (comment.find('%') <= 1 && is_one_of(words[0], {"sym", "asym", "bip"})) {
     if (words[1] == "dynamic")
       throw std::runtime_error("a dynamic graph's lines also remove edges");
     bipartite = words[0] == "bip";
@@ -74,26 +52,13 @@ void GraphHeader::read_comment(std::string_view comment) {
   }
 }
 
-void GraphHeader::read_sizes(const std::vector<std::string_view>& fields) {
+void GraphHeader::read_sizes(const Fields& fields) {
   sizes_follow = false;
-  if (fields.size() != 3 ||
-      !std::ranges::all_of(fields, [](auto field) { return parse_number(field).has_value(); })) {
+  if (filled(fields) != 3 || !parse_number(fields[0]) || !parse_number(fields[1]) ||
+      !parse_number(fields[2])) {
     throw std::runtime_error("expected the numbers of rows, columns and entries");
   }
   bipartite = parse_number(fields[0]) != parse_number(fields[1]);
   directed = directed && !bipartite;
   edge_count = parse_number(fields[2]);
-}
-
-void GraphHeader::read_column_names(const std::vector<std::string_view>& fields) {
-  names = fields.size();
-  const auto from = column_named(fields, {"from", "source", "src"});
-  const auto to = column_named(fields, {"to", "target", "dst", "dest", "destination"});
-  if (from && to) {
-    from_column = *from;
-    to_column = *to;
-  } else if (column_named({fields[0], fields[1]},
-                          {"weight", "time", "timestamp", "rating", "index"})) {
-    throw std::runtime_error("the first two columns are not vertices; name those 'from' and 'to'");
-  }
 }

@@ -106,6 +106,14 @@ TEST_CASE("bfs agrees with a sequential search") {
   check_on_every_layout({bfs_program, scratch.path("a graph"), std::to_string(root)}, expected);
 }
 
+TEST_CASE("bfs takes the columns that --columns names") {
+  const Scratch scratch;
+  scratch.write("graph", "id;a;b\n7;1;2\n8;2;3\n");
+  const std::string path = scratch.path("graph");
+  CHECK(output_of({.arguments = {bfs_program, path, "2", "--columns", "a,3"}}) == "0 1\n1 2\n");
+  check_refusal({bfs_program, "--colour", path, "2"}, "[--columns FROM,TO]");
+}
+
 TEST_CASE("heat agrees with a sequential stencil") {
   check_on_every_layout({heat_program, "37", "23", "30"}, sequential_heat(37, 23, 30));
 }
