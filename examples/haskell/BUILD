@@ -49,6 +49,11 @@ filegroup(
     ] if name == "wordfreq" else []),
     deps = ["//rts/haskell:mpsystem"],
 ) for name, sources in {
+    "clique": [
+        "Argument.hs",
+        "Clique.hs",
+        "Dimacs.hs",
+    ],
     "kmeans": [
         "KMeans.hs",
         ":lloyd",

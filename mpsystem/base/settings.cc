@@ -117,6 +117,12 @@ constexpr std::array known_variables = {
              }},
     Variable{"MPSYSTEM_EDEN_MALLOC", "1 or 0",
              [](Text value, Settings& into) { return parse_switch(value, into.eden_malloc); }},
+    // The Haskell library reads it.
+    Variable{"MPSYSTEM_TRUST_JOURNAL", "1 or 0",
+             [](Text value, Settings& /*into*/) {
+               bool unused = false;
+               return parse_switch(value, unused);
+             }},
     // cabal sets it for whatever uses the Haskell package.
     Variable{"mpsystem_datadir", "", [](Text /*value*/, Settings& /*into*/) { return true; }},
     // For the build and mprun.

@@ -6,6 +6,7 @@ haskell_library(
     exposed_modules = [
         "MPSystem",
         "MPSystem.Array",
+        "MPSystem.Best",
         "MPSystem.Collective",
         "MPSystem.Constraint",
         "MPSystem.Control",
@@ -14,6 +15,7 @@ haskell_library(
         "MPSystem.Pool",
         "MPSystem.Progress",
         "MPSystem.Stealing",
+        "MPSystem.Tasks",
     ],
     ghcopts = ["-fno-omit-yields"],
     packages = [
@@ -28,6 +30,7 @@ haskell_library(
         "primitive",
         "stm",
         "text",
+        "unix",
         "vector",
     ],
     visibility = ["//visibility:public"],

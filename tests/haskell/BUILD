@@ -17,6 +17,7 @@ haskell_binary(
         "binary",
         "bytestring",
         "containers",
+        "text",
         "unix",
         "vector",
     ],
@@ -26,15 +27,15 @@ haskell_binary(
 mp_test(
     name = "haskell_test",
     srcs = [
+        "clique_test.cc",
         "examples_test.cc",
-        "journal_test.cc",
         "library_test.cc",
     ],
     data = [
-        "journal-1.sample",
         ":cases",
         "//:LICENSE",
         "//bench/haskell:sequential",
+        "//examples/haskell:clique",
         "//examples/haskell:kmeans",
         "//examples/haskell:pipeline",
         "//examples/haskell:queens",

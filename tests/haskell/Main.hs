@@ -6,28 +6,22 @@ module Main (main) where
 
 import qualified ChannelCases
 import Check
-import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay, tryPutMVar)
+import Control.Concurrent (forkIO, newEmptyMVar, takeMVar, threadDelay)
 import Control.Exception (evaluate, finally)
 import Control.Monad (forever, void, when)
 import qualified ControlCases
 import Data.List (isInfixOf)
-import Data.Map (Map)
-import qualified Data.Map as Map
-import Data.Vector.Unboxed (Vector)
-import qualified Data.Vector.Unboxed as Vector
 import qualified GroupCases
 import MPSystem
-import MPSystem.Array ()
 import MPSystem.Collective
-import MPSystem.Distributed
-import MPSystem.Pool
-import MPSystem.Progress
 import qualified ProcessCases
 import qualified SkeletonCases
 import qualified StreamCases
 import System.Environment (getArgs)
 import System.Exit (ExitCode (..), exitSuccess, exitWith)
 import System.IO (hFlush, stdout)
+import System.Posix.Signals (raiseSignal, sigKILL)
+import qualified TaskCases
 import qualified ValueCases
 
 main :: IO ()
@@ -35,7 +29,8 @@ main = getArgs >>= dispatch
   where
     dispatch ["outside"] = void thisPe
     dispatch ["deadlock"] = runJob (newEmptyMVar >>= takeMVar)
-    dispatch ["journal", path, name, count] = runJob (journalled path name (read count))
+    dispatch ["killed"] = runJob (onPe 2 (static (putStrLn "said")) >> onPe 3 (static (raiseSignal sigKILL)))
+    dispatch ["greedy"] = runJob (onPe 2 (static (\from -> let all' = [from :: Int ..] in print (sum all' + length all')) <@> 0))
     dispatch [how] = runJob ((streamForever >> end how) `finally` putStrLn "cleaned up")
     dispatch ["only", text] = runJob (runCases (filter (isInfixOf text . fst) cases))
     dispatch _ = runJob (runCases cases)
@@ -47,22 +42,9 @@ main = getArgs >>= dispatch
           SkeletonCases.cases,
           ValueCases.cases,
           ControlCases.cases,
-          GroupCases.cases
+          GroupCases.cases,
+          TaskCases.cases
         ]
-
--- | Prints how many tasks were recorded already, then the results. Their type has one of each kind of
--- encoding.
-journalled :: FilePath -> String -> Int -> IO ()
-journalled path name count = do
-  first <- newEmptyMVar
-  key <- share (if name == "other key" then 'y' else 'x')
-  let journal = Journal path (if name == "other key" then "sample" else name)
-  results <- workPoolWith (Just journal) (void . tryPutMVar first) (static task `apply` shared key) [1 .. count]
-  print . tasksDone =<< takeMVar first
-  mapM_ print results
-  where
-    task :: Char -> Int -> (Either Integer Bool, Map Char [Double], Maybe (Vector Float))
-    task key n = (Left (toInteger n ^ (30 :: Int)), Map.singleton key [-0.0, fromIntegral n], Just (Vector.enumFromN 1 n))
 
 streamForever :: IO ()
 streamForever = do

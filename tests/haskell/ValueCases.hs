@@ -1,19 +1,27 @@
+{-# LANGUAGE DeriveAnyClass #-}
 {-# LANGUAGE DeriveGeneric #-}
 {-# LANGUAGE DerivingVia #-}
+{-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
 
 module ValueCases (cases) where
 
 import Check
 import Control.Monad (forM_)
-import Data.Array.Unboxed (Array, UArray, listArray)
-import Data.Binary (Binary)
+import Data.Array.Unboxed (Array, UArray, elems, listArray)
+import Data.Binary (Binary (..), decode, encode)
 import Data.Complex (Complex (..))
 import Data.Foldable (toList)
 import qualified Data.IntMap as IntMap
+import Data.List.NonEmpty (NonEmpty (..))
+import qualified Data.List.NonEmpty as NonEmpty
 import qualified Data.Map as Map
+import Data.Semigroup (Max (..), Sum (..))
 import qualified Data.Sequence as Seq
 import qualified Data.Set as Set
+import qualified Data.Text.Lazy as LazyText
+import Data.Tree (Tree (..))
 import qualified Data.Vector as Boxed
 import qualified Data.Vector.Storable as Storable
 import qualified Data.Vector.Unboxed as Unboxed
@@ -22,12 +30,15 @@ import GHC.Float (castDoubleToWord64, castFloatToWord32, castWord32ToFloat, cast
 import GHC.Generics (Generic)
 import MPSystem
 import MPSystem.Array ()
+import MPSystem.Constraint (Encodable)
 import MPSystem.Exact
 
 cases :: [Case]
 cases =
   [ ("floating-point values keep their bits", exactValues),
     ("they do so in channels, streams and remote data", exactEverywhere),
+    ("they do so in a type that derives Binary, however deep", derivedTypes),
+    ("the usual types and closures travel", usualTypes),
     ("arrays arrive whole at every size and offset", arrays)
   ]
 
@@ -36,6 +47,47 @@ data Sample = Missing | Sample Int [Double] | Pair Sample Sample
   deriving (Binary) via Exact Sample
 
 instance Sendable Sample where codec = static Codec
+
+-- | It has no 'Sendable' instance of its own.
+data Inner = Inner Float (Double, Double, Double, Double) (UArray Int Double) | Opaque Interned
+  deriving stock (Generic)
+  deriving anyclass (Binary)
+
+data Outer a = Leaf | Outer a [Outer a] (Map.Map Int Inner)
+  deriving stock (Generic)
+  deriving anyclass (Binary)
+
+instance Sendable a => Sendable (Outer a) where
+  codec = static (\Codec -> Codec) `apply` codec @a
+
+-- | Only its own instance knows how to make the function again.
+data Interned = Interned Int (Int -> Int)
+
+instance Binary Interned where
+  put (Interned seed _) = put seed
+  get = (\seed -> Interned seed (+ seed)) <$> get
+
+instance Encodable Interned
+
+derivedTypes :: IO ()
+derivedTypes = do
+  let inner = Inner (-0.0) (0, 1, 2, 0 / 0) (listArray (1, length awkward) awkward)
+      deep = Outer 1 [Leaf, Outer (-0.0 :: Double) [] (Map.fromList [(1, inner), (2, Opaque (Interned 5 id))])] mempty
+  Outer _ [Leaf, Outer zero [] inners] _ <- echo deep
+  [Inner small (_, _, _, nan) array, Opaque (Interned _ add)] <- pure (toList inners)
+  (isNegativeZero zero, isNegativeZero small, isNaN nan, add 1) === (True, True, True, 6)
+  keepsBits (pure (elems array))
+  Sample _ stored <- pure (decode (encode (Sample 1 awkward)))
+  keepsBits (pure stored)
+
+usualTypes :: IO ()
+usualTypes = do
+  let same value = echo value `yields` value
+  same ('a', 'b', 'c', 'd', (1 / 3 :: Rational, 'x' :| "y", Node 'r' [Node 'l' []], Sum 'z', Max 'm', LazyText.pack "é", ()))
+  keepsBits (toList <$> echo (NonEmpty.fromList awkward))
+  twice <- echo [static (* 2) :: Closure (Int -> Int)]
+  map (`unclosure` 4) twice === [8]
+  onPe 2 (static (onPe 3) <@> (static pure <@> 'x')) `yields` 'x'
 
 echo :: Sendable a => a -> IO a
 echo value = onPe 2 (static pure <@> value)

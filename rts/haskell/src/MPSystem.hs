@@ -12,8 +12,9 @@
 -- Compile with @-threaded -fno-omit-yields -with-rtsopts=-C0.005@, and start with
 -- @mprun -n 4 PROGRAM@. Any Haskell thread may call any function here.
 --
--- There is more in "MPSystem.Array", "MPSystem.Exact", "MPSystem.Distributed",
--- "MPSystem.Collective", "MPSystem.Stealing", "MPSystem.Control" and "MPSystem.Pool".
+-- There is more in "MPSystem.Tasks", "MPSystem.Array", "MPSystem.Distributed", "MPSystem.Shuffle",
+-- "MPSystem.Collective", "MPSystem.Stealing", "MPSystem.Best", "MPSystem.Control" and
+-- "MPSystem.Constraint".
 module MPSystem
   ( -- * The job
     runJob,
@@ -77,6 +78,7 @@ where
 import MPSystem.Backend (JobError (..), Pe, mainPe)
 import MPSystem.Channel
 import MPSystem.Closure
+import MPSystem.Failure (RemoteException (..))
 import MPSystem.Job
 import MPSystem.Node
 import MPSystem.Process
@@ -84,4 +86,3 @@ import MPSystem.Remote
 import MPSystem.Sendable
 import MPSystem.Skeletons
 import MPSystem.Stream
-import MPSystem.Thread

@@ -87,9 +87,10 @@ receive (Receiver ref) = mask_ $ do
   fmap decodeValue <$> if home ref == here then popHere ref else popThere ref
 
 -- | As 'receive', but gives 'Nothing' after the given number of microseconds, which count as for
--- 'timeout'. It loses nothing: a value already on its way goes to this PE's next call.
+-- 'timeout', though with 0 it still looks. It loses nothing: a value already on its way goes to this PE's next call.
 receiveWithin :: Sendable a => Int -> Receiver a -> IO (Maybe (Maybe a))
-receiveWithin limit = mask_ . timeout limit . receive
+-- With 0, 'timeout' would not even look.
+receiveWithin limit = mask_ . timeout (if limit == 0 then 1 else limit) . receive
 
 -- | Ends the channel for every sender. Values already in it can still be received.
 close :: Sender a -> IO ()

@@ -2,14 +2,13 @@
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
 module MPSystem.Closure
-  (Closure, unclosure, apply, quote, named, nameOf, literal, knownToBe, Argument (..), knownAs, arguments)
+  (Closure, unclosure, apply, quote, named, nameOf, namedAfter, literal, knownToBe, Argument (..), knownAs, arguments)
 where
 
 import Control.Exception (throw)
 import Control.Monad (guard)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString.Lazy (ByteString)
-import Data.Foldable (asum)
 import Data.List (isPrefixOf)
 import Data.Typeable (Typeable)
 import GHC.Exts (Any, noinline)
@@ -66,18 +65,20 @@ quote closure@(Closure _ recipe) = Closure closure (Quote recipe)
 named :: String -> Closure a -> Closure a
 named name (Closure value recipe) = Closure value (Named name recipe)
 
--- | The first name within it, or else the place of its first @static@ that is not this library's.
+-- | That of the function at its head. This library's own code has none.
 nameOf :: Closure a -> Maybe String
-nameOf (Closure _ whole) = asum ([Just name | Named name _ <- parts] ++ [place key | Static key <- parts])
+nameOf (Closure _ whole) = within whole
   where
-    parts = within whole
-    within recipe = recipe : case recipe of
-      Apply function argument -> within function ++ within argument
-      Quote inner -> within inner
-      _ -> []
-    place key = do
+    within (Named name _) = Just name
+    within (Apply function _) = within function
+    within (Static key) = do
       StaticPtrInfo _ source (line, column) <- staticPtrInfo <$> unsafePerformIO (unsafeLookupStaticPtr key)
       (source ++ ":" ++ show line ++ ":" ++ show column) <$ guard (not ("MPSystem." `isPrefixOf` source))
+    within _ = Nothing
+
+-- | For this library's code that runs the user's.
+namedAfter :: Closure b -> Closure a -> Closure a
+namedAfter users = maybe id named (nameOf users)
 
 literal :: ByteString -> Closure ByteString
 literal bytes = Closure bytes (Literal bytes)

@@ -59,9 +59,6 @@ instance Typeable a => Encodable (Distributed a) where definitions = defineHandl
 instance Sendable a => Sendable (Distributed a) where
   codec = static (\Codec -> Codec) `apply` codec @a
 
-everywhere :: Sendable a => Closure (IO a) -> IO [a]
-everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
-
 -- | Keeps what each PE's action gives under one new name.
 settle :: forall a. Sendable a => [Closure (IO a)] -> IO Ref
 settle actions = do

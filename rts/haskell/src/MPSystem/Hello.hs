@@ -3,20 +3,16 @@
 module MPSystem.Hello (checkBinaries) where
 
 import Control.Exception (throwIO)
-import Control.Monad (unless, when, (<=<))
+import Control.Monad (unless, when)
 import Data.Binary (encode)
-import qualified Data.ByteString.Char8 as Bytes
 import Data.ByteString.Lazy (ByteString, fromStrict)
 import qualified Data.IntSet as IntSet
 import Data.Maybe (isNothing)
 import GHC.Clock (getMonotonicTime)
-import GHC.Fingerprint (getFileHash)
-import GHC.IO.FD (fdFD)
-import GHC.IO.Handle.FD (handleToFd)
 import MPSystem.Backend
-import System.IO (IOMode (..), withBinaryFile)
-import System.IO.Unsafe (unsafeInterleaveIO)
-import System.Posix.Internals (fdStat)
+import MPSystem.File (readWhole)
+import MPSystem.Program
+import System.Posix (deviceID, fileID, getFileStatus)
 
 -- | Throws on the main PE if some worker runs another program. Says whether the job goes on.
 --
@@ -26,20 +22,17 @@ checkBinaries :: Backend -> IO Bool
 checkBinaries backend = do
   (pe, count) <- whoAmI backend
   file <- nameOfFile
-  hash <- unsafeInterleaveIO (encode <$> getFileHash executable)
-  let answer = probe backend >>= maybe (sleep backend >> answer) (fmap (fmap fromStrict) . receive backend)
+  let hash = fromStrict programHash
+      answer = probe backend >>= maybe (sleep backend >> answer) (fmap (fmap fromStrict) . receive backend)
   if pe == mainPe
     then True <$ (mapM_ (greet backend file) [2 .. count] >> hearFrom backend [file, hash] [2 .. count])
     else answer >>= maybe (pure False) (\mains -> True <$ greet backend (if mains == file then file else hash) mainPe)
 
-executable :: FilePath
-executable = "/proc/self/exe"
-
 nameOfFile :: IO ByteString
 nameOfFile = do
-  boot <- withBinaryFile "/proc/sys/kernel/random/boot_id" ReadMode Bytes.hGetLine
-  (_, device, inode) <- withBinaryFile executable ReadMode (fdStat . fdFD <=< handleToFd)
-  pure (encode (boot, toInteger device, toInteger inode))
+  boot <- readWhole "/proc/sys/kernel/random/boot_id"
+  file <- getFileStatus executable
+  pure (encode (boot, toInteger (deviceID file), toInteger (fileID file)))
 
 greet :: Backend -> ByteString -> Pe -> IO ()
 greet backend text pe = do

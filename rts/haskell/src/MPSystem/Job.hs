@@ -5,18 +5,20 @@ import Control.Concurrent
 import Control.Concurrent.STM (atomically, readTMVar)
 import Control.Exception
 import Control.Monad (unless, void, when)
+import Foreign (FunPtr, Ptr, peek, poke)
+import Foreign.C (CInt (..))
 import MPSystem.Backend
 import MPSystem.CommThread
+import MPSystem.Failure
 import MPSystem.Hello
 import MPSystem.Node
 import MPSystem.Port (deliver)
 import MPSystem.Process
+import MPSystem.Program
 import MPSystem.Ref (freeAllRefs)
 import MPSystem.Thread
-import System.Environment (getProgName)
 import System.Exit (ExitCode (..), exitSuccess, exitWith)
 import System.IO
-import System.IO.Error (catchIOError)
 import System.Mem.Weak (deRefWeak)
 import System.Timeout (timeout)
 
@@ -30,11 +32,11 @@ import System.Timeout (timeout)
 -- In GHCi the job has one PE. It ends as an ordinary action does, and may be run again.
 runJob :: IO () -> IO ()
 runJob program = mask_ $ do
-  interactive <- (== "<interactive>") <$> getProgName
+  interactive <- inGhci
   if interactive
     then runInGhci program
     else do
-      status <- takePart program `catch` \(JobError cause) -> 1 <$ complain cause
+      status <- exitingAtOnce (takePart program) `catch` \(JobError cause) -> 1 <$ complain cause
       if status == 0 then exitSuccess else exitWith (ExitFailure status)
 
 -- | On the local backend, since MPI cannot be started twice.
@@ -47,10 +49,25 @@ takePart :: IO () -> IO Int
 takePart program = do
   unless rtsSupportsBoundThreads (throwIO (JobError "link this program with -threaded"))
   (backend, node) <- joinJob Nothing
+  bufferByLine
   outcome <- try (checkBinaries backend >>= (`when` serve node program))
   -- Another PE's failure may yet abort the job, so the output goes first.
   flushed <- try (hIsOpen stdout >>= (`when` hFlush stdout))
   quit backend =<< either statusAfter (const (pure 0)) (outcome >> flushed)
+
+-- | A job may be ended by force, and what a PE has printed must be out by then.
+bufferByLine :: IO ()
+bufferByLine = hIsOpen stdout >>= (`when` (hGetBuffering stdout >>= change))
+  where
+    change mode = when (mode == BlockBuffering Nothing) (hSetBuffering stdout LineBuffering)
+
+-- | GHC's runtime gives up, as it does for lack of memory, by calling C's @exit@ with its own locks
+-- held. The destructor of the table of static pointers then waits for one of them for ever.
+exitingAtOnce :: IO a -> IO a
+exitingAtOnce = bracket (peek runtimesExit <* poke runtimesExit exitAtOnce) (poke runtimesExit) . const
+
+foreign import ccall "&exitFn" runtimesExit :: Ptr (FunPtr (CInt -> IO ()))
+foreign import ccall "&_exit" exitAtOnce :: FunPtr (CInt -> IO ())
 
 -- | Returns or throws when the job is to end. By then no other thread uses the backend.
 serve :: Node -> IO () -> IO ()
@@ -86,14 +103,6 @@ statusAfter exception
   -- GHC reads a negative code as death by that signal.
   | Just (ExitFailure code) <- fromException exception = pure (if code < 0 then 128 - code else code)
   | Just UserInterrupt <- fromException exception = pure 130
-  | otherwise = 1 <$ (complain . show =<< describe exception)
-
--- | Writes the line whole, so that PEs do not interleave, and in UTF-8, so that no locale can
--- refuse it.
-complain :: String -> IO ()
-complain message = (`catchIOError` const (pure ())) $ do
-  name <- getProgName
-  hSetEncoding stderr =<< mkTextEncoding "UTF-8//ROUNDTRIP"
-  hSetBuffering stderr (BlockBuffering Nothing)
-  hPutStrLn stderr (name ++ ": " ++ message)
-  hFlush stderr
+  | otherwise = describe exception >>= \(Failure cause) -> status <$ complain (show cause)
+  where
+    status = if fromException exception == Just HeapOverflow then 251 else 1

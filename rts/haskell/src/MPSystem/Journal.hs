@@ -1,30 +1,40 @@
-{-# LANGUAGE OverloadedStrings #-}
+{-# LANGUAGE MultiWayIf #-}
+{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE TypeApplications #-}
 
--- | The file in which a work pool records finished tasks. docs/journal.md gives its format, which
--- every later release must read.
-module MPSystem.Journal (Journal (..), JournalError (..), withJournal) where
+-- | The file in which a work pool records finished tasks: whose it is, and how it is kept safe.
+module MPSystem.Journal (Journal (..), JournalError (..), withJournal, readJournal) where
 
+import Control.Concurrent (newEmptyMVar, takeMVar, threadDelay, tryPutMVar)
+import Control.Concurrent.Async (poll, withAsync)
 import Control.Exception
-import Control.Monad (unless, when)
-import qualified Crypto.Hash.SHA1 as SHA1
-import Data.Binary (decode, encode)
-import Data.ByteString.Lazy (ByteString)
+import Control.Monad (forM_, forever, join, unless, void, when)
+import Data.Binary (decode)
+import Data.ByteString (ByteString)
+import qualified Data.ByteString as Bytes
 import qualified Data.ByteString.Lazy as Lazy
-import Data.IORef (newIORef, readIORef, writeIORef)
+import Data.Char (toLower)
 import Data.IntMap.Strict (IntMap)
 import qualified Data.IntMap.Strict as IntMap
-import Data.Maybe (isJust)
+import Data.List (intercalate, (\\))
+import qualified Data.Map.Strict as Map
+import Data.Maybe (catMaybes)
+import Data.Proxy (Proxy (..))
+import qualified Data.Vector as Vector
+import Data.Void (absurd)
 import Data.Word (Word32)
-import Foreign.C (CInt (..), throwErrnoIfMinus1Retry_)
-import GHC.Clock (getMonotonicTime)
-import GHC.IO.FD (fdFD)
-import GHC.IO.Handle.FD (handleToFd)
-import GHC.IO.Handle.Lock (LockMode (..), hTryLock)
-import System.IO
-import System.IO.Error (isAlreadyInUseError)
+import MPSystem.Closure (Argument (..))
+import MPSystem.Encoding (holdsHandle)
+import MPSystem.File
+import MPSystem.Journal.Format
+import qualified MPSystem.Journal.Format1 as Format1
+import MPSystem.Program
+import MPSystem.Sendable
+import System.Environment (lookupEnv)
+import System.Posix (deviceID, fileID, fileMode, getFdStatus, getFileStatus, rename, setFdMode, setFdSize)
 
--- | A job is known by this name, the arguments of its closure and its tasks. Its code is not part
--- of that, so a program may be rebuilt between runs: change the name when the results would change.
+-- | A job is known by this name, the arguments of its closure, and the types of its tasks and
+-- results. Its list of tasks may change between runs.
 data Journal = Journal {journalPath :: FilePath, journalName :: String}
 
 -- | The path, and why the file was refused. It has not been changed.
@@ -35,89 +45,161 @@ instance Show JournalError where
 
 instance Exception JournalError
 
-magic :: ByteString
-magic = "\x89MPSYSTEM JOURNAL\r\n\0"
+refuse :: FilePath -> String -> IO a
+refuse path = throwIO . JournalError path
 
-version :: Word32
-version = 1
+data Found = NoResults | OfFormat1 | OfFormat2 Contents
 
-sealed :: ByteString -> ByteString
-sealed bytes = bytes <> Lazy.take 8 (Lazy.fromStrict (SHA1.hashlazy bytes))
-
-unsealed :: ByteString -> Maybe ByteString
-unsealed whole = if sealed bytes == whole then Just bytes else Nothing
+-- | A file that is empty, or whose first write was torn, has no results.
+recognise :: FilePath -> ByteString -> IO Found
+recognise path file
+  | file `Bytes.isPrefixOf` magic = pure NoResults
+  | not (magic `Bytes.isPrefixOf` file) = refuse path "this file is not a journal"
+  | Bytes.length file < 32 = pure NoResults
+  | format > 2 = refuse path ("this journal has format " ++ show format ++ ", and needs a later release")
+  | format == 1 = pure (if Bytes.length file < Format1.headerSize then NoResults else OfFormat1)
+  | otherwise = maybe (refuse path "this journal's header is damaged") (pure . OfFormat2) (parse file)
   where
-    bytes = Lazy.take (Lazy.length whole - 8) whole
+    format = decode (Lazy.fromStrict (Bytes.drop (Bytes.length magic) file)) :: Word32
 
--- | Gives the action the results that are recorded, by task, and a way to record more. The job is
--- made of the given parts and has this many tasks.
+-- | Those of the tasks that the journal has results for, with the results. It changes nothing, so it
+-- may be called while a run is writing, from any program that has the same types, and outside a job.
+readJournal :: forall a b. (Sendable a, Sendable b) => FilePath -> [a] -> IO [(a, b)]
+readJournal path tasks = do
+  file <- readWhole path
+  found <- recognise path file
+  results <- case found of
+    NoResults -> pure mempty
+    OfFormat1 -> either (refuse path) pure (Format1.results file)
+    OfFormat2 contents -> do
+      checkTypes path (recordedJob contents) (typeOf (Proxy @a)) (typeOf (Proxy @b))
+      resultsFor path (keysOf tasks) contents
+  pure [(task, result) | (index, task) <- zip [0 ..] tasks, Just result <- [IntMap.lookup index results]]
+
+-- | Gives the action the results that are recorded, by their tasks' places in the list, and a way to
+-- record another from its bytes.
 withJournal ::
-  Journal -> [ByteString] -> Int -> (ByteString -> Maybe b) -> (IntMap b -> (Int -> ByteString -> IO ()) -> IO a) -> IO a
-withJournal (Journal path name) parts count parse use = bracket open hClose $ \file -> do
-  locked <- hTryLock file ExclusiveLock
-  unless locked inUse
-  size <- hFileSize file
-  start <- Lazy.hGet file (fromIntegral (Lazy.length header))
-  (end, results) <-
-    if start == header
-      then readRecords refuse count parse file size
-      else (0, mempty) <$ mapM_ refuse (faultIn start)
-  when (end < size) (hSetFileSize file end)
-  hSeek file AbsoluteSeek end
-  when (end == 0) (Lazy.hPut file header >> hFlush file)
-  lastSync <- newIORef =<< getMonotonicTime
-  -- A write outlasts a kill. Only a crash of the host needs the disk, which is slow.
-  let record index bytes = do
-        Lazy.hPut file (sealed (encode (index :: Int, Lazy.length bytes)) <> sealed bytes) >> hFlush file
-        now <- getMonotonicTime
-        due <- (< now - 1) <$> readIORef lastSync
-        when due (writeIORef lastSync now >> synchronise file)
-  use results record <* synchronise file
+  forall a b r.
+  (Sendable a, Sendable b) =>
+  Journal ->
+  [Argument] ->
+  [a] ->
+  (IntMap b -> (Int -> Lazy.ByteString -> IO ()) -> IO r) ->
+  IO r
+withJournal (Journal path name) given tasks use = do
+  when (holdsHandle (definitions (Proxy @b) mempty)) . refuse path $
+    "results of type " ++ typeName (resultType job) ++ " hold a handle or a closure, which a later run cannot use"
+  open
   where
-    refuse :: String -> IO x
-    refuse = throwIO . JournalError path
-    inUse :: IO x
-    inUse = refuse "this journal is in use by another run"
-    open = catchJust (\e -> if isAlreadyInUseError e then Just () else Nothing) (openBinaryFile path ReadWriteMode) (const inUse)
+    job = Job name (digest (map inFormat2 given)) (typeOf (Proxy @a)) (typeOf (Proxy @b))
+    front = header job
+    keys = Vector.fromList (keysOf tasks)
+    programRecord = record front programKey programHash
 
-    job = Lazy.fromStrict (SHA1.hashlazy (foldMap encode (encode name : parts)))
-    header = sealed (magic <> encode version <> encode count <> job)
-    faultIn start
-      | start `Lazy.isPrefixOf` header = Nothing -- new, or its first write was torn
-      | not (magic `Lazy.isPrefixOf` start) = Just "this file is not a journal"
-      | Lazy.length its == 4 && decode its > version =
-        Just ("this journal has format " ++ show (decode its :: Word32) ++ ", and needs a later release")
-      | Lazy.length start == Lazy.length header && isJust (unsealed start) = Just "this is the journal of another job"
-      | otherwise = Just "this journal's header is damaged, or is another job's and incomplete"
-      where
-        its = Lazy.take 4 (Lazy.drop (Lazy.length magic) start)
+    -- A step that has changed the file, or found it replaced, leaves the rest to the next.
+    open = withAppending path step >>= maybe open pure
+    step file = do
+      lock <- tryLock file
+      when (lock == HeldByAnother) (refuse path "this journal is in use by another run")
+      current <- isAt path file
+      bytes <- readRest file
+      let beginning = Bytes.take (Bytes.length front) bytes
+          torn = Bytes.length bytes <= Bytes.length front && beginning /= front && fst (Bytes.spanEnd (== 0) bytes) `Bytes.isPrefixOf` front
+      found <- if torn then pure NoResults else recognise path bytes
+      case found of
+        _ | not current -> pure Nothing
+        NoResults -> Nothing <$ (setFdSize file 0 >> append file front >> synchronise file >> synchroniseName file)
+        OfFormat1 -> Nothing <$ migrate file bytes
+        OfFormat2 contents -> Just <$> resume file (lock == Held && end contents < Bytes.length bytes) contents
 
--- | Gives the end of the last good record, and the results.
-readRecords :: (String -> IO ()) -> Int -> (ByteString -> Maybe b) -> Handle -> Integer -> IO (Integer, IntMap b)
-readRecords refuse count parse file size = go mempty
+    migrate file bytes = do
+      ours <- either (refuse path) pure (Format1.isOfJob name given tasks bytes)
+      unless ours (refuse path "this is the journal of another job")
+      results <- either (refuse path) pure (Format1.results @b bytes)
+      let converted (index, result) = record front (keys Vector.! index) (Lazy.toStrict (encodeValue result))
+      replace file (front : programRecord : map converted (IntMap.toList results))
+      complain $
+        path ++ ": converted from format 1, which did not record the program or the type of the results. "
+          ++ ("Its " ++ show (IntMap.size results) ++ " results are taken to hold")
+
+    -- Without a lock, what looks like a torn record may be another run's write.
+    resume file cutsTail contents = do
+      checkJob path job (recordedJob contents)
+      results <- resultsFor path (Vector.toList keys) contents
+      sameProgram <- checkProgram path contents
+      when (damaged contents > 0) . complain $
+        path ++ ": " ++ show (damaged contents) ++ " bytes are damaged; any results in them are worked out again"
+      when cutsTail (setFdSize file (fromIntegral (end contents)))
+      unless sameProgram (append file programRecord)
+      keepingSafe file $ \write -> use results (\index -> write . record front (keys Vector.! index) . Lazy.toStrict)
+
+checkJob :: FilePath -> Job -> Job -> IO ()
+checkJob path own recorded = do
+  when (jobName recorded /= jobName own) . refuse path $
+    "this is the journal of another job, named " ++ show (jobName recorded)
+  checkTypes path recorded (taskType own) (resultType own)
+  when (hashOfArguments recorded /= hashOfArguments own) . refuse path $
+    "this is the journal of another job: its closure had other arguments"
+
+checkTypes :: FilePath -> Job -> Type -> Type -> IO ()
+checkTypes path recorded task result =
+  forM_ [("results", resultType recorded, result), ("tasks", taskType recorded, task)] $ \(what, its, own) ->
+    when (its /= own) . refuse path $
+      "this journal's " ++ what ++ " are of type " ++ describe its own ++ ", but this program's are of type " ++ describe own its
   where
-    go results = do
-      start <- hTell file
-      let stop = pure (start, results)
-          damaged cause = refuse (cause ++ " at byte " ++ show start ++ "; cut the file there to keep the records before it") >> stop
-          -- After a crash of the host, what had not reached the disk may read as zeros.
-          badChecksum = restIsZeros >>= \torn -> if torn then stop else damaged "this journal is damaged"
-      heading <- Lazy.hGet file 24
-      case decode <$> unsealed heading of
-        _ | Lazy.length heading < 24 -> stop
-        Nothing -> badChecksum
-        Just (index, bytes)
-          | start + 24 + toInteger bytes + 8 > size -> stop
-          | bytes < 0 || index < 0 || index >= count -> damaged "this journal has no task of this job"
-          | otherwise ->
-            Lazy.hGet file (bytes + 8) >>= \body -> case parse <$> unsealed body of
-              Nothing -> badChecksum
-              Just Nothing -> damaged "this journal has a result of another type"
-              Just (Just result) -> go $! IntMap.insert index result results
-    restIsZeros = Lazy.hGet file 65536 >>= \rest ->
-      if Lazy.null rest || Lazy.any (/= 0) rest then pure (Lazy.null rest) else restIsZeros
+    describe its other
+      | typeName its /= typeName other = typeName its
+      | otherwise = typeName its ++ " (where " ++ intercalate "; " (typeParts its \\ typeParts other) ++ ")"
 
-synchronise :: Handle -> IO ()
-synchronise file = handleToFd file >>= throwErrnoIfMinus1Retry_ "fdatasync" . cSync . fdFD
+-- | Says whether the journal names this program already. In GHCi, the code may change unseen.
+checkProgram :: FilePath -> Contents -> IO Bool
+checkProgram path contents = do
+  interactive <- inGhci
+  trusted <- maybe False ((`elem` ["1", "on", "yes", "true"]) . map toLower . concat . words) <$> lookupEnv variable
+  let same = Map.lookup programKey (records contents) == Just programHash
+      count = Map.size (Map.delete programKey (records contents))
+  if
+      | (same && not interactive) || count == 0 || trusted -> pure same
+      | otherwise ->
+        refuse path $
+          (if interactive then "in GHCi the code may have changed" else "the program has changed")
+            ++ (" since this journal's " ++ show count ++ " results were recorded. If they still hold, run once with ")
+            ++ (variable ++ "=1. If not, remove the journal")
+  where
+    variable = "MPSYSTEM_TRUST_JOURNAL"
 
-foreign import ccall safe "fdatasync" cSync :: CInt -> IO CInt
+resultsFor :: Sendable b => FilePath -> [Key] -> Contents -> IO (IntMap b)
+resultsFor path keys contents = IntMap.fromDistinctAscList . catMaybes <$> mapM result (zip [0 ..] keys)
+  where
+    result (index, key) = case decodeWhole getValue <$> Map.lookup key (records contents) of
+      Just Nothing -> refuse path "this journal has a result that its type's Binary instance no longer reads"
+      found -> pure ((,) index <$> join found)
+
+isAt :: FilePath -> Fd -> IO Bool
+isAt path file = (\one other -> identity one == identity other) <$> getFileStatus path <*> getFdStatus file
+  where
+    identity status = (deviceID status, fileID status)
+
+-- | At every moment, the name leads to all of the old file or all of the new one.
+replace :: Fd -> [ByteString] -> IO ()
+replace old pieces = do
+  path <- nameOfOpen old
+  let draft = path ++ ".converting"
+  withAppending draft $ \new -> do
+    setFdSize new 0
+    setFdMode new . fileMode =<< getFdStatus old
+    mapM_ (append new) pieces
+    synchronise new
+    rename draft path
+    synchroniseName new
+
+-- | Gives the action a way to append. A write outlasts a kill at once. Only a crash of the host needs
+-- the disk, which is slow, so another thread sees to that, at most once a second.
+keepingSafe :: Fd -> ((ByteString -> IO ()) -> IO a) -> IO a
+keepingSafe file action = do
+  written <- newEmptyMVar
+  let keepUp = forever (takeMVar written >> synchronise file >> threadDelay 1000000)
+      write bytes = append file bytes >> void (tryPutMVar written ())
+  withAsync keepUp (\keeper -> action (\bytes -> rethrow keeper >> write bytes)) `finally` synchronise file
+  where
+    rethrow keeper = poll keeper >>= mapM_ (either throwIO absurd)

@@ -1,12 +1,13 @@
+{-# LANGUAGE LambdaCase #-}
 {-# LANGUAGE StaticPointers #-}
 
 -- | Bytes that one PE produces as another reads them. Each pipe has credits of its own, so a reader
 -- that stops holds up nothing but its own writer.
-module MPSystem.Pipe (offerBytes, drawBytes) where
+module MPSystem.Pipe (offerBytes, drawBytes, withdrawBytes) where
 
 import Control.Concurrent
 import Control.Concurrent.STM
-import Control.Exception (bracket, finally, mask_, throwIO)
+import Control.Exception (bracket, finally, mask_, throwIO, uninterruptibleMask_)
 import Control.Monad (forM_, forever, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString (ByteString)
@@ -17,6 +18,7 @@ import Data.ByteString.Internal (fromForeignPtr, mallocByteString)
 import Data.IORef
 import Foreign (plusPtr, withForeignPtr)
 import MPSystem.Backend (JobError (..))
+import MPSystem.Failure
 import MPSystem.Node (awaitJob)
 import MPSystem.Port
 import MPSystem.Process
@@ -29,7 +31,7 @@ import System.IO.Unsafe (unsafeInterleaveIO)
 type Credit = Maybe Int
 
 -- | From writer to reader.
-data Piece = Piece ByteString | End | Failed RemoteException
+data Piece = Piece ByteString | End | Failed Failure
 
 instance Binary Piece where
   put (Piece bytes) = putWord8 0 <> put bytes
@@ -48,10 +50,33 @@ bufferSize = 32 * 1024
 window :: Int
 window = 8 * bufferSize
 
+-- | What the writer's PE keeps under the pipe's name, until it is over.
+data Source = Source {stage :: MVar Stage, finish :: IO (), finished :: MVar ()}
+
+data Stage = Offered Builder | Writing ThreadId | Withdrawn
+
 -- | Nothing runs until 'drawBytes'. What comes before a 'Data.ByteString.Builder.Extra.flush'
--- reaches the reader even if the builder then blocks.
-offerBytes :: Builder -> IO Ref
-offerBytes = newRef
+-- reaches the reader even if the builder then blocks. The action runs once, however the pipe ends.
+offerBytes :: IO () -> Builder -> IO Ref
+offerBytes afterwards builder = do
+  ref <- freshRef
+  over <- newEmptyMVar
+  state <- newMVar (Offered builder)
+  ref <$ setRef ref (Source state (afterwards `finally` (freeRef ref >> putMVar over ())) over)
+
+-- | Returns once the writer has stopped, or can no longer start.
+withdrawBytes :: Ref -> IO ()
+withdrawBytes ref = await =<< spawnIOAt (home ref) (static stopWriter <@> ref)
+
+stopWriter :: Ref -> IO ()
+stopWriter ref = lookupRef ref >>= mapM_ stop
+  where
+    stop source = do
+      swapMVar (stage source) Withdrawn >>= \case
+        Offered _ -> finish source
+        Writing thread -> stopProcess thread
+        Withdrawn -> pure ()
+      readMVar (finished source)
 
 -- | The bytes, lazily.
 drawBytes :: Ref -> IO [ByteString]
@@ -70,7 +95,7 @@ drawBytes source = mask_ $ do
   let rest = unsafeInterleaveIO (awaitJob (readTQueue inbox) >>= unpack)
       unpack (Piece bytes) = repay (Bytes.length bytes) >> (bytes :) <$> rest
       unpack End = pure []
-      unpack (Failed failure) = throwIO failure
+      unpack (Failed (Failure cause)) = throwIO cause
       repay size = do
         total <- (size +) <$> readIORef owed
         writeIORef owed $! if total < bufferSize then total else 0
@@ -78,16 +103,21 @@ drawBytes source = mask_ $ do
   rest
 
 startWriter :: Ref -> Ref -> IO Ref
-startWriter source readerRef = do
-  builder <- takeRef source >>= maybe (throwIO (JobError "this stream is already consumed")) pure
+startWriter ref readerRef = do
+  let consumed = throwIO (JobError "this stream is already consumed")
+      reader = Port readerRef
+  source <- lookupRef ref >>= maybe consumed pure
   credit <- newTVarIO window
-  let reader = Port readerRef
-  thread <- forkProcess . passingOnSuccess . reportingTo (post reader . Failed) $ do
-    pump (post reader . Piece) credit builder
-    post reader End
+  name <- freshRef
+  let write builder = forkNamed name $ \unmask -> passingOnSuccess . reportingTo (postAsIs reader . Failed) $ do
+        unmask (pump (post reader . Piece) credit builder) `finally` uninterruptibleMask_ (finish source)
+        post reader End
+  modifyMVarMasked_ (stage source) $ \case
+    Offered builder -> Writing <$> write builder
+    _ -> consumed
   control <- freshRef
   let obey (Just size) = atomically (modifyTVar' credit (+ size))
-      obey Nothing = freeRef control >> stopProcess thread
+      obey Nothing = freeRef control >> void (forkIO (stopWriter ref))
   control <$ listen (Port control) obey
 
 -- | Runs the builder into buffers. A full buffer leaves at once. Part of one leaves when a second

@@ -1,20 +1,23 @@
 -- | One-way typed messages: all that travels between PEs is a value posted to a port.
-module MPSystem.Port (Port (..), openPort, openPortOnce, listen, closePort, post, deliver) where
+module MPSystem.Port (Port (..), openPort, openPortOnce, listen, closePort, post, postAsIs, deliver) where
 
 import Control.Exception (mask_, throwIO)
 import Control.Monad (unless)
 import Data.Binary (Binary (..), decode)
 import Data.Binary.Get (getRemainingLazyByteString, runGet)
 import qualified Data.ByteString.Lazy as Lazy
+import GHC.Exts (Any)
 import MPSystem.Backend
 import MPSystem.CommThread
 import MPSystem.Node
 import MPSystem.Ref
 import MPSystem.Sendable (serialise)
+import Unsafe.Coerce (unsafeCoerce)
 
 newtype Port a = Port Ref
 
-newtype Handler = Handler (Lazy.ByteString -> IO ())
+-- | For a message's bytes, and for the message itself.
+data Handler = Handler (Lazy.ByteString -> IO ()) (Any -> IO ())
 
 -- | A handler runs in the communication thread, or in the poster's if that is on the same PE. It must
 -- not wait, and it should leave decoding a user's value to the thread that wants it.
@@ -30,7 +33,7 @@ openPortOnce handle = do
   port <$ listen port (\message -> closePort port >> handle message)
 
 listen :: Binary a => Port a -> (a -> IO ()) -> IO ()
-listen (Port ref) handle = setRef ref (Handler (handle . decode))
+listen (Port ref) handle = setRef ref (Handler (handle . decode) (handle . unsafeCoerce))
 
 -- | Later messages are dropped.
 closePort :: Port a -> IO ()
@@ -49,7 +52,16 @@ post (Port ref) value = do
   where
     limit = 1024 * 1024 * 1024
 
+-- | As 'post', but on its own PE the handler gets this very value, unevaluated. The port must have
+-- been opened for this type.
+postAsIs :: Binary a => Port a -> a -> IO ()
+postAsIs port@(Port ref) value = do
+  here <- thisPe
+  if home ref == here
+    then mask_ (lookupRef ref >>= mapM_ (\(Handler _ handle) -> handle (unsafeCoerce value)))
+    else post port value
+
 deliver :: Lazy.ByteString -> IO ()
-deliver letter = lookupRef ref >>= mapM_ (\(Handler handle) -> handle body)
+deliver letter = lookupRef ref >>= mapM_ (\(Handler handle _) -> handle body)
   where
     (ref, body) = runGet ((,) <$> get <*> getRemainingLazyByteString) letter

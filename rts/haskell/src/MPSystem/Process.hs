@@ -18,6 +18,9 @@ module MPSystem.Process
     pollSTM,
     cancelAll,
     runOnEach,
+    runAt,
+    everywhere,
+    inSpan,
     serveProcesses,
     passingOnSuccess,
   )
@@ -34,6 +37,7 @@ import Data.Maybe (isJust, isNothing)
 import GHC.Exts (Any)
 import MPSystem.Backend (JobError (..), Pe, mainPe)
 import MPSystem.Closure
+import MPSystem.Failure
 import MPSystem.Node
 import MPSystem.Port
 import MPSystem.Ref
@@ -44,7 +48,7 @@ import System.Exit (ExitCode (..), exitSuccess)
 -- | The result of a process that may still be running. It stays on the PE that spawned it.
 data Future a = Future {place :: Pe, identity :: Ref, outcome :: TVar (Maybe (Outcome a))}
 
-data Outcome a = Returned a | Failed RemoteException | Cancelled
+data Outcome a = Returned a | Failed Failure | Cancelled
 
 -- | The value is decoded when it is wanted, so this must be all of a message.
 instance Sendable a => Binary (Outcome a) where
@@ -86,18 +90,21 @@ serveProcesses = thisPe >>= \pe -> listen (orderPort pe) obey
   where
     obey (Request InThread reply result action) =
       void $ forkNamed reply $ \unmask ->
-        passingOnSuccess (answer (unclosure result) reply unmask (unclosure action))
-    obey (Request AtOnce reply result action) = answer (unclosure result) reply id (unclosure action)
-    obey (Fork action) = void (forkProcess (passingOnSuccess (unclosure action)))
+        passingOnSuccess (answer (unclosure result) reply unmask (nameOf action) (unclosure action))
+    obey (Request AtOnce reply result action) = answer (unclosure result) reply id Nothing (unclosure action)
+    obey (Fork action) = void (forkProcess (passingOnSuccess (inSpan (nameOf action) (unclosure action))))
     obey (Cancel reply) = interrupt reply AsyncCancelled
 
 -- | If it is cancelled just after it has answered, the second answer finds the port closed.
-answer :: forall a. Codec a -> Ref -> (IO () -> IO ()) -> IO a -> IO ()
-answer Codec reply unmask action =
-  reportingTo (post port . Failed) . handle (\AsyncCancelled -> post port Cancelled) $
-    unmask (action >>= post port . Returned)
+answer :: forall a. Codec a -> Ref -> (IO () -> IO ()) -> Maybe String -> IO a -> IO ()
+answer Codec reply unmask name action =
+  reportingTo (postAsIs port . Failed) . handle (\AsyncCancelled -> post port Cancelled) $
+    unmask (inSpan name (action >>= post port . Returned))
   where
     port = Port reply :: Port (Outcome a)
+
+inSpan :: Maybe String -> IO a -> IO a
+inSpan _ = id
 
 -- | A worker that quits with 0 only leaves the job; ending it well is up to the main PE.
 passingOnSuccess :: IO () -> IO ()
@@ -118,7 +125,7 @@ spawn closure = nextPe >>= (`spawnAt` closure)
 
 -- | Evaluates a closure fully on the given PE.
 spawnAt :: Sendable a => Pe -> Closure a -> IO (Future a)
-spawnAt pe closure = spawnIOAt pe (static pure `apply` closure)
+spawnAt pe closure = spawnIOAt pe (namedAfter closure (static pure `apply` closure))
 
 -- | As 'spawn', for an action.
 spawnIO :: Sendable a => Closure (IO a) -> IO (Future a)
@@ -126,17 +133,17 @@ spawnIO action = nextPe >>= (`spawnIOAt` action)
 
 -- | As 'spawnAt', for an action.
 spawnIOAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
-spawnIOAt = request InThread
+spawnIOAt = request (const (pure ())) InThread
 
 -- | As 'spawnIOAt', for a brief action that never waits. It gets no thread of its own, so it does
 -- not queue behind the threads that compute there.
 askAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
-askAt = request AtOnce
+askAt = request (const (pure ())) AtOnce
 
-request :: Sendable a => Urgency -> Pe -> Closure (IO a) -> IO (Future a)
-request urgency pe action = do
+request :: Sendable a => (Outcome a -> STM ()) -> Urgency -> Pe -> Closure (IO a) -> IO (Future a)
+request onEnd urgency pe action = do
   result <- newTVarIO Nothing
-  bracketOnError (openPortOnce (atomically . writeTVar result . Just)) closePort $ \(Port reply) ->
+  bracketOnError (openPortOnce (\end -> atomically (writeTVar result (Just end) >> onEnd end))) closePort $ \(Port reply) ->
     Future pe reply result <$ order pe (Request urgency reply codec action)
 
 -- | Starts an action that nobody will wait for. An exception that escapes from it ends the job.
@@ -154,11 +161,12 @@ waitCatch future = awaitJob (pollSTM future >>= maybe retry pure)
 
 -- | As 'MPSystem.Control.poll', in a transaction.
 pollSTM :: Future a -> STM (Maybe (Either SomeException a))
-pollSTM future = fmap result <$> readTVar (outcome future)
-  where
-    result (Returned value) = Right value
-    result (Failed failure) = Left (toException failure)
-    result Cancelled = Left (toException AsyncCancelled)
+pollSTM future = fmap resultOf <$> readTVar (outcome future)
+
+resultOf :: Outcome a -> Either SomeException a
+resultOf (Returned value) = Right value
+resultOf (Failed (Failure cause)) = Left cause
+resultOf Cancelled = Left (toException AsyncCancelled)
 
 -- | Returns once they have all ended, or the job is ending and they may never say so.
 cancelAll :: [Future a] -> IO ()
@@ -174,17 +182,21 @@ cancelAll futures = do
 runOnEach :: Sendable a => [(Pe, Closure (IO a))] -> IO [a]
 runOnEach actions = mask $ \restore -> do
   here <- thisPe
-  let start started [] = restore (awaitAll (map snd (sortOn fst started))) `onException` undo started
+  ends <- newTQueueIO
+  let awaitAll futures = do
+        forM_ futures (const (atomically (readTQueue ends) >>= either throwIO (const (pure ())) . resultOf))
+        mapM await futures
+      start started [] = restore (awaitAll (map snd (sortOn fst started))) `onException` undo started
       start started ((index, (pe, action)) : rest) = do
-        future <- spawnIOAt pe action `onException` undo started
+        future <- request (writeTQueue ends) InThread pe action `onException` undo started
         start ((index, future) : started) rest
       undo = cancelAll . map snd
   -- This PE comes last, since once it computes it sends nothing for a time slice.
   start [] (sortOn ((== here) . fst . snd) (zip [0 :: Int ..] actions))
-  where
-    awaitAll futures = do
-      atomically $ do
-        results <- mapM pollSTM futures
-        sequence_ [throwSTM failure | Just (Left failure) <- results]
-        check (all isJust results)
-      mapM await futures
+
+-- | As 'runOnEach', for one.
+runAt :: Sendable a => Pe -> Closure (IO a) -> IO a
+runAt pe action = bracketOnError (spawnIOAt pe action) (cancelAll . pure) await
+
+everywhere :: Sendable a => Closure (IO a) -> IO [a]
+everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]

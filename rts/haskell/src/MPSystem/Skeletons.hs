@@ -3,18 +3,23 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | Common patterns of parallel work. They also show how to write your own.
-module MPSystem.Skeletons (parMap, workPool, mapReduce, mapReduceNoting, divideAndConquer, pipeline, ring) where
+module MPSystem.Skeletons
+  (parMap, parMapIO, workPool, workPoolIO, mapReduce, mapReduceIO, mapReduceNoting, divideAndConquer, pipeline, ring)
+where
 
-import Control.Concurrent (newEmptyMVar, putMVar, takeMVar)
-import Control.Exception (evaluate)
-import Control.Monad (foldM, forM, zipWithM, (<=<))
-import Data.List (sortOn, transpose, unfoldr, zip4)
+import Control.Concurrent (newEmptyMVar, putMVar, takeMVar, threadDelay)
+import Control.Concurrent.Async (race)
+import Control.Exception (bracket, bracketOnError, evaluate, onException)
+import Control.Monad (forM, forever, replicateM, (<=<))
+import Data.List (sortOn, transpose, unfoldr, zip5)
 import qualified Data.List as List
+import Data.Maybe (catMaybes)
+import Data.Void (Void)
 import MPSystem.Channel
 import MPSystem.Closure
 import MPSystem.Farm
-import MPSystem.Node (allPes, thisPe)
-import MPSystem.Process (await, spawnAt, spawnIO, spawnIOAt)
+import MPSystem.Node (allPes, nextPe, thisPe)
+import MPSystem.Process (runOnEach)
 import MPSystem.Sendable
 import MPSystem.Stream
 import System.IO.Unsafe (unsafeInterleaveIO)
@@ -22,12 +27,17 @@ import System.IO.Unsafe (unsafeInterleaveIO)
 -- | 'map', with the elements dealt to the PEs like cards, one message each way for each PE. For
 -- tasks of any size whose costs are alike or change slowly along the list.
 parMap :: (Sendable a, Sendable b) => Closure (a -> b) -> [a] -> IO [b]
-parMap function inputs = do
+parMap function = deal (namedAfter function (static (\each -> pure . map each) `apply` function))
+
+-- | As 'parMap', for an action. Each PE runs its share in order.
+parMapIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> [a] -> IO [b]
+parMapIO action = deal (namedAfter action (static mapM `apply` action))
+
+deal :: (Sendable a, Sendable b) => Closure ([a] -> IO [b]) -> [a] -> IO [b]
+deal play inputs = do
   pes <- allPes
   let rounds = takeWhile (not . null) (unfoldr (Just . splitAt (length pes)) inputs)
-      hands = transpose (toAndFro rounds)
-  futures <- zipWithM (\pe hand -> spawnAt pe (static map `apply` function <@> hand)) pes hands
-  concat . toAndFro . transpose <$> mapM await futures
+  concat . toAndFro . transpose <$> runOnEach (zip pes (map (play <@>) (transpose (toAndFro rounds))))
 
 -- | Turns every other round about, so that no PE always gets the dearer task of a round, or all the
 -- odd-numbered ones.
@@ -36,38 +46,37 @@ toAndFro = zipWith ($) (cycle [id, reverse])
 
 -- | 'map', where each PE asks for another task when it has finished one. For uneven tasks of some
 -- milliseconds or more.
-workPool :: forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> [a] -> IO [b]
-workPool function tasks =
-  map snd . sortOn fst . concat
-    <$> foldOnEveryPe (static record `apply` codec @b `apply` function) [] (zip [0 ..] tasks)
+workPool :: (Sendable a, Sendable b) => Closure (a -> b) -> [a] -> IO [b]
+workPool = workPoolIO . inIO
 
-record :: Codec b -> (a -> b) -> [(Int, b)] -> (Int, a) -> IO [(Int, b)]
-record Codec function done (index, task) = (\result -> pure ((index, result) : done)) $!! function task
+-- | As 'workPool', for an action.
+workPoolIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> [a] -> IO [b]
+workPoolIO action tasks =
+  map snd . sortOn fst . concat <$> foldOnEveryPe (static record `apply` asTask action) [] (zip [0 ..] tasks)
+
+record :: (a -> IO b) -> [(Int, b)] -> (Int, a) -> IO [(Int, b)]
+record action done (index, task) = (\result -> (index, result) : done) <$> action task
 
 -- | @mapReduce function combine identity@ maps as 'workPool' does, and each PE combines its own
 -- results, so @combine@ must be associative and commutative. The list is read lazily and may be far
 -- larger than memory. As with 'foldl'', @combine@ should be strict.
-mapReduce ::
-  forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Closure (b -> b -> b) -> b -> [a] -> IO b
-mapReduce = mapReduceNoting (static (pure ()))
+mapReduce :: (Sendable a, Sendable b) => Closure (a -> b) -> Closure (b -> b -> b) -> b -> [a] -> IO b
+mapReduce = mapReduceIO . inIO
 
--- | Runs the action after each task, where that ran.
+-- | As 'mapReduce', for an action.
+mapReduceIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> Closure (b -> b -> b) -> b -> [a] -> IO b
+mapReduceIO = mapReduceNoting (static (pure ()))
+
+-- | Runs the first action after each task, where that ran.
 mapReduceNoting ::
-  forall a b.
-  (Sendable a, Sendable b) =>
-  Closure (IO ()) ->
-  Closure (a -> b) ->
-  Closure (b -> b -> b) ->
-  b ->
-  [a] ->
-  IO b
-mapReduceNoting note function combine identity inputs =
+  (Sendable a, Sendable b) => Closure (IO ()) -> Closure (a -> IO b) -> Closure (b -> b -> b) -> b -> [a] -> IO b
+mapReduceNoting note action combine identity inputs =
   evaluate . List.foldl' (unclosure combine) identity =<< foldOnEveryPe step identity inputs
   where
-    step = static accumulate `apply` codec @b `apply` note `apply` function `apply` combine
+    step = static accumulate `apply` note `apply` asTask action `apply` combine
 
-accumulate :: Codec b -> IO () -> (a -> b) -> (b -> b -> b) -> b -> a -> IO b
-accumulate Codec note function combine total input = evaluate (combine total $!! function input) <* note
+accumulate :: IO () -> (a -> IO b) -> (b -> b -> b) -> b -> a -> IO b
+accumulate note action combine total input = (evaluate . combine total =<< action input) <* note
 
 -- | @divideAndConquer depth divide combine@ solves a problem that @divide@ either answers ('Left')
 -- or splits ('Right'). Parts are spawned round-robin down to @depth@ levels, and solved in place
@@ -85,12 +94,13 @@ divideAndConquer depth divide combine problem = case unclosure divide problem of
   Right parts -> evaluate . unclosure combine problem =<< solveAll parts
   where
     solveAll
-      | depth > 0 = mapM await <=< mapM (spawnIO . (deeper <@>))
+      | depth > 0 = runOnEach <=< mapM (\part -> (\pe -> (pe, deeper <@> part)) <$> nextPe)
       | otherwise = pure . map solveHere
     solveHere part = either id (unclosure combine part . map solveHere) (unclosure divide part)
     deeper =
-      static (\Codec Codec -> divideAndConquer) `apply` codec @a `apply` codec @b
-        <@> (depth - 1) `apply` quote divide `apply` quote combine
+      namedAfter divide $
+        static (\Codec Codec -> divideAndConquer) `apply` codec @a `apply` codec @b
+          <@> (depth - 1) `apply` quote divide `apply` quote combine
 
 -- | Streams a list through the stages: the first on this PE, the second on the next, and so on
 -- round. Input and result are lazy. For stages that change the type, chain 'through'.
@@ -98,8 +108,10 @@ pipeline :: Sendable a => [Closure ([a] -> [a])] -> [a] -> IO [a]
 pipeline [] inputs = pure inputs
 pipeline (first : later) inputs = do
   pes <- drop <$> thisPe <*> fmap cycle allPes
-  source <- offer (unclosure first inputs)
-  consume =<< foldM (\stream (pe, stage) -> through pe stage stream) source (zip pes later)
+  let chain next rest = bracketOnError next withdraw $ \stream -> case rest of
+        [] -> consume stream
+        (pe, stage) : others -> chain (through pe stage stream) others
+  chain (offer (unclosure first inputs)) (zip pes later)
 
 -- | Runs a node for each input, round-robin from PE 1. A node gets its input and the stream from
 -- the node before it, and returns its result and the stream for the node after it; the last node
@@ -108,19 +120,22 @@ ring ::
   forall a b r. (Sendable a, Sendable b, Sendable r) => Closure (a -> [r] -> (b, [r])) -> [a] -> IO [b]
 ring node inputs = do
   pes <- allPes
+  let withChannels count = bracket (replicateM count (newChannel 1)) (mapM_ (abandon . snd))
   -- Each link carries one message: the handle of a node's stream.
-  (toNodes, fromNodes) <- unzip <$> mapM (const (newChannel 1)) inputs
-  futures <- forM (zip4 (cycle pes) inputs fromNodes (drop 1 (cycle toNodes))) $ \(pe, input, from, to) ->
-    spawnIOAt pe (static ringNode `apply` codec @r `apply` (node <@> input) <@> from <@> to)
-  mapM await futures
+  withChannels (length inputs) $ \links -> withChannels (length inputs) $ \results -> do
+    let nodes =
+          [ (pe, namedAfter node (static ringNode `apply` codec @b `apply` codec @r `apply` (node <@> input) <@> from <@> to <@> result))
+            | (pe, input, (_, from), (to, _), (result, _)) <- zip5 (cycle pes) inputs links (drop 1 (cycle links)) results
+          ]
+    either (const []) catMaybes <$> race (runOnEach nodes) (forM results (receive . snd))
 
-ringNode :: Codec r -> ([r] -> (b, [r])) -> Receiver (Stream r) -> Sender (Stream r) -> IO b
-ringNode Codec node before after = do
+-- | The next node may need its stream after it has its own result, so it stays until it is cancelled.
+ringNode :: Codec b -> Codec r -> ([r] -> (b, [r])) -> Receiver (Stream r) -> Sender (Stream r) -> Sender b -> IO Void
+ringNode Codec Codec node before after answer = do
   link <- newEmptyMVar
   ~(result, outgoing) <- node <$> unsafeInterleaveIO (takeMVar link)
-  send after =<< offer outgoing
-  close after
-  putMVar link . concat =<< mapM consume =<< drain before
-  pure result
-  where
-    drain source = receive source >>= maybe (pure []) (\stream -> (stream :) <$> drain source)
+  bracket (offer outgoing) withdraw $ \stream -> do
+    send after stream
+    putMVar link . concat =<< mapM consume =<< (receive before `onException` dropRequest before)
+    send answer result
+    forever (threadDelay 1000000000)

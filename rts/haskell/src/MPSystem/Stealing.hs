@@ -17,10 +17,10 @@
 -- that are deeper in the tree, so no worker's stack is deeper than the tree.
 module MPSystem.Stealing (Task, runTask, runTaskWith, Promise, spawnTask, awaitTask, mapTasks) where
 
-import Control.Concurrent (threadDelay)
-import Control.Concurrent.Async (race)
+import Control.Concurrent (MVar, newEmptyMVar, putMVar, readMVar, threadDelay)
+import Control.Concurrent.Async (race, race_)
 import Control.Concurrent.STM
-import Control.Exception (bracket, evaluate, throwIO)
+import Control.Exception (bracket, evaluate, finally, throwIO)
 import Control.Monad (ap, forM_, forever, join, unless, void, when)
 import Control.Monad.IO.Class (MonadIO (..))
 import Data.Binary (Binary (..), getWord8, putWord8)
@@ -36,9 +36,11 @@ import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.CommThread (Outbox, giveTurn)
 import MPSystem.Deque
+import MPSystem.Failure
 import MPSystem.Group
 import MPSystem.Node
 import MPSystem.Port
+import MPSystem.Process (inSpan)
 import MPSystem.Progress
 import MPSystem.Ref
 import MPSystem.Sendable
@@ -77,7 +79,9 @@ data Worker = Worker
     started :: IORef Int,
     -- | When the communication thread is next due a turn.
     nextTurn :: IORef Word64,
-    stopped :: IORef Bool
+    stopped :: IORef Bool,
+    -- | Filled when the worker has ended, however that came.
+    over :: MVar ()
   }
 
 data Note
@@ -90,7 +94,7 @@ data Note
     Hint
   | Result Int Lazy.ByteString
   | -- | A task's arguments threw as they were being sent.
-    Failure RemoteException
+    Failed Failure
   | Stop
 
 instance Binary Note where
@@ -99,7 +103,7 @@ instance Binary Note where
   put Refuse = putWord8 2
   put Hint = putWord8 3
   put (Result ticket bytes) = putWord8 4 <> put (ticket, bytes)
-  put (Failure failure) = putWord8 5 <> put failure
+  put (Failed failure) = putWord8 5 <> put failure
   put Stop = putWord8 6
   get = getWord8 >>= \case
     0 -> Steal <$> get <*> get
@@ -107,7 +111,7 @@ instance Binary Note where
     2 -> pure Refuse
     3 -> pure Hint
     4 -> Result <$> get <*> get
-    5 -> Failure <$> get
+    5 -> Failed <$> get
     _ -> pure Stop
 
 tell :: Ref -> Note -> IO ()
@@ -133,7 +137,8 @@ runReporting :: forall a. Sendable a => Maybe Ref -> Closure (Task a) -> IO a
 runReporting counts root = do
   here <- thisPe
   let rootOn pe = if pe == here then static Just `apply` root else static Nothing
-  results <- runGroup (\pe -> static work <@> counts `apply` rootOn pe)
+      member pe = (if pe == here then namedAfter root else id) (static work <@> counts `apply` rootOn pe)
+  results <- runGroup member
   case catMaybes results of
     [result] -> pure result
     _ -> error "runTask: the root has one worker"
@@ -144,8 +149,9 @@ work counts root rendezvous = do
   worker <-
     Worker (nodeOutbox node) <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
       <*> newIORef (wellKnownRef (nodePe node)) <*> newIORef [] <*> newIORef 0 <*> newIORef 0 <*> newIORef False
+      <*> newEmptyMVar
   let reportTo port = periodically (readIORef (started worker) >>= \count -> post (Port port) (nodePe node, count))
-  joinGroup rendezvous (onNote worker) $ \members -> maybe id reportTo counts $ do
+  (`finally` putMVar (over worker) ()) . joinGroup rendezvous (onNote worker) $ \members -> maybe id reportTo counts $ do
     let (before, own, after) = IntMap.splitLookup (nodePe node) ((\(Port ref) -> ref) <$> members)
         others = IntMap.elems after ++ IntMap.elems before
     mapM_ (writeIORef (self worker)) own
@@ -163,7 +169,8 @@ onNote worker (Steal thief limit) = steal (deque worker) thief limit >>= maybe (
       let keep bytes = (writeIORef promise . Just $! decodeValue bytes) >> noteReturn (deque worker) depth
       ticket <- atomicModifyIORef' (tickets worker) (\(n, open) -> ((n + 1, IntMap.insert n keep open), n))
       victim <- readIORef (self worker)
-      void . forkProcess . reportingTo (tell thief . Failure) $ tell thief (Grant depth victim ticket codec task)
+      let send = reportingTo (tell thief . Failed) (tell thief (Grant depth victim ticket codec task))
+      void (forkProcess (race_ (readMVar (over worker)) send))
 onNote worker note = atomically (writeTQueue (inbox worker) note)
 
 -- | Runs a task to its end, and its children too.
@@ -209,7 +216,7 @@ helpUntil worker depth condition = afresh
         answer rest
     -- A hint that comes meanwhile may be from one who has refused already.
     answer unasked = hear >>= \case
-      Grant its victim ticket result task -> runStolen its victim ticket (unclosure result) (unclosure task) >> afresh
+      Grant its victim ticket result task -> inSpan (nameOf task) (runStolen its victim ticket (unclosure result) (unclosure task)) >> afresh
       Refuse -> next unasked
       Hint -> readIORef (victims worker) >>= answer
       Stop -> pure () -- the victim may have gone
@@ -220,7 +227,7 @@ helpUntil worker depth condition = afresh
       note <$ case note of
         Result ticket bytes -> join . atomicModifyIORef' (tickets worker) $ \(n, open) ->
           ((n, IntMap.delete ticket open), forM_ (IntMap.lookup ticket open) ($ bytes))
-        Failure failure -> throwIO failure
+        Failed (Failure cause) -> throwIO cause
         Stop -> writeIORef (stopped worker) True
         _ -> pure ()
 

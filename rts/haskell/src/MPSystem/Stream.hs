@@ -5,7 +5,7 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | Lazy lists that one PE produces as another consumes them.
-module MPSystem.Stream (Stream, offer, consume, through) where
+module MPSystem.Stream (Stream, offer, consume, through, withdraw) where
 
 import Control.Exception (throw)
 import Data.Binary (Binary)
@@ -38,7 +38,7 @@ instance Sendable a => Sendable (Stream a) where
 -- | Offers a list, which may be infinite. From 'consume' on, this PE evaluates its elements fully
 -- and in order, at most about 300 KiB ahead of the consumer.
 offer :: Sendable a => [a] -> IO (Stream a)
-offer elements = Stream <$> offerBytes (encodeAll elements)
+offer elements = Stream <$> offerBytes (pure ()) (encodeAll elements)
 
 -- | The list, read lazily as 'getContents' is. If its producer throws, the list throws a
 -- 'RemoteException' at that element. The producer stops once the unread rest of the list has been
@@ -46,14 +46,19 @@ offer elements = Stream <$> offerBytes (encodeAll elements)
 consume :: Sendable a => Stream a -> IO [a]
 consume (Stream source) = decodeAll <$> drawBytes source
 
--- | Passes a stream through a function on the given PE.
+-- | Passes a stream through a function on the given PE. However the new stream ends, the old one's
+-- producer stops then too.
 through ::
   forall a b. (Sendable a, Sendable b) => Pe -> Closure ([a] -> [b]) -> Stream a -> IO (Stream b)
 through pe function input =
-  await =<< spawnIOAt pe (static stage `apply` codec @a `apply` codec @b `apply` function <@> input)
+  runAt pe (static stage `apply` codec @a `apply` codec @b `apply` function <@> input)
 
 stage :: Codec a -> Codec b -> ([a] -> [b]) -> Stream a -> IO (Stream b)
-stage Codec Codec function input = offer . function =<< consume input
+stage Codec Codec function input = fmap Stream . offerBytes (withdraw input) . encodeAll . function =<< consume input
+
+-- | Returns once its producer has stopped, and those of the streams that it is made 'through' too.
+withdraw :: Stream a -> IO ()
+withdraw (Stream source) = withdrawBytes source
 
 -- | A byte goes before each element, because some, such as @()@, have none of their own.
 encodeAll :: Sendable a => [a] -> Builder

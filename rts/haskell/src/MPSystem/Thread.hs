@@ -1,50 +1,19 @@
 {-# LANGUAGE RankNTypes #-}
-{-# LANGUAGE ScopedTypeVariables #-}
-{-# LANGUAGE TypeApplications #-}
 
--- | The threads that run processes on this PE, and what becomes of their exceptions.
-module MPSystem.Thread
-  ( RemoteException (..),
-    forkProcess,
-    forkNamed,
-    interrupt,
-    stopProcess,
-    stopAllProcesses,
-    reportingTo,
-    describe,
-  )
-where
+-- | The threads that run processes on this PE.
+module MPSystem.Thread (forkProcess, forkNamed, interrupt, stopProcess, stopAllProcesses) where
 
 import Control.Concurrent
-import Control.DeepSeq (force)
 import Control.Exception
 import Control.Monad (unless, void, (<=<))
-import Data.Binary (Binary (..))
-import Data.Either (fromRight)
 import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
-import MPSystem.Backend
 import MPSystem.CommThread (awaitCollection)
 import MPSystem.Node
 import MPSystem.Ref
-import System.Exit (ExitCode (..))
 import System.IO.Unsafe (unsafePerformIO)
 import System.Mem.Weak (Weak, deRefWeak)
-
--- | An exception that escaped from a process or a stream's producer. However many callers pass it
--- on, it names the PE where it began.
-data RemoteException = RemoteException {remotePe :: Pe, remoteMessage :: String}
-  deriving (Eq)
-
-instance Show RemoteException where
-  show (RemoteException pe message) = "PE " ++ show pe ++ ": " ++ message
-
-instance Exception RemoteException
-
-instance Binary RemoteException where
-  put (RemoteException pe message) = put pe <> put message
-  get = RemoteException <$> get <*> get
 
 -- | Weak, or GHC would not tell a thread that it is deadlocked.
 running :: IORef (Map Ref (Maybe (Weak ThreadId)))
@@ -97,17 +66,3 @@ instance Show Stopped where
 instance Exception Stopped where
   toException = asyncExceptionToException
   fromException = asyncExceptionFromException
-
--- | Hands the action's failure to @report@. An exit is not a failure, and goes on to end the job.
-reportingTo :: (RemoteException -> IO ()) -> IO () -> IO ()
-reportingTo report = handle $ \exception -> case fromException exception of
-  Just (exit :: ExitCode) -> throwIO exit
-  Nothing -> describe exception >>= report
-
-describe :: SomeException -> IO RemoteException
-describe exception = maybe local pure (fromException exception)
-  where
-    local = do
-      message <- try @SomeException (evaluate (force (displayException exception)))
-      pe <- thisPe
-      pure (RemoteException pe (fromRight "an exception whose message throws too" message))
