@@ -141,10 +141,14 @@ class ActiveMessages::Engine {
 
   void ship_all() {
     while (!filled_.empty()) {
+      // It stays listed until it is empty, since shipping may throw.
       Destination& destination = *filled_.back();
-      filled_.pop_back();
-      destination.listed = false;
-      ship(destination);
+      if (destination.batch.empty()) {
+        filled_.pop_back();
+        destination.listed = false;
+      } else {
+        ship(destination);
+      }
     }
   }
 

@@ -114,5 +114,45 @@ const Scene recovery("flood_recovery", [](const std::string& /*argument*/) {
   return job->quit(0);
 });
 
+// Returns how many messages it took.
+int fill_backlog(MPSystem& job) {
+  const std::vector<std::byte> message(100'000);
+  int count = 0;
+  while (failure_of([&] { job.send(job.this_pe(), 1, message); }).empty()) ++count;
+  return count;
+}
+
+// `call` runs into the limit, and then the backlog is received.
+void fail_and_recover(MPSystem& job, const std::function<void()>& call) {
+  int count = fill_backlog(job);
+  DEMAND(failure_of(call).find("MPSYSTEM_BACKLOG_LIMIT") != std::string::npos);
+  for (std::vector<std::byte> storage; count > 0; --count) job.recv_growing(storage);
+}
+
+const Scene active_recovery("active_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    ActiveMessages messages(job);
+    const auto print = messages.add_handler<int>([](Pe, int value) { say(std::to_string(value)); });
+    messages.send(main_pe, print, 7);
+    fail_and_recover(job, [&] { messages.poll(); });
+    messages.quiesce();
+  });
+});
+
+const Scene channel_recovery("channel_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    const std::vector<int> sent{7};
+    std::vector<int> received{0};
+    for (const char* const name : {"in the way", "awaited"}) {
+      Channel::sender(job, name, main_pe, Region::contiguous(sent)).start();
+    }
+    Channel in = Channel::receiver(job, "awaited", main_pe, Region::contiguous(received));
+    in.start();
+    fail_and_recover(job, [&] { in.wait(); });
+    in.wait();
+    say(std::to_string(received.front()));
+  });
+});
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -64,5 +64,10 @@ TEST_CASE("reaching the limit loses nothing, and receiving cures it") {
   expect_success(limited(variants.front(), "flood_recovery", "", 1), "");
 }
 
+TEST_CASE("active messages and channels go on after it too") {
+  expect_success(limited(variants.front(), "active_recovery", "", 1), "7\n");
+  expect_success(limited(variants.front(), "channel_recovery", "", 1), "7\n");
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -1,4 +1,5 @@
 #include "mpsystem/services/detail/channel_end.h"
+#include "mpsystem/base/causes.h"
 #include "mpsystem/base/pe_number.h"
 
 #include <algorithm>
@@ -34,8 +35,13 @@ void ChannelEnd::start() {
 }
 
 bool ChannelEnd::test() {
-  // An exception leaves the channel inactive.
-  if (std::exchange(active_, false)) active_ = !advance();
+  // An exception leaves the channel inactive, unless the transfer can still finish.
+  try {
+    if (std::exchange(active_, false)) active_ = !advance();
+  } catch (const Shortage&) {
+    active_ = true;
+    throw;
+  }
   return !active_;
 }
 
