@@ -20,10 +20,10 @@ void for_each_piece(Span data, std::size_t element_size, Visit visit) {
   visit(data);
 }
 
-void check_root(const Collective& collective, Pe root) {
+void check_root(Collective& collective, Pe root) {
   if (!is_pe(root, collective.everyone().count)) {
-    collective.fail(no_such_pe(root, collective.everyone().count) +
-                    ", one of which must be the root");
+    collective.refuse(no_such_pe(root, collective.everyone().count) +
+                      ", one of which must be the root");
   }
 }
 
@@ -157,8 +157,8 @@ void gather_bytes(Dispatcher& job, Bytes mine, Buffer all, Pe root) {
   const PeRange led = range_led_by(me, collective.everyone(), root);
   const std::size_t size = led.count * mine.size();
   if (me == root && all.size() != size) {
-    collective.fail("the root has room for " + std::to_string(all.size()) + " bytes, and " +
-                    std::to_string(size) + " are coming");
+    collective.refuse("the root has room for " + std::to_string(all.size()) + " bytes, and " +
+                      std::to_string(size) + " are coming");
   }
   collective.pace(exchange.pe_count() * mine.size());
 

@@ -154,5 +154,22 @@ const Scene channel_recovery("channel_recovery", [](const std::string& /*argumen
   });
 });
 
+// If the main PE sent its 1 twice, PE 2 would take the second for its part of the next sum.
+const Scene collective_recovery("collective_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    const auto sum_of = [&](int value) {
+      all_reduce(job, value, op::sum);
+      return value;
+    };
+    if (job.this_pe() == main_pe) {
+      fail_and_recover(job, [&] { sum_of(1); });
+    } else {
+      job.send(main_pe, 1, {});
+    }
+    DEMAND(sum_of(1) == 2);
+    DEMAND(sum_of(10) == 20);
+  });
+});
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -69,5 +69,10 @@ TEST_CASE("active messages and channels go on after it too") {
   expect_success(limited(variants.front(), "channel_recovery", "", 1), "7\n");
 }
 
+TEST_CASE("a collective that it has cut short cannot be repeated") {
+  expect_failure(limited(variants.front(), "collective_recovery", "", 2), 1,
+                 "PE 1: all_reduce: an earlier collective failed midway");
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -41,6 +41,20 @@ const Scene last_collective("last_collective", [](const std::string& ending) {
   return serve_to_the_end(job);
 });
 
+// Every PE has had a call refused, which is no reason to leave out the next.
+const Scene after_misuse("collective_after_misuse", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  Pe data = job.this_pe();
+  DEMAND(!failure_of([&] { broadcast(job, data, 0); }).empty());
+  if (job.this_pe() != main_pe) DEMAND(job.wait(200ms) == Event::timeout);
+  broadcast(job, data, main_pe);
+  if (job.this_pe() == main_pe) return job.quit(0);
+  say("finished");
+  return serve_to_the_end(job);
+});
+
 MPSystem* job_of_handler = nullptr;
 std::string ending_of_handler;
 

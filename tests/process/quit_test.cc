@@ -44,6 +44,11 @@ TEST_CASE("the main PE does not wait for a collective that another PE's quit has
            [](const Outcome& outcome) { expect_success(outcome, ""); });
 }
 
+TEST_CASE("a call that was refused does not excuse a worker from the next collective") {
+  play_all(on_each_variant("collective_after_misuse", "", 2),
+           [](const Outcome& outcome) { expect_success(outcome, "finished\n"); });
+}
+
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {

@@ -165,19 +165,22 @@ TEST_CASE("a collective that is misused says how") {
     barrier(job);
     if (job.pe_count() != 2) return;
 
-    const std::string other_size =
-        "PE " + std::to_string(next_pe(job)) + " passed data of another size";
     if (job.this_pe() == 1) {
       CHECK_FAILS(barrier(job), Error, "barrier: PE 2 called all_reduce instead");
     } else {
       CHECK_FAILS(all_reduce(job, value, op::sum), Error,
                   "all_reduce: PE 1 called barrier instead");
     }
-    for (const std::size_t length : {1U, 65'536U}) {
-      std::vector<int> data(length * job.this_pe());
-      CHECK_FAILS(all_reduce(job, data, op::sum), Error, other_size);
-    }
+    CHECK_FAILS(barrier(job), Error, "barrier: an earlier collective failed midway");
   });
+  for (const std::size_t length : {1U, 65'536U}) {
+    with_services([length](Dispatcher& job) {
+      if (job.pe_count() != 2) return;
+      std::vector<int> data(length * job.this_pe());
+      CHECK_FAILS(all_reduce(job, data, op::sum), Error,
+                  "PE " + std::to_string(next_pe(job)) + " passed data of another size");
+    });
+  }
 }
 
 TEST_CASE("measure_links gives every PE the same figures for every ordered pair") {

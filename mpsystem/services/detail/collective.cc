@@ -27,19 +27,28 @@ Collective::Collective(Exchange& exchange, Opcode kind, std::function<void()> me
       meanwhile_(std::move(meanwhile)) {
   if (exchange_.collectives().forbidden) fail("called from a handler or from another collective");
   exchange_.look_for_notice();
-  exchange_.departures().require_collective(number_, collective_name(kind_));
+  try {
+    exchange_.departures().require_collective(number_, collective_name(kind_));
+  } catch (const Interrupted&) {
+    give_up();
+    throw;
+  }
+  if (exchange_.collectives().out_of_step) fail("an earlier collective failed midway");
   exchange_.collectives().forbidden = true;
 }
 
-Collective::Attendance::~Attendance() {
-  try {
-    if (!finished) backend.end_collective(false);
-  } catch (const Error&) {
-    return;  // this PE has quit, or is a forked child
-  }
+Collective::~Collective() {
+  exchange_.collectives().forbidden = false;
+  if (under_way_) give_up();
 }
 
-Collective::~Collective() { exchange_.collectives().forbidden = false; }
+// What it has sent would be taken for a part of the next.
+void Collective::give_up() noexcept try {
+  exchange_.collectives().out_of_step = true;
+  exchange_.backend().end_collective(false);
+} catch (const Error&) {
+  return;  // this PE has quit, or is a forked child
+}
 
 void Collective::send(Pe to, Bytes payload) { exchange_.send(WhenFull::wait, to, kind_, payload); }
 
@@ -116,8 +125,13 @@ void Collective::pace(std::size_t size) {
 void Collective::finish() {
   exchange_.backend().flush();
   exchange_.collectives().finished.store(number_, std::memory_order_relaxed);
-  attendance_.finished = true;
+  under_way_ = false;
   exchange_.backend().end_collective(true);
+}
+
+void Collective::refuse(const std::string& cause) {
+  under_way_ = false;
+  fail(cause);
 }
 
 void Collective::fail(const std::string& cause) const {

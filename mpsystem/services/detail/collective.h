@@ -48,18 +48,14 @@ class Collective {
   void finish();
 
   [[noreturn]] void fail(const std::string& cause) const;
+  // Fails before the first step, so the call may be made again.
+  [[noreturn]] void refuse(const std::string& cause);
 
  private:
-  // Tells the backend of a collective that throws, even from the constructor.
-  struct Attendance {
-    ~Attendance();
-
-    Extended& backend;
-    bool finished = false;
-  };
+  void give_up() noexcept;
 
   Exchange& exchange_;
-  Attendance attendance_{exchange_.backend()};
+  bool under_way_ = true;
   Opcode kind_;
   std::uint64_t number_;
   std::function<void()> meanwhile_;

@@ -17,8 +17,9 @@ inline constexpr std::size_t piece_size = std::size_t{256} << 10U;
 
 struct CollectiveState {
   std::atomic<std::uint64_t> finished = 0;  // another thread may quit
-  std::size_t unpaced = 0;  // bytes since Collective::pace last held the PEs together
-  bool forbidden = false;   // inside a collective or a handler
+  std::size_t unpaced = 0;   // bytes since Collective::pace last held the PEs together
+  bool forbidden = false;    // inside a collective or a handler
+  bool out_of_step = false;  // one has failed midway
 };
 
 class Exchange {
