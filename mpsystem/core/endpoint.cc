@@ -217,7 +217,7 @@ void Endpoint::stop_holding(Pe sender, std::size_t bytes) {
 
 void Endpoint::end_collective(bool finished) {
   const Call call(*this, "flush");
-  parts_->traffic->roll_call().end_collective(finished);
+  parts_->traffic->end_collective(finished);
 }
 
 void Endpoint::begin_quit(int error) noexcept {

@@ -198,6 +198,12 @@ void Traffic::wake_for_services(bool now) {
   context_.pacing.event_count->notify();
 }
 
+// The answer leaves now: another thread may be asleep in a wait, with no helper to wake it.
+void Traffic::end_collective(bool finished) {
+  roll_call_.end_collective(finished);
+  if (outbox_.has_queued()) outbox_.advance();
+}
+
 // After a look by the runtime that found nothing, which has set the services' messages aside.
 bool Traffic::services_have_news() {
   if (services_ask_to_wake_) return true;

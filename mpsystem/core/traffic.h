@@ -58,6 +58,7 @@ class Traffic {
   void wake_for_services(bool now);
   BacklogLimit& backlog_limit() { return backlog_limit_; }
   RollCall& roll_call() { return roll_call_; }
+  void end_collective(bool finished);
 
   // What the helper thread needs. The first is as Transport's.
   bool advance_unattended();

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "mpsystem/events.h"
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"
 #include "tests/process/scene.h"
@@ -53,6 +54,23 @@ const Scene after_misuse("collective_after_misuse", [](const std::string& /*argu
   if (job.this_pe() == main_pe) return job.quit(0);
   say("finished");
   return serve_to_the_end(job);
+});
+
+// The thread that ends the collective makes no further call, and the other is asleep.
+const Scene beside_sleeper("collective_beside_sleeper", [](const std::string& /*argument*/) {
+  Dispatcher job(concurrent(create()));
+  job.start();
+  job.sync();
+  Pe data = job.this_pe();
+  if (job.this_pe() == main_pe) {
+    broadcast(job, data, main_pe);
+    return job.quit(0);
+  }
+  std::thread sleeper([&] { DEMAND(job.wait(forever) == Event::message); });
+  std::this_thread::sleep_for(200ms);
+  broadcast(job, data, main_pe);
+  sleeper.join();
+  return job.quit(0);
 });
 
 MPSystem* job_of_handler = nullptr;

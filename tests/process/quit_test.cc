@@ -49,6 +49,11 @@ TEST_CASE("a call that was refused does not excuse a worker from the next collec
            [](const Outcome& outcome) { expect_success(outcome, "finished\n"); });
 }
 
+TEST_CASE("a worker tells the main PE that it has finished, though it makes no further call") {
+  expect_success(
+      scene(variants.front(), "collective_beside_sleeper", "", {{"MPSYSTEM_PROGRESS", "0"}}), "");
+}
+
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {
