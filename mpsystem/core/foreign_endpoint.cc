@@ -171,6 +171,7 @@ int ForeignEndpoint::leave(int error, bool together) {
 
 // What the backend's quit knows nothing of. Returns the error to quit with.
 int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
+  if (info_.this_pe != main_pe) parts_->traffic->excuse_from_roll_call();
   if (job_goes_on) {
     parts_->traffic->flush();
   } else {

@@ -27,6 +27,9 @@ class Inbox {
 
   // Hands the opcodes of `layer` to `reader`. At first the runtime reads all.
   void route(Layer layer, Layer reader);
+  [[nodiscard]] bool is_claimed(Layer layer) const {
+    return routes_[static_cast<std::size_t>(layer)] == layer;
+  }
 
   // If this says yes, next would find nothing for the runtime and do nothing.
   [[nodiscard]] bool quiet() const { return news_->load() == 0 && runtime().held == 0; }

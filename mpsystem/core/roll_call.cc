@@ -13,7 +13,10 @@ void RollCall::hear(const Envelope& message, std::uint64_t payload) {
 
 void RollCall::answer_if_due() {
   // A worker that is in quit may have sent its last frame.
-  if (context_.discarding || (finished_ < asked_for_ && !out_of_step_)) return;
+  if (!context_.discarding && (finished_ >= asked_for_ || out_of_step_)) answer();
+}
+
+void RollCall::answer() {
   outbox_.queue({main_pe, Lane::data, opcodes::roll_answer, {}});
   asked_for_ = 0;
 }

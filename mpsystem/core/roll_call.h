@@ -24,7 +24,9 @@ class RollCall {
   // Takes either of its two messages. It uses no transport, so it may be called during a look.
   void hear(const Envelope& message, std::uint64_t payload);
 
-  // A worker that has quit needs to say no more.
+  // A worker that is leaving answers unasked, since its farewell may have to wait for other PEs.
+  void answer();
+
   [[nodiscard]] bool has_answered(Pe worker) const {
     return answered_.contains(worker) || context_.farewells.contains(worker);
   }

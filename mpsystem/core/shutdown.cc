@@ -38,6 +38,7 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
   traffic.begin_discarding();
   if (error == 0 && info.this_pe != main_pe) {
     handshake.arrive();
+    traffic.excuse_from_roll_call();
     say_farewell();
     drain_until([&](bool) { return handshake.ended(); });
   } else if (error == 0 && together) {

@@ -59,6 +59,10 @@ class Traffic {
   BacklogLimit& backlog_limit() { return backlog_limit_; }
   RollCall& roll_call() { return roll_call_; }
   void end_collective(bool finished);
+  // For a worker's quit(0).
+  void excuse_from_roll_call() {
+    if (inbox_.is_claimed(Layer::roll_call) && !context_.ending) roll_call_.answer();
+  }
 
   // What the helper thread needs. The first is as Transport's.
   bool advance_unattended();

@@ -73,6 +73,28 @@ const Scene beside_sleeper("collective_beside_sleeper", [](const std::string& /*
   return job.quit(0);
 });
 
+// PE 2's notice cannot leave before PE 3 has read its data, and that waits for the end.
+const Scene held_up("leaver_held_up", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  barrier(job);
+  if (job.this_pe() == main_pe) {
+    job.recv({});
+    std::this_thread::sleep_for(100ms);
+  } else if (job.this_pe() == 2) {
+    job.recv({});
+    while (job.try_send(3, 1, bytes_of("a number"))) continue;
+    job.send(main_pe, 1, {});
+  } else {
+    job.send(2, 1, {});
+    while (job.probe().value_or(Envelope{}).opcode != job.info().notice_opcode) {
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+  return job.quit(0);
+});
+
 MPSystem* job_of_handler = nullptr;
 std::string ending_of_handler;
 

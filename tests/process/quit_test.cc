@@ -54,6 +54,11 @@ TEST_CASE("a worker tells the main PE that it has finished, though it makes no f
       scene(variants.front(), "collective_beside_sleeper", "", {{"MPSYSTEM_PROGRESS", "0"}}), "");
 }
 
+TEST_CASE("the main PE does not wait for a worker that is in quit") {
+  play_all(on_each_variant("leaver_held_up", "", 3),
+           [](const Outcome& outcome) { expect_success(outcome, ""); });
+}
+
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {
