@@ -172,10 +172,10 @@ int ForeignEndpoint::leave(int error, bool together) {
 // What the backend's quit knows nothing of. Returns the error to quit with.
 int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
   if (info_.this_pe != main_pe) parts_->traffic->excuse_from_roll_call();
+  parts_->traffic->begin_discarding();
   if (job_goes_on) {
-    parts_->traffic->flush();
+    flush_in_quit(parts_->context, *parts_->traffic);
   } else {
-    parts_->traffic->begin_discarding();
     call_roll(parts_->context, *parts_->traffic, *parts_->watchdog);
   }
   return 0;

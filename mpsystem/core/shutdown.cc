@@ -14,6 +14,11 @@ void drain_until(Context& context, Traffic& traffic, Condition done) {
 
 }  // namespace
 
+void flush_in_quit(Context& context, Traffic& traffic) {
+  if (traffic.flushed()) return;
+  drain_until(context, traffic, [&](bool) { return traffic.flushed() || context.ending; });
+}
+
 void call_roll(Context& context, Traffic& traffic, Watchdog& watchdog) {
   const std::uint64_t finished = traffic.roll_call().finished();
   if (finished == 0) return;

@@ -9,6 +9,9 @@
 
 namespace mpsystem {
 
+// Once the PE is discarding: waits until all that it has accepted has left, or the job is ending.
+void flush_in_quit(Context& context, Traffic& traffic);
+
 // On the main PE, once it is discarding: waits until every worker has answered the RollCall, or has
 // failed.
 void call_roll(Context& context, Traffic& traffic, Watchdog& watchdog);

@@ -171,5 +171,19 @@ const Scene collective_recovery("collective_recovery", [](const std::string& /*a
   });
 });
 
+// The main PE reads nothing until all has gone, so PE 2 has no room to say that it is leaving.
+const Scene flooded_in_quit("flood_in_quit", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  if (job.this_pe() != main_pe) {
+    while (job.try_send(main_pe, 1, bytes_of("a number"))) continue;
+    return job.quit(0);
+  }
+  const std::vector<std::byte> message(100'000);
+  for (int sent = 0; sent < 200;) sent += job.try_send(2, 1, message) ? 1 : 0;
+  return serve_to_the_end(job);
+});
+
 }  // namespace
 }  // namespace mpsystem::testing

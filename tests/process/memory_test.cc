@@ -74,5 +74,11 @@ TEST_CASE("a collective that it has cut short cannot be repeated") {
                  "PE 1: all_reduce: an earlier collective failed midway");
 }
 
+TEST_CASE("a PE that is flooded while it quits keeps no backlog") {
+  for (const Variant& variant : variants) {
+    expect_success(limited(variant, "flood_in_quit", "", 2), "");
+  }
+}
+
 }  // namespace
 }  // namespace mpsystem::testing
