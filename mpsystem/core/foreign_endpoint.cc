@@ -31,7 +31,7 @@ ForeignEndpoint::~ForeignEndpoint() {
   if (forked()) {
     std::ignore = parts_.release();
   } else {
-    abandon(std::uncaught_exceptions() > 0 ? 1 : 0);
+    abandon(std::uncaught_exceptions() > 0 ? 1 : 0, true);
   }
 }
 
@@ -75,8 +75,9 @@ void ForeignEndpoint::start() {
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
   begin_traffic(std::move(transports), settings_ ? *settings_ : Settings::read({}));
-  // It runs before the backend's, which must not find the helper in a call.
-  exit_hook_.emplace([this](int status) { abandon(status); });
+  // It runs before the backend's, which must not find the helper in a call. PEs that are threads do
+  // not quit at exit.
+  exit_hook_.emplace([this](int status) { abandon(status, info_.backend != "threads"); });
   call.leads_to(State::started);
 }
 
@@ -185,11 +186,11 @@ int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
 }
 
 // The program is leaving without a quit, which the backend will now find.
-void ForeignEndpoint::abandon(int error) {
+void ForeignEndpoint::abandon(int error, bool ends_job) {
   if (!parts_->helper || state_ == State::in_call) return;
   begin_quit(error);
   parts_->helper->stop();
-  if (state_ == State::running && error == 0 && info_.this_pe == main_pe) {
+  if (ends_job && state_ == State::running && error == 0 && info_.this_pe == main_pe) {
     Call call(*this, "quit");
     call.leads_to(State::finished);
     finish_own_part(false);

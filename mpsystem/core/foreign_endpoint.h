@@ -51,7 +51,7 @@ class ForeignEndpoint final : public Endpoint {
   [[noreturn]] void fail(const std::string& cause);
   int leave(int error, bool together);
   int finish_own_part(bool job_goes_on);
-  void abandon(int error);
+  void abandon(int error, bool ends_job);
 
   Counted counted_;
   std::optional<Settings> settings_;

@@ -10,6 +10,7 @@ mp_binary(
     linkopts = ["-Wl,--export-dynamic"],
     deps = [
         "//mpsystem:embed",
+        "//mpsystem:threads",
         "//mpsystem/base",
         "//rts/c",
         "//tests/harness:forwarder",

@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <thread>
 
 #include "mpsystem/events.h"
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"
+#include "mpsystem/threads.h"
 #include "tests/process/scene.h"
 
 namespace mpsystem::testing {
@@ -93,6 +95,24 @@ const Scene held_up("leaver_held_up", [](const std::string& /*argument*/) {
     }
   }
   return job.quit(0);
+});
+
+// The main PE is between calls, on a thread of its own, when PE 2 ends the process.
+const Scene thread_exits("thread_exits", [](const std::string& /*argument*/) {
+  auto ends = create_threads(2);
+  std::atomic<bool> main_is_done = false;
+  const auto play = [&](Pe pe) {
+    Dispatcher job(wrapped(std::move(ends[pe - 1])));
+    job.start();
+    job.sync();
+    barrier(job);
+    if (pe == main_pe) main_is_done = true;
+    while (pe == main_pe || !main_is_done) std::this_thread::sleep_for(1ms);
+    std::exit(0);
+  };
+  std::thread(play, main_pe).detach();
+  play(2);
+  return 1;
 });
 
 MPSystem* job_of_handler = nullptr;

@@ -59,6 +59,10 @@ TEST_CASE("the main PE does not wait for a worker that is in quit") {
            [](const Outcome& outcome) { expect_success(outcome, ""); });
 }
 
+TEST_CASE("exit waits for no PE that is a thread") {
+  expect_success(run(Command{.arguments = {scenes, "thread_exits"}}), "");
+}
+
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {

@@ -29,11 +29,15 @@ Scene::Scene(const char* name, std::function<int(const std::string&)> play) noex
   scenes().emplace(name, std::move(play));
 }
 
+std::unique_ptr<MPSystem> wrapped(std::unique_ptr<MPSystem> job) {
+  return std::make_unique<OwningForwarder>(std::move(job));
+}
+
 std::unique_ptr<MPSystem> make_job() {
   const char* const named = std::getenv("MODE");
   const std::string mode = named == nullptr ? "plain" : named;
   if (mode == "concurrent") return concurrent(create());
-  return mode == "wrapped" ? std::make_unique<OwningForwarder>(create()) : create();
+  return mode == "wrapped" ? wrapped(create()) : create();
 }
 
 std::unique_ptr<MPSystem> synced_job() {

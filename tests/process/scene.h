@@ -16,7 +16,9 @@ struct Scene {
   Scene(const char* name, std::function<int(const std::string& argument)> play) noexcept;
 };
 
-// By the variable MODE: plain, concurrent, or wrapped in a class of the user's.
+// In a class of the user's.
+std::unique_ptr<MPSystem> wrapped(std::unique_ptr<MPSystem> job);
+// By the variable MODE: plain, concurrent, or wrapped.
 std::unique_ptr<MPSystem> make_job();
 std::unique_ptr<MPSystem> synced_job();
 
