@@ -99,6 +99,7 @@ void ForeignEndpoint::compare_settings() {
   parts_->traffic->route(Layer::settings, Layer::runtime);
   if (problem.empty()) return;
   state_ = State::finished;
+  parts_->watchdog->dismiss();
   fail(problem);
 }
 

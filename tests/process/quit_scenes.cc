@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "mpsystem/base/variable.h"
 #include "mpsystem/events.h"
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"
@@ -113,6 +114,28 @@ const Scene thread_exits("thread_exits", [](const std::string& /*argument*/) {
   std::thread(play, main_pe).detach();
   play(2);
   return 1;
+});
+
+// Only the wrapper that create puts round a registered backend sees that the settings differ.
+const Scene outlives("outlives_failed_sync", [](const std::string& /*argument*/) {
+  register_backend("own", [](Options options) {
+    DEMAND(unsetenv("MPSYSTEM_RING_SIZE") == 0);
+    options.backend = "local";
+    return create(options);
+  });
+  if (variable("PMI_RANK") == "1") DEMAND(setenv("MPSYSTEM_RING_SIZE", "64K", 1) == 0);
+  Options options;
+  options.backend = "own";
+  Dispatcher job(create(options));
+  job.start();
+  if (failure_of([&] { job.sync(); }).empty()) {
+    serve_to_the_end(job);
+  } else {
+    job.quit(1);
+  }
+  std::this_thread::sleep_for(2500ms);
+  say("outlived");
+  return 0;
 });
 
 MPSystem* job_of_handler = nullptr;
