@@ -30,6 +30,7 @@ ForeignEndpoint::ForeignEndpoint(std::unique_ptr<MPSystem> backend,
 ForeignEndpoint::~ForeignEndpoint() {
   if (forked()) {
     std::ignore = parts_.release();
+    if (state_ != State::created) std::ignore = backend_.release();  // it might end the job
   } else {
     abandon(std::uncaught_exceptions() > 0 ? 1 : 0, true);
   }
