@@ -87,7 +87,8 @@ void Watchdog::bite(bool stuck) const {
               "a lock, as in malloc?";
       break;
     case Stage::roll_call:
-      line << "with the main PE's last collective unfinished on PE " << awaited_.load();
+      line << "with no answer from PE " << awaited_.load()
+           << ", which is busy or has not finished the main PE's last collective";
       break;
     case Stage::awaiting_main:
       line << "with no answer from PE 1, the main PE";

@@ -74,7 +74,7 @@ TEST_CASE("a job that has failed in sync has no deadline left") {
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {
-             expect_failure(outcome, 1, "the main PE's last collective unfinished on PE 2");
+             expect_failure(outcome, 1, "no answer from PE 2, which is busy or has not finished");
            });
 }
 
