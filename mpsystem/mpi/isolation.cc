@@ -52,7 +52,10 @@ void keep_cma_from_loading() {
 void avoid_what_is_denied() {
   const bool isolated = prctl(PR_GET_DUMPABLE) != 1 || may_have_own_user_namespace();
   const bool filtered = !os::filter_allows_process_vm();
-  if (isolated || filtered) setenv("MPIR_CVAR_CH4_CMA_ENABLE", "0", 0);
+  if (isolated || filtered) {
+    setenv("MPIR_CVAR_CH4_CMA_ENABLE", "0", 0);
+    setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
+  }
   if (filtered) keep_cma_from_loading();
   // With ^ it names the transports to leave out. Any other list is the user's last word.
   std::string transports(variable("UCX_TLS"));

@@ -19,6 +19,12 @@ constexpr bool is_mpich = false;
 constexpr bool needs_guard = false;
 #endif
 
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION == 4
+constexpr bool can_be_confined = true;
+#else
+constexpr bool can_be_confined = is_mpich;
+#endif
+
 TEST_CASE("a program may call the MPI that start has initialised") {
   for (const char* const progress : {"1", "0"}) {
     expect_success(scene(on_mpi, "own_mpi_calls", "", {{"MPSYSTEM_PROGRESS", progress}}), "");
@@ -72,7 +78,7 @@ TEST_CASE("Open MPI keeps a UCX that has no thread support, and the job says onc
 }
 
 TEST_CASE("under a filter that denies process_vm_readv, or kills for it, MPI_Finalize is guarded") {
-  if (!can_run(prctl(PR_GET_SECCOMP) >= 0 && is_mpich, "no seccomp, or no MPICH")) return;
+  if (!can_run(prctl(PR_GET_SECCOMP) >= 0 && can_be_confined, "no seccomp, or another MPI")) return;
   for (const char* const action : {"deny", "kill"}) {
     Job job = scene(on_mpi, "filtered", action);
     job.pe_count = 4;
@@ -83,10 +89,12 @@ TEST_CASE("under a filter that denies process_vm_readv, or kills for it, MPI_Fin
 TEST_CASE("each PE may have a user namespace of its own") {
   const bool granted =
       run(Command{.arguments = {"unshare", "-rpf", "--mount-proc", "true"}}).status == 0;
-  if (!can_run(granted && is_mpich, "no user namespaces, or no MPICH")) return;
+  if (!can_run(granted && can_be_confined, "no user namespaces, or another MPI")) return;
   for (const std::string backend : {"hybrid", "mpi", "local"}) {
-    for (const char* const wrap :
-         {"all=unshare -r", "2=unshare -r", "all=unshare -U", "all=unshare -rpf --mount-proc"}) {
+    for (const char* const wrap : {"all=unshare -c", "all=unshare -r", "2=unshare -r",
+                                   "all=unshare -U", "all=unshare -rpf --mount-proc"}) {
+      // Open MPI itself cannot run PEs whose user or process ids differ from its launcher's view.
+      if (!is_mpich && !mentions(wrap, "-c")) continue;
       Job job = scene({backend.c_str(), "plain"}, "exchange");
       job.mprun_options = {"--wrap", wrap};
       expect_success(job, backend == "mpi" ? "2 apart\n" : "2 sharing\n");
