@@ -114,5 +114,76 @@ const Scene recovery("flood_recovery", [](const std::string& /*argument*/) {
   return job->quit(0);
 });
 
+// Returns how many messages it took.
+int fill_backlog(MPSystem& job) {
+  const std::vector<std::byte> message(100'000);
+  int count = 0;
+  while (failure_of([&] { job.send(job.this_pe(), 1, message); }).empty()) ++count;
+  return count;
+}
+
+// `call` runs into the limit, and then the backlog is received.
+void fail_and_recover(MPSystem& job, const std::function<void()>& call) {
+  int count = fill_backlog(job);
+  DEMAND(failure_of(call).find("MPSYSTEM_BACKLOG_LIMIT") != std::string::npos);
+  for (std::vector<std::byte> storage; count > 0; --count) job.recv_growing(storage);
+}
+
+const Scene active_recovery("active_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    ActiveMessages messages(job);
+    const auto print = messages.add_handler<int>([](Pe, int value) { say(std::to_string(value)); });
+    messages.send(main_pe, print, 7);
+    fail_and_recover(job, [&] { messages.poll(); });
+    messages.quiesce();
+  });
+});
+
+const Scene channel_recovery("channel_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    const std::vector<int> sent{7};
+    std::vector<int> received{0};
+    for (const char* const name : {"in the way", "awaited"}) {
+      Channel::sender(job, name, main_pe, Region::contiguous(sent)).start();
+    }
+    Channel in = Channel::receiver(job, "awaited", main_pe, Region::contiguous(received));
+    in.start();
+    fail_and_recover(job, [&] { in.wait(); });
+    in.wait();
+    say(std::to_string(received.front()));
+  });
+});
+
+// If the main PE sent its 1 twice, PE 2 would take the second for its part of the next sum.
+const Scene collective_recovery("collective_recovery", [](const std::string& /*argument*/) {
+  return run_with_services([](Dispatcher& job) {
+    const auto sum_of = [&](int value) {
+      all_reduce(job, value, op::sum);
+      return value;
+    };
+    if (job.this_pe() == main_pe) {
+      fail_and_recover(job, [&] { sum_of(1); });
+    } else {
+      job.send(main_pe, 1, {});
+    }
+    DEMAND(sum_of(1) == 2);
+    DEMAND(sum_of(10) == 20);
+  });
+});
+
+// The main PE reads nothing until all has gone, so PE 2 has no room to say that it is leaving.
+const Scene flooded_in_quit("flood_in_quit", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  if (job.this_pe() != main_pe) {
+    while (job.try_send(main_pe, 1, bytes_of("a number"))) continue;
+    return job.quit(0);
+  }
+  const std::vector<std::byte> message(100'000);
+  for (int sent = 0; sent < 200;) sent += job.try_send(2, 1, message) ? 1 : 0;
+  return serve_to_the_end(job);
+});
+
 }  // namespace
 }  // namespace mpsystem::testing

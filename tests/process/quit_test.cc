@@ -44,10 +44,37 @@ TEST_CASE("the main PE does not wait for a collective that another PE's quit has
            [](const Outcome& outcome) { expect_success(outcome, ""); });
 }
 
+TEST_CASE("a call that was refused does not excuse a worker from the next collective") {
+  play_all(on_each_variant("collective_after_misuse", "", 2),
+           [](const Outcome& outcome) { expect_success(outcome, "finished\n"); });
+}
+
+TEST_CASE("a worker tells the main PE that it has finished, though it makes no further call") {
+  expect_success(
+      scene(variants.front(), "collective_beside_sleeper", "", {{"MPSYSTEM_PROGRESS", "0"}}), "");
+}
+
+TEST_CASE("the main PE does not wait for a worker that is in quit") {
+  play_all(on_each_variant("leaver_held_up", "", 3),
+           [](const Outcome& outcome) { expect_success(outcome, ""); });
+}
+
+TEST_CASE("exit waits for no PE that is a thread") {
+  expect_success(run(Command{.arguments = {scenes, "thread_exits"}}), "");
+}
+
+TEST_CASE("a job that has failed in sync has no deadline left") {
+  play(scene(variants.front(), "outlives_failed_sync", "", short_deadline()),
+       [](const Outcome& outcome) {
+         expect_failure(outcome, 0, "PE 2: quit with error 1");
+         CHECK(outcome.out == "outlived\noutlived\n");
+       });
+}
+
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {
-             expect_failure(outcome, 1, "the main PE's last collective unfinished on PE 2");
+             expect_failure(outcome, 1, "no answer from PE 2, which is busy or has not finished");
            });
 }
 
