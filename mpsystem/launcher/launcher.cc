@@ -37,7 +37,9 @@ void report(std::string_view line) try {
 os::FileDescriptor connect(std::string_view verb, std::string_view rest, int file) {
   if (agent() == nullptr || agent()->socket.empty()) return {};
   os::FileDescriptor socket = os::connect_to(agent()->socket, socket_type);
-  if (socket) send(socket, verb, rest, file);
+  // Anybody may have the name once the agent has gone, or in another network namespace.
+  if (!socket || !os::peer_is_family(socket)) return {};
+  send(socket, verb, rest, file);
   return socket;
 }
 

@@ -1,9 +1,11 @@
 #include "mpsystem/os/unix_socket.h"
 
+#include <fcntl.h>
 #include <sys/random.h>
 #include <sys/un.h>
 
 #include <array>
+#include <charconv>
 #include <cstddef>
 #include <cstring>
 
@@ -39,6 +41,56 @@ struct Header : msghdr {
   iovec piece;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
 };
+
+// The start of a file under /proc. It takes no memory, as quit may run in a signal handler.
+class ProcText {
+ public:
+  explicit ProcText(const char* path) {
+    const FileDescriptor file(open(path, O_RDONLY | O_CLOEXEC));
+    const ssize_t size = file ? read(file.get(), bytes_.data(), bytes_.size()) : 0;
+    size_ = size < 0 ? 0 : static_cast<std::size_t>(size);
+  }
+
+  [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
+
+ private:
+  std::array<char, 256> bytes_{};
+  std::size_t size_ = 0;
+};
+
+template <typename Number>
+Number number_in(std::string_view text, Number otherwise) {
+  Number number{};
+  const bool found = std::from_chars(text.begin(), text.end(), number).ec == std::errc{};
+  return found ? number : otherwise;
+}
+
+// 0 if it is unknown.
+pid_t parent_of(pid_t process) {
+  std::array<char, 32> path{"/proc/"};
+  char* const end = std::to_chars(&path[6], &path[20], process).ptr;
+  std::string_view("/stat").copy(end, 5);
+  const ProcText status(path.data());
+  const std::string_view line = status.text();  // "PID (NAME) S PARENT ..."
+  const std::size_t name_end = line.rfind(')');
+  if (name_end == std::string_view::npos || name_end + 4 > line.size()) return 0;
+  return number_in<pid_t>(line.substr(name_end + 4), 0);
+}
+
+bool descends_from(pid_t process, pid_t ancestor) {
+  while (process > 0 && process != ancestor) process = parent_of(process);
+  return process > 0;
+}
+
+bool is_relative(pid_t process) {
+  return descends_from(process, getpid()) || descends_from(getpid(), process);
+}
+
+// A user namespace shows all the users that it does not map under one id.
+bool may_be_anybody(uid_t user) {
+  return user == number_in<uid_t>(ProcText("/proc/sys/kernel/overflowuid").text(), 65534) &&
+         !ProcText("/proc/self/uid_map").text().ends_with(" 4294967295\n");
+}
 
 }  // namespace
 
@@ -79,6 +131,16 @@ ucred peer_of(const FileDescriptor& socket) {
   socklen_t size = sizeof peer;
   checked(getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
   return peer;
+}
+
+bool peer_is_own_user(const FileDescriptor& socket) {
+  const ucred peer = peer_of(socket);
+  return peer.uid == geteuid() && (!may_be_anybody(peer.uid) || is_relative(peer.pid));
+}
+
+bool peer_is_family(const FileDescriptor& socket) {
+  const ucred peer = peer_of(socket);
+  return peer.uid == 0 || peer_is_own_user(socket) || is_relative(peer.pid);
 }
 
 ssize_t send_with(const FileDescriptor& socket, std::string_view bytes, int attached, int flags) {

@@ -22,6 +22,10 @@ FileDescriptor connect_to(std::string_view name, int type);
 FileDescriptor accept_from(const FileDescriptor& listener);
 
 ucred peer_of(const FileDescriptor& socket);
+// Whether the other end runs as this process's user.
+bool peer_is_own_user(const FileDescriptor& socket);
+// The same, or as root, or is an ancestor or descendant: a PE may change its user.
+bool peer_is_family(const FileDescriptor& socket);
 
 // As send and recv, but a descriptor can go along, and neither raises SIGPIPE or is interrupted.
 ssize_t send_with(const FileDescriptor& socket, std::string_view bytes, int attached, int flags);
