@@ -79,6 +79,10 @@ Monitor::~Monitor() {
   context_.handover.on_entry = nullptr;
 }
 
+void Monitor::note_status(int status) const {
+  if (status != 0) launcher::send(agent_, launcher::verb::failed, std::to_string(status));
+}
+
 // It fails only if the program has closed the descriptor, and then the thread ends by itself.
 void Monitor::wake() const { eventfd_write(wakeup_.get(), 1); }
 
@@ -143,7 +147,9 @@ std::string Monitor::doing(bool in_call) const {
   const auto lasting = [](Duration since) {
     return " for " + launcher::in_seconds(clock_now() - since);
   };
-  if (const Duration since = quit_began_; since != forever) return "in quit" + lasting(since);
+  if (const Duration since = quit_began_; since != forever) {
+    return std::string(launcher::in_quit) + lasting(since);
+  }
   const BlockedCall call = context_.activity.call();
   const Duration since = context_.activity.since();
   if (call.name == nullptr) {

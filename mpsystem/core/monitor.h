@@ -27,6 +27,8 @@ class Monitor {
 
   // Quit has many waits, and some are inside MPI.
   void note_quit() { quit_began_ = clock_now(); }
+  // With what quit returns. After a failure, mprun gives the process a deadline to exit.
+  void note_status(int status) const;
 
  private:
   void wake() const;

@@ -94,6 +94,7 @@ int NativeEndpoint::leave(int error, bool together) {
     (Diagnostic() << failure.what()).print();
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: quit failed", error);
   }
+  if (monitor_) monitor_->note_status(status_);
   monitor_.reset();
   watchdog_.reset();
   return status_;

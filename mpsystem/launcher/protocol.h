@@ -1,5 +1,6 @@
 // What passes between the library and the agent that mprun runs beside each PE. A program that is
-// linked statically may be of another release than mprun, so none of this may change.
+// linked statically may be of another release than mprun, so none of this may change. Both
+// ends ignore a verb that they do not know.
 #pragma once
 
 #include <array>
@@ -30,11 +31,16 @@ inline constexpr std::string_view report = "report";
 inline constexpr std::string_view join = "join";
 // Comes with the memory file of the PE's observe::Log.
 inline constexpr std::string_view log = "log";
-// Lasts as long as the job. The agent then sends the other two.
+// Lasts as long as the job. The agent then sends the next two.
 inline constexpr std::string_view monitor = "monitor";
 inline constexpr std::string_view status = "status";  // answered by "status TEXT"
 inline constexpr std::string_view extend = "extend";  // "extend NANOSECONDS", of the deadline
+// "failed STATUS", from the monitor, when quit is about to return that.
+inline constexpr std::string_view failed = "failed";
 }  // namespace verb
+
+// How the answer to "status" begins while the PE is in quit.
+inline constexpr std::string_view in_quit = "in quit";
 
 struct Packet {
   std::string verb;  // empty once the connection has closed
