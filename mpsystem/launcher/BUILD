@@ -11,6 +11,7 @@ mp_library(
     visibility = [
         "//mpsystem:__subpackages__",
         "//tests/harness:__pkg__",
+        "//tests/launcher:__pkg__",
         "//tools/mprun:__pkg__",
     ],
     deps = [

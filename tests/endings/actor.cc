@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -199,6 +200,35 @@ void note_signal(int signal) {
   });
 }
 
+// A second SIGTERM would show.
+void save_on_sigterm(int seconds) {
+  static std::atomic<bool> told = false;
+  handle(SIGTERM, [](int) {
+    if (write(STDOUT_FILENO, "TERM\n", 5) != 5) std::abort();
+    told = true;
+  });
+  std::thread([seconds] {
+    while (!told) usleep(10'000);
+    std::this_thread::sleep_for(std::chrono::seconds(seconds));
+    say("saved");
+    _exit(0);
+  }).detach();
+}
+
+void hang_at_exit(int /*unused*/) {
+  if (std::atexit([] { std::this_thread::sleep_for(std::chrono::hours(1)); }) != 0) std::abort();
+}
+
+void exchange_for_ever(int /*unused*/) {
+  const std::vector<std::byte> payload(10'000);
+  for (std::vector<std::byte> storage;; job->recv_growing(storage))
+    job->send((job->this_pe() % job->pe_count()) + 1, 1, payload);
+}
+
+void become_user(int user) {
+  if (setuid(static_cast<uid_t>(user)) != 0) std::abort();
+}
+
 // Three messages, of which the last is too large to leave.
 void send_some(int to) {
   for (const std::size_t size : {10UL, 5'000UL, 100UL << 20}) {
@@ -253,6 +283,10 @@ void perform(const std::string& deed, int number) {
       {"print_lines", print_lines},
       {"buffer_output", buffer_output},
       {"note_signal", note_signal},
+      {"save_on_sigterm", save_on_sigterm},
+      {"hang_at_exit", hang_at_exit},
+      {"exchange_for_ever", exchange_for_ever},
+      {"become_user", become_user},
       {"send_some", send_some},
       {"await_file", await_file},
       {"hold_files", hold_files},

@@ -30,7 +30,8 @@ Command command_of(const Ending& ending, const char* backend) {
   Job job{.arguments = {"tests/endings/actor"},
           .pe_count = 3,
           .backend = backend,
-          .environment = ending.environment};
+          .environment = ending.environment,
+          .mprun_options = {"--grace", "2"}};
   job.arguments.insert(job.arguments.end(), ending.parts.begin(), ending.parts.end());
   Command command = command_for(job);
   command.cue = "ready";
@@ -183,6 +184,12 @@ TEST_CASE("two PEs crash at once") {
 TEST_CASE("a PE fails after quit") {
   expect_endings({{{"1 synced quit 0", raises(2, SIGKILL, "done")}, 137, "PE 2"},
                   {{"1 synced quit 0", "2 done exit 5"}, 5, "PE 2"}});
+}
+
+TEST_CASE("a PE does not exit after a quit that failed") {
+  const char* const late = "had not exited MPSYSTEM_QUIT_TIMEOUT after its job failed";
+  expect_endings({{{"2 synced hang_at_exit", "2 synced quit 7"}, 7, late, short_deadline()},
+                  {{"0 created hang_at_exit", "2 synced quit 7"}, 7, late, short_deadline()}});
 }
 
 TEST_CASE("a PE never answers") {

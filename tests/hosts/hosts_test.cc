@@ -1,50 +1,9 @@
-// Jobs over two hosts with addresses, names and files of their own. mprun runs on "near".
-#include <doctest/doctest.h>
-
+// Running jobs over two hosts, and how they end.
 #include <csignal>
-#include <cstdio>
-#include <future>
 
-#include "tests/support/session.h"
+#include "tests/hosts/two_hosts.h"
 
 namespace mpsystem::testing {
-namespace {
-
-constexpr const char* main_pe_near = "10.0.0.1:2\n10.0.0.2:2\n";
-constexpr const char* main_pe_far = "10.0.0.2:2\n10.0.0.1:2\n";
-
-bool hosts_are_unavailable() {
-  static const bool unavailable = [] {
-    const Scratch scratch;
-    const Outcome probe =
-        run(Command{.arguments = {"tests/hosts/two_hosts", scratch.directory(), "true"}});
-    if (probe.status != 0) {
-      std::printf("SKIPPED: cannot make network namespaces here: %s\n", probe.err.c_str());
-    }
-    return probe.status != 0;
-  }();
-  return unavailable;
-}
-
-// Only near sees what is in `scratch`.
-Command on_two_hosts(const Scratch& scratch, const char* hosts, Job job) {
-  scratch.write("hosts", hosts);
-  job.pe_count = 0;
-  job.backend = "hybrid";
-  job.mprun_options.insert(job.mprun_options.end(), {"--hostfile", scratch.path("hosts")});
-  Command command = command_for(job);
-  command.arguments.insert(command.arguments.begin(),
-                           {"tests/hosts/two_hosts", scratch.directory()});
-  return command;
-}
-
-Outcome run_on_two_hosts(const char* hosts, const Job& job) {
-  return run(on_two_hosts(Scratch(), hosts, job));
-}
-
-Job actors(const std::vector<std::string>& parts) { return testing::actors(0, parts); }
-
-}  // namespace
 
 TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
   // Plain MPI hangs in MPI_Finalize in about half of such runs on MPICH 4.0.2.
@@ -77,17 +36,10 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     expect_failure(run(on_two_hosts(scratch, main_pe_near, job)), 127, "on far cannot run");
   }
 
-  TEST_CASE("a host that ssh cannot reach ends the job") {
-    expect_failure(run_on_two_hosts("10.0.0.1:2\n10.0.0.3:2\n", actors({})), 255, "mprun: mpirun ");
-  }
-
   TEST_CASE("a host whose /dev/shm is too small for MPI's defaults runs the job") {
-    const Scratch scratch;
     const Job job = actors({"0 synced exchange 8", "0 synced quit_together"});
-    Command command = on_two_hosts(scratch, "10.0.0.1:6\n", job);
     const char* shrink = "mount -t tmpfs -o size=16m tmpfs /dev/shm && unset UCX_TLS && \"$@\"";
-    command.arguments.insert(command.arguments.begin() + 2, {"sh", "-c", shrink, "sh"});
-    expect_success(run(command), "");
+    expect_success(run_on_two_hosts("10.0.0.1:6\n", job, shrink), "");
   }
 
   TEST_CASE("a link cut during shutdown ends the job on both hosts") {
@@ -95,7 +47,8 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     for (const char* cut : {"4 told cut_link", "0 started cut_link_in_quit 4"}) {
       Job job = actors({cut, "1 synced quit 0"});
       job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "2";
-      outcomes.push_back(std::async(std::launch::async, run_on_two_hosts, main_pe_near, job));
+      job.mprun_options = {"--host-timeout", "8"};
+      outcomes.push_back(start_on_two_hosts(main_pe_near, job));
     }
     for (std::future<Outcome>& outcome : outcomes) expect_failure(outcome.get(), 1, "mpsystem: PE");
   }
@@ -125,14 +78,10 @@ TEST_SUITE("two hosts" * doctest::skip(hosts_are_unavailable())) {
     Job job = actors({"0 created note_signal " + std::to_string(SIGUSR2), "0 synced exchange 8",
                       "0 synced say_pid"});
     job.mprun_options = {"--stats", "--trace", scratch.path("trace.json")};
-    Command command = on_two_hosts(scratch, main_pe_far, job);
-    const std::vector<std::string> hosts(command.arguments.begin(), command.arguments.begin() + 2);
-    command.arguments.erase(command.arguments.begin(), command.arguments.begin() + 2);
-    command = in_session(command, R"("$@" >$d/out 2>$d/err &
+    const Command command = on_two_hosts(scratch, main_pe_far, job, R"("$@" >$d/out 2>$d/err &
         await has 4 pid out; kill -USR2 $!; await has 4 USR2 out
         kill -TSTP $!; await all_are T; kill -CONT $!; await all_are S
         kill -QUIT $!; await has 4 pid err; kill $!; wait $!; status=$?; cat $d/err >&2; exit $status)");
-    command.arguments.insert(command.arguments.begin(), hosts.begin(), hosts.end());
     const Outcome outcome = run(command);
     for (const char* part :
          {"PE 1 on far, pid ", "PE 4 on near, pid ", ": in recv for ", "PE 2: ran "}) {

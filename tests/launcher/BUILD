@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "mp_test")
+load("//bazel:cc.bzl", "mp_binary", "mp_test")
 
 mp_test(
     name = "parts_test",
@@ -8,6 +8,28 @@ mp_test(
         "verdict_test.cc",
     ],
     deps = ["//tools/mprun:parts"],
+)
+
+mp_binary(
+    name = "stranger",
+    testonly = True,
+    srcs = ["stranger.cc"],
+    deps = [
+        "//mpsystem/launcher",
+        "//tools/mprun:parts",
+    ],
+)
+
+mp_test(
+    name = "users_test",
+    srcs = ["users_test.cc"],
+    data = [
+        ":stranger",
+        "//tests/endings:actor",
+    ],
+    # Bazel's sandbox has only one user.
+    tags = ["no-sandbox"],
+    deps = ["//tests/support:session"],
 )
 
 [
@@ -32,6 +54,7 @@ mp_test(
         ],
         "control_test": [
             "debugging_test.cc",
+            "grace_test.cc",
             "signals_test.cc",
         ],
         "streams_test": ["streams_test.cc"],

@@ -25,6 +25,7 @@ class Desk : public Scratch {
   [[nodiscard]] Outcome dry_run(std::vector<std::string> words, Environment settings = {}) const {
     words.insert(words.begin(), {mprun_path(), "--dry-run"});
     settings.emplace("MPSYSTEM_MPI", directory());
+    settings.emplace("RES_OPTIONS", "attempts:0");  // asks no name server
     return run(Command{.arguments = words, .environment = settings, .directory = directory()});
   }
 
@@ -116,6 +117,8 @@ TEST_CASE("a bad command line is one clear line") {
   expect_refusal(desk.dry_run({"-n"}), "-n needs a value");
   expect_refusal(desk.dry_run({"--trace=", "true", "true"}), "--trace needs a value");
   expect_refusal(desk.dry_run({"--timeout", "soon", "true"}), "--timeout needs a number");
+  expect_refusal(desk.dry_run({"--grace", "-1", "true"}), "--grace needs a number");
+  expect_refusal(desk.dry_run({"--host-timeout", "1", "true"}), "needs at least 2 seconds");
   expect_refusal(desk.dry_run({"--wrap", "gdb", "true"}), "--wrap needs PE=COMMAND");
   expect_refusal(desk.dry_run({"-n2", "--wrap", "3=env", "true"}), "PE 3, but the job has 2");
   expect_refusal(desk.dry_run({"--wrap", "1=absent", "true"}), "'absent': not on PATH", 127);
@@ -157,10 +160,19 @@ TEST_CASE("host files are read as people write them") {
   expect_command(desk.dry_run({"--hostfile", "hosts", "-n", "2", "true"}), ":1 -n 2 true");
 }
 
+TEST_CASE("no host gets more PEs than its max_slots") {
+  const Desk desk;
+  desk.write("hosts", "a slots=1 max_slots=2\nb slots=2 max-slots=8\n");
+  expect_command(desk.dry_run({"--hostfile", "hosts", "true"}), " -hosts a:1,b:2 -n 3 ");
+  expect_command(desk.dry_run({"--hostfile", "hosts", "-n", "7", "true"}), " -hosts a:2,b:5 -n 7 ");
+  expect_refusal(desk.dry_run({"--hostfile", "hosts", "-n", "11", "true"}), "allows 10 PEs in all");
+}
+
 TEST_CASE("anything else in a host file is refused with its line number") {
   const Desk desk;
-  for (const std::string line : {"b:0", "b:", "b:x", "b:-1", "b 2", "b,c", "b:2:3", "b slots=",
-                                 "b:2 slots=2", "b max_slots=2", "-oX", "$(b)", "b:99999999999"}) {
+  for (const std::string line : {"b:0", "b:", "b:x", "b:-1", "b 2", "b,c", "b:2:3",
+                                 "b slots=", "b:2 slots=2", "b:3 max_slots=2", "b ports=2", "@b",
+                                 "-o@b", "x@a", "[::1", "-oX", "$(b)", "b:99999999999"}) {
     CAPTURE(line);
     expect_refusal(desk.with_hosts("a\r\n# comment\n" + line + "\n"), "hosts: line 3: ");
   }

@@ -3,8 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "tests/support/expect.h"
-#include "tests/support/scratch.h"
+#include "tests/support/session.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -109,6 +108,23 @@ TEST_CASE("a host file of this host runs the job, and standard error passes thro
   expect_failure(outcome, 0, "");
   CHECK(outcome.out == "3\n3\n3\n");
   CHECK(outcome.err == "a\n\nb");
+}
+
+TEST_CASE("a Slurm allocation of one node needs no srun") {
+  Job job = shell_job(0, "echo $SLURM_JOB_ID");
+  job.environment = {{"SLURM_JOB_ID", "7"},
+                     {"SLURM_JOBID", "7"},
+                     {"SLURM_NODELIST", "node1"},
+                     {"SLURM_NNODES", "1"},
+                     {"SLURM_TASKS_PER_NODE", "2"}};
+  const char* const script = R"(ln -s /usr/bin/{sh,ssh,mpirun*,hydra*,orte*} $d; PATH=$d "$@")";
+  expect_success(run(in_session(command_for(job), script)), "7\n7\n");
+}
+
+TEST_CASE("the PEs start in the directory that mpirun is told of") {
+  expect_success(
+      run(Job{.arguments = {"pwd"}, .pe_count = 1, .mprun_options = {"--mpirun", "-wdir /usr"}}),
+      "/usr\n");
 }
 
 TEST_CASE("an mpirun that fails gives a failure") {

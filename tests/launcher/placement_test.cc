@@ -1,7 +1,9 @@
 // Host files, allocations, and the command for each MPI. command_line_test.cc has the refusals.
 #include <doctest/doctest.h>
 
-#include "tools/mprun/mpirun_command.h"
+#include <cstdlib>
+
+#include "tools/mprun/agent_command.h"
 #include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
@@ -18,17 +20,31 @@ TEST_CASE("a host file adds up the slots of each name") {
                     "f: line 3: slots must be from 1 to 65536, not '0'");
 }
 
-TEST_CASE("this host is known by its names and addresses") {
-  for (const std::string& name : Words{"LocalHost", "127.0.1.1", host_name()})
-    CHECK(is_this_host(name));
-  for (const std::string& name : Words{"127.example", host_name() + "x"})
-    CHECK_FALSE(is_this_host(name));
+TEST_CASE("a host file may give users, IPv6 addresses and the most slots") {
+  const std::vector<Host> expected = {{"a", 2, 8},
+                                      {"b", 3, 3, "ann"},
+                                      {"fd00::2", 6},
+                                      {"fd00::2:4", 1},
+                                      {"fe80::1%eth0", 2, 0, "bob"}};
+  CHECK(parse_host_file("a slots=2 max_slots=8\nann@b max-slots=3\nFD00:0::2 slots=2\n[fd00::2]:4\n"
+                        "fd00::2:4\n[fe80::1%eth0]:2 user=bob\n",
+                        "") == expected);
+}
+
+TEST_CASE("this host is known by its name, and by any that leads to one of its addresses") {
+  REQUIRE(setenv("RES_OPTIONS", "attempts:0", 1) == 0);  // asks no name server
+  for (const std::string& name : Words{"LocalHost", "127.0.1.1", "127.1", "::1", host_name()})
+    CHECK(is_this_host({name}));
+  for (const std::string& name :
+       Words{"127.example", "127.0.0.256", host_name() + "x", host_name() + ".invalid"})
+    CHECK_FALSE(is_this_host({name}));
+  CHECK_FALSE(is_this_host({.name = "localhost", .user = "no-such-user"}));
 }
 
 TEST_CASE("a Slurm allocation gives the number of PEs, and leaves the hosts to mpirun") {
   const Environment slurm = {{"SLURM_JOB_ID", "1"}, {"SLURM_TASKS_PER_NODE", "40(x3),1"}};
   const Plan plan = plan_for({"/bin/true"}, slurm);
-  CHECK(mpirun_command({"mpirun"}, plan).words == Words{"mpirun", "-n", "121"});
+  CHECK(plain_command({"mpirun"}, plan).words == Words{"mpirun", "-n", "121"});
   CHECK_FALSE(plan.on_this_host);
   CHECK(plan_for({"-n", "2", "/bin/true"}, slurm).pe_count == 2);
   CHECK(plan_for({"--backend", "local", "/bin/true"}, {{"SLURM_TASKS_PER_NODE", "77"}}).pe_count ==
@@ -40,7 +56,7 @@ TEST_CASE("a Slurm allocation gives the number of PEs, and leaves the hosts to m
 
 TEST_CASE("Open MPI 5 is given the placement of Open MPI 4, and the user's settings win") {
   const auto settings = [](const Environment& given) {
-    return mpirun_command({"mpirun", true}, plan_for({"/bin/true"}, given)).environment;
+    return plain_command({"mpirun", true}, plan_for({"/bin/true"}, given)).environment;
   };
   const char* const mapping = "PRTE_MCA_rmaps_default_mapping_policy";
   const char* const binding = "PRTE_MCA_hwloc_default_binding_policy";
@@ -51,20 +67,34 @@ TEST_CASE("Open MPI 5 is given the placement of Open MPI 4, and the user's setti
   CHECK_FALSE(settings({{"OMPI_MCA_rmaps_base_oversubscribe", "0"}}).contains(mapping));
 }
 
-TEST_CASE("the agents' key is on mpirun's command line only if the environment is not passed on") {
-  for (const std::string option : {"-l", "-genvnone"}) {
-    MpirunCommand command = mpirun_command({"mpirun"}, plan_for({"--mpirun", option, "/bin/true"}));
-    command.add_agent({"mpirun"}, "secret");
-    CHECK((command.line({}).find("secret") != std::string::npos) == (option == "-genvnone"));
+TEST_CASE("under a scheduler, mpirun gets only the variables that it needs") {
+  const Plan plan = plan_for({"-n", "2", "/bin/true"},
+                             {{"SLURM_JOB_ID", "1"}, {"SLURM_JWT", "x"}, {"TOKEN", "x"}});
+  for (const bool is_open_mpi : {false, true}) {
+    const Environment given =
+        agent_command({"mpirun", is_open_mpi}, plan, read_mpirun_options(is_open_mpi, plan), "")
+            .environment;
+    CHECK(given.contains("SLURM_JOB_ID"));
+    CHECK_FALSE(given.contains("SLURM_JWT"));
+    CHECK_FALSE(given.contains("TOKEN"));
   }
 }
 
+TEST_CASE("Open MPI's list of variables is read in its place") {
+  const Plan plan =
+      plan_for({"--mpirun", "--mca mca_base_env_list A;B=2 -x C* --tag-output", "/bin/true"},
+               {{"A", "1"}, {"C1", "3"}});
+  const MpirunOptions options = read_mpirun_options(true, plan);
+  CHECK(options.variables.entries() == Words{"A=1", "B=2", "C1=3"});
+  CHECK(options.rest == Words{"--tag-output"});
+}
+
 TEST_CASE("mprun listens where mpirun has been told to") {
-  CHECK(chosen_interfaces(plan_for({"/bin/true"})).empty());
-  CHECK(chosen_interfaces(plan_for({"--mpirun", "-iface ib0", "/bin/true"},
-                                   {{"HYDRA_IFACE", "lo"}})) == Words{"ib0"});
-  CHECK(chosen_interfaces(plan_for({"/bin/true"}, {{"OMPI_MCA_oob_tcp_if_include", "a,b"}})) ==
-        Words{"a", "b"});
+  CHECK(read_mpirun_options(false, plan_for({"/bin/true"})).interfaces.empty());
+  const Plan mpich = plan_for({"--mpirun", "-iface ib0", "/bin/true"}, {{"HYDRA_IFACE", "lo"}});
+  CHECK(read_mpirun_options(false, mpich).interfaces == Words{"ib0"});
+  const Plan open_mpi = plan_for({"/bin/true"}, {{"OMPI_MCA_oob_tcp_if_include", "a,b"}});
+  CHECK(read_mpirun_options(true, open_mpi).interfaces == Words{"a", "b"});
 }
 
 }  // namespace

@@ -11,6 +11,10 @@ mp_library(
     hdrs = glob(["*.h"]),
     # It waits for the kernel, not for itself, and CLI11 is slow to optimise.
     copts = ["-O1"],
+    linkopts = [
+        "-lssl",
+        "-lcrypto",
+    ],
     local_defines = ['MPRUN_VERSION=\\"{}\\"'.format(VERSION)],
     visibility = ["//tests/launcher:__pkg__"],
     deps = [

@@ -1,7 +1,6 @@
 #include "tools/mprun/agent.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
@@ -12,24 +11,15 @@
 #include "tools/mprun/program.h"
 #include "tools/mprun/program_streams.h"
 #include "tools/mprun/refusal.h"
+#include "tools/mprun/shared_addresses.h"
+#include "tools/mprun/signal_relay.h"
 
 namespace mpsystem::mprun {
 namespace {
 
 constexpr int failed = 1;
-constexpr int cut_off = 2;
-constexpr std::chrono::seconds silence_after_failure = 6s;
 constexpr Duration filter_check_interval = 10ms;
 constexpr std::size_t max_piece = 1 << 20;
-
-int rank_in(const Environment& environment) {
-  for (const char* const name :
-       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "SLURM_PROCID"}) {
-    if (const auto rank = parse_count(environment.get(name), 0, 1U << 30))
-      return static_cast<int>(*rank);
-  }
-  return 0;
-}
 
 // UCX takes over 4 MiB of /dev/shm for each PE, and MPI_Init fails if that is not there. Its
 // System V transport does the same work with memory from elsewhere.
@@ -52,28 +42,27 @@ void withhold_mpiruns_pipes(const Words& callers) {
   }
 }
 
-std::string cannot_connect(const Contact& contact) {
-  std::string text = "host " + host_name() + " cannot connect to mprun on port " +
-                     std::to_string(contact.port) + " of";
-  for (const std::string& address : contact.addresses) text += " " + address;
-  return contact.addresses.empty() ? "host " + host_name() + " cannot connect to mprun" : text;
-}
-
 class Agent {
  public:
-  Agent(os::FileDescriptor socket, int rank, Environment environment)
+  Agent(Link link, Duration host_timeout, int rank, Environment environment)
       : rank_(rank),
         environment_(std::move(environment)),
+        silence_ticker_(loop_, link.tls ? host_timeout / Silence::checks_per_timeout : 0s,
+                        [this] { mprun_.check_for_silence(); }),
         mprun_(
-            loop_, std::move(socket),
+            loop_, std::move(link),
             {std::bind_front(&Agent::on_message, this), std::bind_front(&Agent::on_closed, this)}),
-        signals_(loop_, block_signals({SIGCHLD, SIGHUP, SIGINT, SIGTERM}),
-                 std::bind_front(&Agent::on_signal, this)) {
-    block_signals({SIGPIPE, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
+        signals_(
+            loop_,
+            block_signals({SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, eviction_signal()}),
+            std::bind_front(&Agent::on_signal, this)) {
+    block_signals({SIGQUIT, SIGTSTP});
   }
 
-  int run(const std::string& key) {
-    mprun_.send(Message(Kind::hello, key, rank_, host_name()));
+  int run() {
+    Hello hello{rank_, host_name()};
+    SharedAddresses::describe_this_host(hello);
+    mprun_.send(Message(Kind::hello, hello));
     loop_.run_until([this] { return !mprun_.is_open() && (!program_ || ended_); });
     if (program_) program_->kill_what_remains();
     return status_;
@@ -100,8 +89,14 @@ class Agent {
         return library_->pass_memory(message.file);
       case Kind::signal:
         return pass_on(message.take<int>());
-      case Kind::terminate:
-        return terminate(message.take<int>());
+      case Kind::terminate: {
+        const auto signal = message.take<int>();
+        return message.take<bool>() ? terminate_once(signal) : terminate(signal);
+      }
+      case Kind::abandon_quit:
+        return library_->abandon_quit();
+      case Kind::kill:
+        return kill_program();
       case Kind::suspend:
         loop_.stop_clock();
         return program_->signal_group(SIGSTOP);
@@ -120,12 +115,19 @@ class Agent {
   }
 
   void launch(const Launch& launch, os::FileDescriptor input) try {
+    if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
+      const std::string cause = std::generic_category().message(errno);
+      return report(
+          {.phase = Phase::not_run,
+           .status = cannot_start,
+           .cause = "cannot enter the working directory '" + launch.directory + "': " + cause});
+    }
     withhold_mpiruns_pipes(launch.callers_pipes);
-    library_.emplace(loop_, mprun_, rank_, launch);
+    library_.emplace(loop_, mprun_, rank_, launch, std::bind_front(&Agent::on_stuck, this));
     streams_.emplace(loop_, mprun_, launch, std::move(input));
-    Environment users = Environment::of(launch.missing_variables);
-    if (users.contains("PWD")) environment_.erase("PWD");  // Open MPI 5 sets its own
-    environment_.merge(users);
+    environment_.set_all(Environment::of(launch.variables));
+    environment_.merge(Environment::of(launch.default_variables));
+    spare_small_dev_shm(environment_);
     environment_["MPRUN_PE"] = std::to_string(launch.pe);
     library_->add_variables(environment_);
     // Any PE may turn out to be the main one.
@@ -136,7 +138,7 @@ class Agent {
     program_.emplace(
         loop_,
         Spawn{launch.command, environment_, streams_->programs_ends(), launch.ignored_signals},
-        launch.stop_limit);
+        launch.quit_timeout, launch.grace);
     streams_->close_programs_ends();
     mprun_.send(Message(Kind::started, program_->process()));
   } catch (const std::system_error& failure) {
@@ -144,7 +146,7 @@ class Agent {
     report({.phase = Phase::not_run,
             .status = missing ? cannot_find : cannot_execute,
             .cause = "cannot run '" + launch.command.front() +
-                     "': " + (missing ? "no such program there" : failure.code().message())});
+                     "': " + (missing ? "no such program there" : cause_of(failure.code()))});
   }
 
   [[nodiscard]] pid_t pe_process() const {
@@ -152,20 +154,41 @@ class Agent {
   }
 
   void pass_on(int signal) {
-    library_->catch_up();
-    if (!program_->wait_status()) kill(pe_process(), signal);  // it may be ending
+    relay_.pass_on(signal, [this, signal](bool had_it) {
+      library_->catch_up();
+      if (!had_it && !program_->wait_status()) kill(pe_process(), signal);  // it may be ending
+    });
+  }
+
+  void terminate_once(int signal) {
+    loop_.restart_clock();
+    if (program_) program_->begin_grace();
+    relay_.pass_on(signal, [this, signal](bool had_it) { terminate(had_it ? 0 : signal); });
+  }
+
+  void on_stuck(int status) {
+    overdue_status_ = status;
+    kill_program();
   }
 
   void terminate(int signal) {
     loop_.restart_clock();
     if (!program_) return;
-    // It may be waiting in MPI_Init, for a PE that will never come.
     library_->catch_up();
-    if (!program_->wait_status()) {
-      os::unlink_mpich_files(std::to_string(
-          library_->phase() == Phase::joined ? library_->reporter() : program_->process()));
-    }
+    unlink_mpich_files();
     program_->terminate(signal);
+  }
+
+  void kill_program() {
+    unlink_mpich_files();
+    program_->kill();
+  }
+
+  // It may be waiting in MPI_Init, for a PE that will never come.
+  void unlink_mpich_files() {
+    if (program_->wait_status()) return;
+    os::unlink_mpich_files(std::to_string(
+        library_->phase() == Phase::joined ? library_->reporter() : program_->process()));
   }
 
   void report_status() {
@@ -181,21 +204,25 @@ class Agent {
   }
 
   void on_signal(const signalfd_siginfo& info) {
-    if (info.ssi_signo == SIGCHLD) {
+    const auto signal = static_cast<int>(info.ssi_signo);
+    if (signal == SIGCHLD) {
       if (program_) program_->reap();
       return report_if_ended();
     }
+    relay_.witness(signal);
+    if (signal == SIGUSR1 || signal == SIGUSR2) return;
     evicted_ = true;
-    terminate(SIGTERM);
+    signal == eviction_signal() ? terminate_once(SIGTERM) : terminate(0);
     if (!program_) mprun_.close();
   }
 
   void on_closed(int error) {
-    if (error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH) status_ = cut_off;
+    if (means_silence(error)) status_ = agent_cut_off;
     if (!program_ || ended_) return;
     status_ = std::max(status_, failed);
     for (std::size_t stream = 0; stream < stream_count; ++stream) streams_->close_output(stream);
     terminate(SIGTERM);
+    if (status_ == agent_cut_off) library_->abandon_quit();
   }
 
   // What remains of the PE's group may be a filter, such as tee, that is still passing its output
@@ -217,6 +244,8 @@ class Agent {
     streams_->finish();
     Exit ending{library_->phase(), exit_status_of(status),
                 WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    ending.in_mid_job = ending.phase == Phase::joined;
+    if (overdue_status_ != 0) ending = {Phase::overdue, overdue_status_};
     if (program_->was_stopped_for_too_long()) ending.phase = Phase::stopped;
     if (evicted_) ending.phase = Phase::evicted;
     std::optional<observe::Log>& log = library_->log();
@@ -228,10 +257,6 @@ class Agent {
 
   void report(const Exit& ending) {
     ended_ = true;
-    // The link may be why it failed.
-    if (mprun_.is_open() && ending.phase != Phase::left && ending.status != 0) {
-      limit_silence(mprun_.socket(), silence_after_failure);
-    }
     mprun_.send(Message(Kind::ended, ending));
   }
 
@@ -251,14 +276,17 @@ class Agent {
   int rank_;
   Environment environment_;
   EventLoop loop_;
+  Ticker silence_ticker_;
   Connection mprun_;
   SignalWatch signals_;
+  SignalRelay relay_{loop_};
   std::optional<LibraryConnection> library_;
   std::optional<ProgramStreams> streams_;
   std::optional<Program> program_;
   os::FileDescriptor trace_;
   Duration filter_time_left_ = 1s;
   Timer filter_timer_{loop_, [this] { check_filter(); }};
+  int overdue_status_ = 0;
   bool evicted_ = false;
   bool ended_ = false;
   int status_ = 0;
@@ -266,47 +294,8 @@ class Agent {
 
 }  // namespace
 
-int run_agent(const Contact& contact, int rank, const Environment& environment) noexcept {
-  try {
-    // In a session of its own, it gets no signal that is meant for mprun or mpirun.
-    os::checked(setsid(), "setsid");
-    os::checked(prctl(PR_SET_NAME, "mprun-agent"), "prctl");
-    os::checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
-    os::FileDescriptor socket = connect_to_mprun(contact);
-    if (!socket) throw std::runtime_error(cannot_connect(contact));
-    // Whoever reads these must not wait for an agent.
-    const os::FileDescriptor null = open_null();
-    for (const int stream : {0, 1, 2}) os::checked(dup2(null.get(), stream), "dup2");
-    return Agent(std::move(socket), rank, environment).run(contact.key);
-  } catch (const std::exception& failure) {
-    write_all(STDERR_FILENO, own_line(failure.what()));
-    return failed;
-  }
-}
-
-// mpirun may kill the process that it started without warning. That one only waits, so that the
-// agent lives to end the PE's whole group and to pass on its last words.
-int run_agent_under_mpirun() {
-  Environment environment = Environment::of_this_process();
-  if (!environment.contains(contact_variable))
-    throw Refusal(std::string(agent_option) + " is for mprun's own use");
-  const Contact contact = Contact::parse(environment.extract(contact_variable).mapped());
-  spare_small_dev_shm(environment);
-  block_signals({SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
-
-  const pid_t waiter = getpid();
-  const pid_t agent = os::checked(fork(), "fork");
-  if (agent == 0) {
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != waiter) _exit(failed);
-    _exit(run_agent(contact, rank_in(environment), environment));
-  }
-  int status = 0;
-  os::checked(os::uninterrupted([&] { return waitpid(agent, &status, 0); }), "waitpid");
-  // MPICH's daemon clears a host that is cut off by itself. Open MPI's has to be told.
-  if (exit_status_of(status) == cut_off && environment.contains("OMPI_COMM_WORLD_RANK")) {
-    os::checked(kill(getppid(), SIGTERM), "kill");
-  }
-  return exit_status_of(status);
+int serve_mprun(Link link, Duration host_timeout, int rank, Environment environment) {
+  return Agent(std::move(link), host_timeout, rank, std::move(environment)).run();
 }
 
 }  // namespace mpsystem::mprun

@@ -1,14 +1,20 @@
 // The process that runs one PE for mprun: it passes on the PE's streams and mprun's signals,
-// reports how the PE ended, and ends it if mprun goes. Both functions return an exit status.
+// reports how the PE ended, and ends it if mprun goes.
 #pragma once
 
-#include "tools/mprun/rendezvous.h"
+#include <csignal>
+#include "tools/mprun/connection.h"
+#include "tools/mprun/environment.h"
 
 namespace mpsystem::mprun {
 
-int run_agent(const Contact& contact, int rank, const Environment& environment) noexcept;
+// Tells an agent that mpirun wants it gone. SIGTERM would look like one that its PE has had too.
+inline int eviction_signal() { return SIGRTMIN; }
 
-// For `mprun --agent`, which is what mpirun starts.
-int run_agent_under_mpirun();
+// The status of an agent that has lost mprun's host.
+inline constexpr int agent_cut_off = 2;
+
+// Returns an exit status.
+int serve_mprun(Link link, Duration host_timeout, int rank, Environment environment);
 
 }  // namespace mpsystem::mprun

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include "mpsystem/launcher/protocol.h"
+#include "tools/mprun/environment.h"
 
 namespace mpsystem::mprun {
 namespace {
 
 // Beyond the agents that are still to come.
-constexpr std::size_t max_strangers = 16;
-constexpr std::size_t max_hello_size = 1024;
+constexpr std::size_t max_strangers = 64;
+constexpr std::size_t max_hello_size = 64 << 10;
 
 }  // namespace
 
@@ -17,54 +18,88 @@ Agents::Agents(EventLoop& loop, Listeners listeners, Pe pe_count, int main_rank,
       listeners_(std::move(listeners)),
       main_rank_(main_rank),
       handlers_(std::move(handlers)),
-      agents_(pe_count) {
+      agents_(pe_count),
+      silence_ticker_(
+          loop,
+          listeners_.network ? listeners_.contact.host_timeout / Silence::checks_per_timeout : 0s,
+          [this] { check_for_silence(); }) {
   local_watch_.emplace(loop, listeners_.local, EPOLLIN,
-                       [this] { add_caller(os::accept_from(listeners_.local), true); });
+                       [this] { accept(&Listeners::accept_from_this_host); });
   if (!listeners_.network) return;
   network_watch_.emplace(loop, listeners_.network, EPOLLIN,
-                         [this] { add_caller(listeners_.accept_from_other_host(), false); });
+                         [this] { accept(&Listeners::accept_from_other_host); });
 }
 
-void Agents::add_caller(os::FileDescriptor socket, bool by_unix_socket) {
-  if (!socket) return;
+void Agents::accept(Link (Listeners::*from)() const) {
   std::erase_if(strangers_, [](const auto& each) { return !each->connection->is_open(); });
-  if (strangers_.size() >= pe_count() - arrived_ + max_strangers) strangers_.pop_front();
+  // An agent calls at every address.
+  const std::size_t calls = (pe_count() - arrived_) * (listeners_.contact.addresses.size() + 1);
+  if (strangers_.size() >= calls + max_strangers) strangers_.pop_front();
+  try {
+    if (Link link = (listeners_.*from)(); link.socket) add_caller(std::move(link));
+  } catch (const std::system_error& failure) {
+    if (failure.code() != std::errc::too_many_files_open || strangers_.empty()) throw;
+    strangers_.pop_front();
+  }
+}
 
-  Caller& caller = *strangers_.emplace_back(std::make_unique<Caller>());
-  caller.by_unix_socket = by_unix_socket;
+void Agents::add_caller(Link link) {
+  auto owner = std::make_unique<Caller>();
+  Caller& caller = *owner;
   const auto on_message = [this, &caller](Kind kind, Message& message) {
-    if (caller.pe == 0) return admit(caller, kind, message);
+    if (caller.pe == 0) return note_hello(caller, kind, message);
     handlers_.on_message(caller.pe, kind, message);
   };
-  const auto on_closed = [this, &caller](int /*error*/) {
-    if (caller.pe != 0) handlers_.on_lost(caller.pe);
+  const auto on_closed = [this, &caller](int error) {
+    if (caller.pe != 0) handlers_.on_lost(caller.pe, error);
   };
-  caller.connection.emplace(loop_, std::move(socket), Connection::Handlers{on_message, on_closed});
+  caller.connection.emplace(loop_, std::move(link), Connection::Handlers{on_message, on_closed});
   caller.connection->max_message_size = max_hello_size;
+  strangers_.push_back(std::move(owner));
 }
 
-void Agents::admit(Caller& caller, Kind kind, Message& hello) {
-  Pe pe = 0;
-  std::string host;
+void Agents::note_hello(Caller& caller, Kind kind, Message& hello) {
+  if (kind != Kind::hello || caller.hello) return caller.connection->close();
+  caller.hello = std::move(hello);
+  const std::optional<Tls>& tls = caller.connection->tls();
+  if (tls) caller.fingerprint = tls->peer();
+  if (!tls || trusted_.contains(caller.fingerprint)) admit(caller);
+}
+
+// The note and the call go different ways, so either may come first.
+void Agents::trust(const std::string& fingerprint) {
+  if (fingerprint.empty() || !trusted_.insert(fingerprint).second) return;
+  const auto caller = std::ranges::find(strangers_, fingerprint, &Caller::fingerprint);
+  if (caller != strangers_.end() && (*caller)->connection->is_open()) admit(**caller);
+}
+
+void Agents::admit(Caller& caller) {
+  Hello hello;
   try {
-    const bool knows_key =
-        kind == Kind::hello && hello.take<std::string>() == listeners_.contact.key;
-    const auto rank = hello.take<int>();
-    host = hello.take<std::string>();
-    const auto count = static_cast<int>(pe_count());
-    if (knows_key && rank >= 0 && rank < count) pe = launcher::pe_of_rank(rank, main_rank_, count);
+    hello = caller.hello.value().take<Hello>();
   } catch (const std::out_of_range&) {
-    pe = 0;
+    return caller.connection->close();
   }
-  if (pe == 0 || agents_[pe - 1].caller) return caller.connection->close();
+  const auto count = static_cast<int>(pe_count());
+  if (hello.rank < 0 || hello.rank >= count) return caller.connection->close();
+  const Pe pe = launcher::pe_of_rank(hello.rank, main_rank_, count);
+  if (has_arrived(pe)) return caller.connection->close();
 
   caller.pe = pe;
+  caller.hello.reset();
   caller.connection->max_message_size = Connection::usual_max_message_size;
+  const bool near = !caller.connection->tls() && hello.host == host_name();
   const auto place = std::ranges::find(strangers_, &caller, &std::unique_ptr<Caller>::get);
-  agents_[pe - 1] = {std::move(*place), host, caller.by_unix_socket && host == host_name()};
+  agents_[pe - 1] = {std::move(*place), std::move(hello), near};
   strangers_.erase(place);
   if (++arrived_ == pe_count()) stop_listening();
-  handlers_.on_arrival(pe);
+  handlers_.on_arrival();
+}
+
+void Agents::check_for_silence() {
+  for (const Agent& agent : agents_) {
+    if (agent.caller) agent.caller->connection->check_for_silence();
+  }
 }
 
 void Agents::stop_listening() {
@@ -81,7 +116,7 @@ bool Agents::is_connected(Pe pe) const {
 
 std::string Agents::name_of(Pe pe) const {
   const Agent& agent = agents_[pe - 1];
-  return "PE " + std::to_string(pe) + (agent.caller ? " on " + agent.host : "");
+  return "PE " + std::to_string(pe) + (agent.caller ? " on " + agent.hello.host : "");
 }
 
 bool Agents::flushed() const {

@@ -2,27 +2,32 @@
 
 #include <list>
 #include <memory>
-#include "tools/mprun/connection.h"
+#include <set>
 #include "tools/mprun/rendezvous.h"
 
 namespace mpsystem::mprun {
 
-// mprun's connections to the agents, by PE. It lets in only those who know the key.
+// mprun's connections to the agents, by PE. It tells a caller nothing until it knows the caller's
+// user, or mpirun has brought a note of the caller's key.
 class Agents {
  public:
   struct Handlers {
-    std::function<void(Pe)> on_arrival;
+    std::function<void()> on_arrival;
     std::function<void(Pe, Kind, Message&)> on_message;
-    std::function<void(Pe)> on_lost;
+    std::function<void(Pe, int error)> on_lost;
   };
 
   Agents(EventLoop& loop, Listeners listeners, Pe pe_count, int main_rank, Handlers handlers);
 
+  void trust(const std::string& fingerprint);
+
   [[nodiscard]] Pe pe_count() const { return static_cast<Pe>(agents_.size()); }
   [[nodiscard]] bool all_arrived() const { return arrived_ == pe_count(); }
+  [[nodiscard]] bool has_arrived(Pe pe) const { return agents_[pe - 1].caller != nullptr; }
   [[nodiscard]] bool is_connected(Pe pe) const;
   // Whether it shares mprun's host and can be given descriptors.
   [[nodiscard]] bool is_near(Pe pe) const { return agents_[pe - 1].near; }
+  [[nodiscard]] const Hello& hello_of(Pe pe) const { return agents_[pe - 1].hello; }
   // "PE 2 on node", as far as that is known.
   [[nodiscard]] std::string name_of(Pe pe) const;
   [[nodiscard]] bool flushed() const;
@@ -38,19 +43,23 @@ class Agents {
  private:
   struct Caller {
     std::optional<Connection> connection;
-    bool by_unix_socket = false;
-    Pe pe = 0;  // once it has been let in
+    std::optional<Message> hello;  // until it is known who sent it
+    std::string fingerprint;       // empty on a Unix socket
+    Pe pe = 0;                     // once it has been let in
   };
 
   struct Agent {
     std::unique_ptr<Caller> caller;
-    std::string host;
+    Hello hello;
     bool near = false;
   };
 
-  void add_caller(os::FileDescriptor socket, bool by_unix_socket);
-  void admit(Caller& caller, Kind kind, Message& hello);
+  void accept(Link (Listeners::*from)() const);
+  void add_caller(Link link);
+  void note_hello(Caller& caller, Kind kind, Message& hello);
+  void admit(Caller& caller);
   void stop_listening();
+  void check_for_silence();
 
   EventLoop& loop_;
   Listeners listeners_;
@@ -58,9 +67,11 @@ class Agents {
   std::optional<Watch> network_watch_;
   int main_rank_;
   Handlers handlers_;
+  std::set<std::string> trusted_;
   std::list<std::unique_ptr<Caller>> strangers_;  // oldest first
   std::vector<Agent> agents_;
   Pe arrived_ = 0;
+  Ticker silence_ticker_;
 };
 
 }  // namespace mpsystem::mprun

@@ -14,11 +14,12 @@ constexpr std::uint32_t has_file = std::uint32_t{1} << 31;
 
 }  // namespace
 
-Connection::Connection(EventLoop& loop, os::FileDescriptor socket, Handlers handlers)
-    : socket_(std::move(socket)), handlers_(std::move(handlers)) {
-  watch_.emplace(loop, socket_, EPOLLIN, [this] {
+Connection::Connection(EventLoop& loop, Link link, Handlers handlers)
+    : link_(std::move(link)), handlers_(std::move(handlers)) {
+  watch_.emplace(loop, link_.socket, EPOLLIN, [this] {
     flush();
     receive();
+    if (is_open()) choose_events();
   });
 }
 
@@ -32,13 +33,16 @@ void Connection::send(const Message& message, int file) {
   if (file >= 0)
     queued.file = os::FileDescriptor(os::checked(fcntl(file, F_DUPFD_CLOEXEC, 0), "dup"));
   flush();
+  choose_events();
 }
 
 // A failure is left for receive, which first takes what the other end had sent.
 void Connection::flush() {
   while (!queue_.empty()) {
     Queued& first = queue_.front();
-    const ssize_t count = os::send_with(socket_, first.bytes, first.file.get(), MSG_DONTWAIT);
+    const ssize_t count =
+        link_.tls ? link_.tls->send(first.bytes)
+                  : os::send_with(link_.socket, first.bytes, first.file.get(), MSG_DONTWAIT);
     // The second is for too many descriptors on their way, which their receivers will soon take.
     if (count < 0 && (errno == EAGAIN || errno == ETOOMANYREFS)) break;
     if (count < 0) {
@@ -50,13 +54,18 @@ void Connection::flush() {
     first.bytes.erase(0, static_cast<std::size_t>(count));
     if (first.bytes.empty()) queue_.pop_front();
   }
-  watch_->await(queue_.empty() ? EPOLLIN : EPOLLIN | EPOLLOUT);
+}
+
+void Connection::choose_events() {
+  const bool wants_room = !queue_.empty() || (link_.tls && link_.tls->wants_room());
+  watch_->await(wants_room ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 void Connection::receive() {
   std::array<char, 128 << 10> bytes;
   os::FileDescriptor file;
-  const ssize_t count = os::receive_with(socket_, bytes, file, MSG_DONTWAIT);
+  const ssize_t count = link_.tls ? link_.tls->receive(bytes)
+                                  : os::receive_with(link_.socket, bytes, file, MSG_DONTWAIT);
   if (count < 0 && errno == EAGAIN) return;
   if (count <= 0) return fail(count < 0 ? errno : send_error_);
   if (file) files_received_.push_back(std::move(file));
@@ -82,8 +91,12 @@ void Connection::receive() {
 
 void Connection::close() {
   watch_.reset();
-  socket_ = {};
+  link_ = {};
   queue_.clear();
+}
+
+void Connection::check_for_silence() {
+  if (link_.tls && silence_.check(link_.socket)) fail(ETIMEDOUT);
 }
 
 void Connection::fail(int error) {

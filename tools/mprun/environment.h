@@ -16,6 +16,9 @@ class Environment : public std::map<std::string, std::string> {
   static Environment of(const Words& entries);
   [[nodiscard]] Words entries() const;
 
+  void set_all(const Environment& others) {
+    for (const auto& [name, value] : others) (*this)[name] = value;
+  }
   // Empty if it is unset.
   [[nodiscard]] std::string get(const std::string& name) const;
   // The executable file of this name in PATH.

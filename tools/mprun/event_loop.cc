@@ -1,5 +1,6 @@
 #include "tools/mprun/event_loop.h"
 
+#include <sys/timerfd.h>
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -77,6 +78,17 @@ void Watch::control(int operation) {
 Timer::Timer(EventLoop& loop, std::function<void()> on_due)
     : loop_(loop), on_due_(std::move(on_due)) {
   loop.timers_.push_back(this);
+}
+
+Ticker::Ticker(EventLoop& loop, Duration interval, std::function<void()> on_tick)
+    : file_(os::checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd")),
+      watch_(loop, file_, EPOLLIN, [this, on_tick = std::move(on_tick)] {
+        std::uint64_t ticks = 0;
+        if (read(file_.get(), &ticks, sizeof ticks) == sizeof ticks) on_tick();
+      }) {
+  const timespec each{interval / 1s, (interval % 1s) / 1ns};
+  const itimerspec times{each, each};
+  os::checked(timerfd_settime(file_.get(), 0, &times, nullptr), "timerfd_settime");
 }
 
 sigset_t block_signals(const std::vector<int>& signals) {

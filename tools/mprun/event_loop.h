@@ -70,6 +70,7 @@ class Timer {
 
   // Unless it is due sooner already.
   void start(Duration delay) { due_ = std::min(due_, loop_.now() + delay); }
+  void postpone(Duration by) { due_ = due_ == forever ? forever : due_ + by; }
   void cancel() { due_ = forever; }
 
  private:
@@ -78,6 +79,18 @@ class Timer {
   EventLoop& loop_;
   std::function<void()> on_due_;
   Duration due_ = forever;
+};
+
+// Ticks even while the loop's clock stands still. Ticks that a stopped process has missed are
+// dropped, so counting them measures the time for which it was able to listen.
+class Ticker {
+ public:
+  // An interval of zero never ticks.
+  Ticker(EventLoop& loop, Duration interval, std::function<void()> on_tick);
+
+ private:
+  os::FileDescriptor file_;
+  Watch watch_;
 };
 
 // From now on, they wait for a SignalWatch.

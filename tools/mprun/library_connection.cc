@@ -7,11 +7,14 @@ namespace mpsystem::mprun {
 namespace {
 
 constexpr Duration time_to_answer = 1500ms;
+// A PE that is nearly through quit may yet finish it, so it is asked more than once.
+constexpr Duration quit_check_interval = 250ms;
+constexpr int answers_before_stuck = 3;
 
 }  // namespace
 
 LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank,
-                                     const Launch& launch)
+                                     const Launch& launch, std::function<void(int)> on_stuck)
     : loop_(loop),
       mprun_(mprun),
       place_(std::to_string(rank) + " " + std::to_string(launch.pe_count) + " " +
@@ -20,7 +23,11 @@ LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int ran
       listener_(os::listen_on(socket_name_, launcher::socket_type)),
       listener_watch_(loop, listener_, EPOLLIN, [this] { accept_clients(); }),
       phase_began_(loop.now()),
-      answer_timer_(loop, [this] { answer(no_answer); }) {
+      answer_timer_(loop, [this] { answer(no_answer); }),
+      on_stuck_(std::move(on_stuck)),
+      quit_timeout_(launch.quit_timeout),
+      exit_timer_(loop, [this] { check_exit(); }),
+      quit_timer_(loop, [this] { abandon_quit(); }) {
   make_nonblocking(reports_.reader);
 }
 
@@ -54,11 +61,10 @@ void LibraryConnection::note_report(std::string_view line) {
 
 void LibraryConnection::accept_clients() {
   while (os::FileDescriptor socket = os::accept_from(listener_)) {
-    const ucred peer = os::peer_of(socket);
-    if (peer.uid != geteuid() && peer.uid != 0 && geteuid() != 0) continue;
+    if (!os::peer_is_family(socket)) continue;
     const auto client = clients_.emplace(clients_.end());
+    client->process = os::peer_of(socket).pid;
     client->socket = std::move(socket);
-    client->process = peer.pid;
     // Each report has a connection of its own, and they must be taken in order.
     client->watch.emplace(loop_, client->socket, EPOLLIN, [this] { catch_up(); });
   }
@@ -80,7 +86,37 @@ void LibraryConnection::serve(std::list<Client>::iterator client) {
     log_ = observe::Log::open(packet.file);
   } else if (packet.verb == launcher::verb::status) {
     answer(packet.rest);
+    if (quit_abandoned_ && packet.rest.starts_with(launcher::in_quit) &&
+        ++client->answers_in_quit == answers_before_stuck) {
+      on_stuck_(0);
+    }
+  } else if (packet.verb == launcher::verb::failed) {
+    note_failed_quit(*client, packet.rest);
+  } else if (packet.verb == launcher::verb::monitor) {
+    exit_timer_.cancel();  // it has gone on to another job
   }
+}
+
+void LibraryConnection::note_failed_quit(const Client& monitor, const std::string& status) {
+  failed_process_ = monitor.process;
+  failed_status_ = static_cast<int>(parse_count(status, 1, 255).value_or(1));
+  if (quit_timeout_ != 0s) exit_timer_.start(quit_timeout_);
+}
+
+// A job that is only a part of an MPI program never reports that it has left. A script may go on
+// after the program, and a debugger may hold it.
+void LibraryConnection::check_exit() {
+  const std::string state = stat_field(failed_process_, 3);
+  if (phase_ != Phase::left || state.empty() || state == "Z") return;
+  state == "t" ? exit_timer_.start(quit_timeout_) : on_stuck_(failed_status_);
+}
+
+// It asks, rather than waits to be told, so that it works with the library of 0.2.0 too.
+void LibraryConnection::abandon_quit() {
+  quit_abandoned_ = true;
+  if (const Client* const monitor = find(launcher::verb::monitor))
+    launcher::send(monitor->socket, launcher::verb::status);
+  quit_timer_.start(quit_check_interval);
 }
 
 const LibraryConnection::Client* LibraryConnection::find(std::string_view purpose) const {
@@ -101,6 +137,7 @@ void LibraryConnection::pass_memory(const os::FileDescriptor& file) {
 }
 
 void LibraryConnection::extend_deadline(Duration by) {
+  exit_timer_.postpone(by);
   for (const Client& client : clients_) {
     if (client.purpose != launcher::verb::monitor) continue;
     launcher::send(client.socket, launcher::verb::extend, std::to_string(by.count()));

@@ -13,7 +13,10 @@ class LibraryConnection {
  public:
   static constexpr const char* no_answer = "does not answer";
 
-  LibraryConnection(EventLoop& loop, Connection& mprun, int rank, const Launch& launch);
+  // `on_stuck` is called when the PE will never end by itself: with the status of a quit that has
+  // failed, if it has still not exited at the deadline, or with 0 after abandon_quit.
+  LibraryConnection(EventLoop& loop, Connection& mprun, int rank, const Launch& launch,
+                    std::function<void(int status)> on_stuck);
 
   void add_variables(Environment& environment) const;
   // Takes in all that the PE has said.
@@ -28,6 +31,8 @@ class LibraryConnection {
 
   void pass_memory(const os::FileDescriptor& file);
   void extend_deadline(Duration by);
+  // From now on, the PE is stuck if it stays in quit.
+  void abandon_quit();
   // `on_answer` is called once, even if the library does not answer.
   void ask_status(std::function<void(const std::string&)> on_answer);
 
@@ -37,6 +42,7 @@ class LibraryConnection {
     std::optional<Watch> watch;
     std::string purpose;
     pid_t process = 0;
+    int answers_in_quit = 0;  // since abandon_quit
   };
 
   void read_reports();
@@ -45,6 +51,8 @@ class LibraryConnection {
   void serve(std::list<Client>::iterator client);
   [[nodiscard]] const Client* find(std::string_view purpose) const;
   void answer(const std::string& text);
+  void note_failed_quit(const Client& monitor, const std::string& status);
+  void check_exit();
 
   EventLoop& loop_;
   Connection& mprun_;
@@ -62,6 +70,14 @@ class LibraryConnection {
   std::optional<observe::Log> log_;
   std::function<void(const std::string&)> on_answer_;
   Timer answer_timer_;
+
+  std::function<void(int)> on_stuck_;
+  Duration quit_timeout_;
+  pid_t failed_process_ = 0;
+  int failed_status_ = 0;
+  Timer exit_timer_;
+  bool quit_abandoned_ = false;
+  Timer quit_timer_;
 };
 
 }  // namespace mpsystem::mprun

@@ -3,7 +3,8 @@
 
 #include <sstream>
 
-#include "tools/mprun/agent.h"
+#include "tools/mprun/agent_start.h"
+#include "tools/mprun/login.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/supervisor.h"
 
@@ -40,7 +41,9 @@ int run(const Words& arguments) {
   // If it were ignored, children would leave no status.
   if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) os::throw_errno("signal");
   open_standard_streams();
-  if (arguments == Words{agent_option}) return run_agent_under_mpirun();
+  if (arguments.size() == 2 && arguments[0] == agent_option)
+    return run_agent_under_mpirun(Contact::parse(arguments[1]));
+  if (is_called_for_login(arguments)) return log_in(arguments);
 
   Options options = parse_options(arguments);
   if (!options.answer.empty()) return print(options.answer);
@@ -52,7 +55,7 @@ int run(const Words& arguments) {
   }
   if (!plan.options.dry_run) return supervise(plan, mpi, ignored);
   const MpirunCommand command =
-      mpi ? mpirun_command(*mpi, plan) : MpirunCommand{plan.environment, {}};
+      mpi ? plain_command(*mpi, plan) : MpirunCommand{plan.environment, {}};
   return print(command.line(plan.options.program));
 }
 
@@ -61,11 +64,12 @@ int run(const Words& arguments) {
 
 int main(int argc, char** argv) {
   using namespace mpsystem::mprun;
+  note_command_line({argv, argv + argc});
   try {
     return run({argv + 1, argv + argc});
   } catch (const std::exception& failure) {
     write_all(STDERR_FILENO, own_line(failure.what()));
     const auto* const refusal = dynamic_cast<const Refusal*>(&failure);
-    return refusal != nullptr ? refusal->status : 255;
+    return refusal != nullptr ? refusal->status : cannot_start;
   }
 }

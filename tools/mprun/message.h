@@ -7,13 +7,13 @@
 #include <type_traits>
 #include "mpsystem/os/file_descriptor.h"
 #include "mpsystem/types.h"
-#include "tools/mprun/text.h"
+#include "tools/mprun/interfaces.h"
 
 namespace mpsystem::mprun {
 
 enum class Kind : std::uint8_t {
   // From an agent.
-  hello,    // key, rank, host
+  hello,    // Hello
   started,  // process id
   joined,
   output,  // stream, bytes
@@ -30,7 +30,9 @@ enum class Kind : std::uint8_t {
   input,         // bytes; none at the end
   memory,        // the local backend's file is attached
   signal,        // number
-  terminate,     // number of the signal
+  terminate,     // number of the signal, and whether its sender may have signalled the PE too
+  abandon_quit,  // a PE has died in mid-job, so quit can never finish
+  kill,
   suspend,
   resume,
   extend,  // the time by which to move the deadline of quit
@@ -44,12 +46,23 @@ enum class Record : std::uint8_t { trace, log_head, log_spans };
 // 0 is standard output, and 1 standard error.
 inline constexpr std::size_t stream_count = 2;
 
+struct Hello {
+  int rank = 0;
+  std::string host;
+  std::vector<Interface> interfaces{};
+  bool has_fast_network = false;
+
+  auto fields() { return std::tie(rank, host, interfaces, has_fast_network); }
+};
+
 struct Launch {
   Pe pe = 0;
   Pe pe_count = 0;
   int main_rank = 0;
   Words command;
-  Words missing_variables;  // NAME=VALUE, for an mpirun that leaves some out
+  std::string directory;    // empty for the agent's own
+  Words variables;          // NAME=VALUE
+  Words default_variables;  // the same, for those that the agent has not been given
   Words callers_pipes;      // as inherited_pipes
   std::uint64_t ignored_signals = 0;
   bool has_input = false;
@@ -59,12 +72,13 @@ struct Launch {
   std::uint16_t rows = 0;
   std::uint16_t columns = 0;
   bool keeps_trace = false;  // for mprun to fetch
-  Duration stop_limit{};     // zero for none
+  Duration quit_timeout{};   // zero for none
+  Duration grace{};
 
   auto fields() {
-    return std::tie(pe, pe_count, main_rank, command, missing_variables, callers_pipes,
-                    ignored_signals, has_input, merges_streams, output_is_terminal,
-                    error_is_terminal, rows, columns, keeps_trace, stop_limit);
+    return std::tie(pe, pe_count, main_rank, command, directory, variables, default_variables,
+                    callers_pipes, ignored_signals, has_input, merges_streams, output_is_terminal,
+                    error_is_terminal, rows, columns, keeps_trace, quit_timeout, grace);
   }
 };
 
@@ -75,6 +89,7 @@ enum class Phase : std::uint8_t {
   left,
   not_run,
   stopped,  // for too long, so its agent killed it
+  overdue,  // it did not exit after a quit that failed, so its agent killed it
   evicted,  // mpirun, or somebody else, told its agent to go
 };
 
@@ -85,8 +100,9 @@ struct Exit {
   std::string cause{};    // for not_run
   bool reported = false;  // it wrote the job's statistics and trace
   bool has_trace = false;
+  bool in_mid_job = false;  // whatever else `phase` has to say
 
-  auto fields() { return std::tie(phase, status, signal, cause, reported, has_trace); }
+  auto fields() { return std::tie(phase, status, signal, cause, reported, has_trace, in_mid_job); }
 };
 
 // A list of numbers and texts, which are taken in the order in which they were put.
@@ -113,14 +129,17 @@ class Message {
 
  private:
   template <typename Field>
+  static constexpr bool is_list = requires(Field field) { field.emplace_back(); };
+
+  template <typename Field>
   void put(Field& field) {
     if constexpr (std::is_scalar_v<Field>) {
       put_number(static_cast<std::uint64_t>(field));
     } else if constexpr (std::is_same_v<Field, Duration>) {
       put_number(static_cast<std::uint64_t>(field.count()));
-    } else if constexpr (std::is_same_v<Field, Words>) {
+    } else if constexpr (is_list<Field>) {
       put_number(field.size());
-      for (std::string& word : field) put(word);
+      for (auto& each : field) put(each);
     } else if constexpr (std::is_convertible_v<Field, std::string_view>) {
       put_number(field.size());
       bytes_ += field;
@@ -133,7 +152,7 @@ class Message {
   void take(Field& field) {
     if constexpr (std::is_scalar_v<Field> || std::is_same_v<Field, Duration>) {
       field = static_cast<Field>(take_number());
-    } else if constexpr (std::is_same_v<Field, Words>) {
+    } else if constexpr (is_list<Field>) {
       for (auto count = take_number(); count > 0; --count) take(field.emplace_back());
     } else if constexpr (std::is_same_v<Field, std::string>) {
       const std::uint64_t size = take_number();

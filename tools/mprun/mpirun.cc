@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <fstream>
 #include <iterator>
+#include "tools/mprun/notes.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -15,7 +17,7 @@ std::vector<pid_t> children_of(pid_t process) {
 
 }  // namespace
 
-Mpirun::Mpirun(const MpirunCommand& command) {
+Mpirun::Mpirun(MpirunCommand command) try : files_(std::move(command.files)) {
   Pipe output;
   Pipe errors;
   // A batch system may send it to every process of the job, and it would kill MPICH's.
@@ -27,10 +29,14 @@ Mpirun::Mpirun(const MpirunCommand& command) {
                     command.on_mpruns_death});
   streams_[0].pipe = std::move(output.reader);
   streams_[1].pipe = std::move(errors.reader);
+} catch (const std::system_error& failure) {
+  throw Refusal("host " + host_name() + " cannot start mpirun: " + cause_of(failure.code()),
+                cannot_start);
 }
 
-void Mpirun::connect(EventLoop& loop, Output& output) {
+void Mpirun::connect(EventLoop& loop, Output& output, NoteHandler on_note) {
   output_ = &output;
+  on_note_ = std::move(on_note);
   for (std::size_t index = 0; index < stream_count; ++index) {
     make_nonblocking(streams_[index].pipe);
     streams_[index].watch.emplace(loop, streams_[index].pipe, EPOLLIN,
@@ -39,13 +45,32 @@ void Mpirun::connect(EventLoop& loop, Output& output) {
 }
 
 void Mpirun::forward(std::size_t index) {
-  const std::optional<std::string> text = read_some(streams_[index].pipe);
-  if (text && text->empty()) streams_[index].watch.reset();
-  if (text && output_ != nullptr) output_->add(0, index, *text);
+  Stream& stream = streams_[index];
+  const std::optional<std::string> text = read_some(stream.pipe);
+  if (text && text->empty()) stream.watch.reset();
+  for (const char each : text.value_or("")) {
+    stream.unfinished_line += each;
+    if (each == '\n') take_line(index, std::exchange(stream.unfinished_line, {}));
+  }
+}
+
+// mpirun may have put a label in front of a note.
+void Mpirun::take_line(std::size_t index, const std::string& line) {
+  for (const std::string_view kind : {note::key, note::failure, note::login}) {
+    const std::size_t place = line.find(kind);
+    if (place == std::string::npos) continue;
+    const std::string text = line.substr(place + kind.size());
+    return on_note_(kind, text.substr(0, text.find_first_of("\r\n")));
+  }
+  if (output_ != nullptr) output_->add(0, index, line);
 }
 
 void Mpirun::drain() {
-  for (std::size_t index = 0; index < stream_count; ++index) forward(index);
+  for (std::size_t index = 0; index < stream_count; ++index) {
+    forward(index);
+    std::string& rest = streams_[index].unfinished_line;
+    if (!rest.empty()) take_line(index, std::exchange(rest, {}));
+  }
   if (output_ != nullptr) output_->close(0);
 }
 
@@ -69,14 +94,14 @@ void Mpirun::reap() {
   drain();
 }
 
-bool Mpirun::has_failed_child() const {
-  if (status_) return false;
+std::optional<Mpirun::Child> Mpirun::failed_child() const {
+  if (status_) return std::nullopt;
   for (const pid_t child : children_of(process_)) {
     if (stat_field(child, 3) != "Z") continue;
-    if (const std::string status = stat_field(child, 52); !status.empty() && status != "0")
-      return true;
+    if (const auto status = parse_count(stat_field(child, 52), 1, 0xffff))
+      return Child{child, exit_status_of(static_cast<int>(*status))};
   }
-  return false;
+  return std::nullopt;
 }
 
 // A second signal would make Open MPI skip its cleaning up.

@@ -10,10 +10,17 @@ namespace mpsystem::mprun {
 // the terminal.
 class Mpirun {
  public:
-  explicit Mpirun(const MpirunCommand& command);
+  struct Child {
+    pid_t process;
+    int status;
+  };
+  using NoteHandler = std::function<void(std::string_view kind, const std::string& text)>;
 
-  // Passes on its own words.
-  void connect(EventLoop& loop, Output& output);
+  // Throws Refusal.
+  explicit Mpirun(MpirunCommand command);
+
+  // Passes on its own words, and picks out the notes that it carries.
+  void connect(EventLoop& loop, Output& output, NoteHandler on_note);
   // Once the cause of a failure has been told, what it has to add only misleads.
   void mute();
 
@@ -21,7 +28,7 @@ class Mpirun {
   void reap();
   [[nodiscard]] std::optional<int> status() const { return status_; }
   // When ssh fails, MPICH neither notices nor reaps it, and waits for that host for ever.
-  [[nodiscard]] bool has_failed_child() const;
+  [[nodiscard]] std::optional<Child> failed_child() const;
 
   void terminate();
   // With any ssh to a host that is cut off.
@@ -31,11 +38,15 @@ class Mpirun {
   struct Stream {
     os::FileDescriptor pipe;
     std::optional<Watch> watch;
+    std::string unfinished_line;
   };
 
   void forward(std::size_t index);
+  void take_line(std::size_t index, const std::string& line);
   void drain();
 
+  std::vector<os::FileDescriptor> files_;
+  NoteHandler on_note_;
   std::array<Stream, stream_count> streams_;
   Output* output_ = nullptr;  // null when muted
   pid_t process_ = 0;

@@ -2,30 +2,17 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 #include "mpsystem/base/text.h"
 #include "tools/mprun/process.h"
 #include "tools/mprun/refusal.h"
-#include "tools/mprun/rendezvous.h"
 
 namespace mpsystem::mprun {
 namespace {
 
 constexpr std::size_t max_argument_size = 131071;  // Linux's
 
-std::string host_list(const Plan& plan) {
-  std::string list;
-  for (const Host& host : plan.hosts) {
-    list += (list.empty() ? "" : ",") + host.name + ":" + std::to_string(host.slots);
-  }
-  if (list.size() > max_argument_size) {
-    throw Refusal(plan.options.host_file + ": the names add up to over 128 KiB");
-  }
-  return list;
-}
-
 // Variables rather than options, so that the user's own settings win.
-void add_open_mpi_options(MpirunCommand& command, const Plan& plan) {
+void add_open_mpi_settings(MpirunCommand& command) {
   Environment& environment = command.environment;
   // More PEs than cores are allowed, and none is bound: a PE may have threads. Version 5 ignores
   // the names of version 4, so it is given what those say.
@@ -43,11 +30,6 @@ void add_open_mpi_options(MpirunCommand& command, const Plan& plan) {
   // The kernel repeats it for each of mprun's threads, and a second signal makes Open MPI skip its
   // cleaning up. It ends with its agents instead.
   command.on_mpruns_death = 0;
-
-  command.words.insert(command.words.end(), {"--stdin", std::to_string(plan.main_rank)});
-  for (const auto& [name, value] : environment) {
-    if (name.starts_with("MPSYSTEM_")) command.words.insert(command.words.end(), {"-x", name});
-  }
 }
 
 }  // namespace
@@ -71,27 +53,37 @@ Mpi find_mpi(const std::string& choice, const Environment& environment) {
           output_of({mpirun, "--version"}, environment).find("Open MPI") != std::string::npos};
 }
 
-MpirunCommand mpirun_command(const Mpi& mpi, const Plan& plan) {
+MpirunCommand bare_command(const Mpi& mpi, const Plan& plan) {
   MpirunCommand command{plan.environment, {mpi.mpirun}};
-  Words& words = command.words;
-  if (!plan.hosts.empty())
-    words.insert(words.end(), {mpi.is_open_mpi ? "--host" : "-hosts", host_list(plan)});
-  if (mpi.is_open_mpi) add_open_mpi_options(command, plan);
-  words.insert(words.end(), plan.options.for_mpirun.begin(), plan.options.for_mpirun.end());
-  words.insert(words.end(), {"-n", std::to_string(plan.pe_count)});
+  if (plan.hides_slurm)
+    std::erase_if(command.environment, [](auto& each) { return each.first.starts_with("SLURM"); });
+  if (mpi.is_open_mpi) add_open_mpi_settings(command);
   return command;
 }
 
-// The contact holds a key, so it stays off the command line, which every user can read, if it can.
-void MpirunCommand::add_agent(const Mpi& mpi, const std::string& contact) {
-  environment[contact_variable] = contact;
-  const Words filters = {"-genvnone", "-genvlist", "-envnone", "-envlist"};
-  if (mpi.is_open_mpi) {
-    words.insert(words.end(), {"-x", contact_variable});
-  } else if (std::ranges::find_first_of(words, filters) != words.end()) {
-    words.insert(words.end(), {"-env", contact_variable, contact});
+Words host_options(const Mpi& mpi, const std::vector<Host>& hosts, const std::string& file) {
+  if (hosts.empty()) return {};
+  if (mpi.is_open_mpi && !std::ranges::all_of(hosts, &Host::is_plain)) return {"--hostfile", file};
+  Words entries;
+  for (const Host& host : hosts) entries.push_back(host.login() + ":" + std::to_string(host.slots));
+  const std::string list = joined(entries, ",");
+  if (list.size() > max_argument_size) throw Refusal("the hosts' names add up to over 128 KiB");
+  return {mpi.is_open_mpi ? "--host" : "-hosts", list};
+}
+
+MpirunCommand plain_command(const Mpi& mpi, const Plan& plan) {
+  MpirunCommand command = bare_command(mpi, plan);
+  command.add(host_options(mpi, plan.hosts, plan.options.host_file));
+  if (mpi.is_open_mpi) command.add({"--stdin", std::to_string(plan.main_rank)});
+  // Open MPI refuses -x beside a list.
+  if (mpi.is_open_mpi && !read_mpirun_options(true, plan).has_variable_list) {
+    for (const auto& [name, value] : plan.environment) {
+      if (name.starts_with("MPSYSTEM_")) command.add({"-x", name});
+    }
   }
-  words.insert(words.end(), {std::filesystem::read_symlink("/proc/self/exe"), agent_option});
+  command.add(plan.options.for_mpirun);
+  command.add({"-n", std::to_string(plan.pe_count)});
+  return command;
 }
 
 std::string MpirunCommand::line(const Words& program) const {
@@ -108,18 +100,6 @@ std::string MpirunCommand::line(const Words& program) const {
   }
   text.back() = '\n';
   return text;
-}
-
-Words chosen_interfaces(const Plan& plan) {
-  const Words& given = plan.options.for_mpirun;
-  const Words options = {"-iface", "oob_tcp_if_include"};
-  const auto option = std::ranges::find_first_of(given, options);
-  std::string names = given.end() - option > 1 ? option[1] : plan.environment.get("HYDRA_IFACE");
-  if (names.empty()) names = plan.environment.get("OMPI_MCA_oob_tcp_if_include");
-  Words interfaces;
-  std::istringstream list(names);
-  for (std::string name; std::getline(list, name, ',');) interfaces.push_back(name);
-  return interfaces;
 }
 
 }  // namespace mpsystem::mprun

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <csignal>
-#include "tools/mprun/plan.h"
+#include "tools/mprun/mpirun_options.h"
 
 namespace mpsystem::mprun {
 
@@ -16,19 +16,21 @@ Mpi find_mpi(const std::string& choice, const Environment& environment);
 
 struct MpirunCommand {
   Environment environment;
-  Words words;                    // up to the program
-  int on_mpruns_death = SIGTERM;  // or 0
+  Words words;
+  int on_mpruns_death = SIGTERM;            // or 0
+  std::vector<os::FileDescriptor> files{};  // which it opens by their paths
 
-  // Has it run mprun's agents, which find `contact` in their environment.
-  void add_agent(const Mpi& mpi, const std::string& contact);
+  void add(const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
   // For a shell, with the settings in front.
   [[nodiscard]] std::string line(const Words& program) const;
 };
 
-// Throws Refusal.
-MpirunCommand mpirun_command(const Mpi& mpi, const Plan& plan);
+// mpirun and its environment, with no option yet.
+MpirunCommand bare_command(const Mpi& mpi, const Plan& plan);
+// `file` names the same hosts, for Open MPI, whose option takes only plain names. Throws Refusal.
+Words host_options(const Mpi& mpi, const std::vector<Host>& hosts, const std::string& file);
 
-// The network interfaces to which the user has confined mpirun. Empty for any.
-Words chosen_interfaces(const Plan& plan);
+// What runs the job without mprun, up to the program. Throws Refusal.
+MpirunCommand plain_command(const Mpi& mpi, const Plan& plan);
 
 }  // namespace mpsystem::mprun

@@ -17,7 +17,7 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
 
   -n N               the number of PEs (default: the host file's slots, the Slurm
                      allocation's tasks, or the cores)
-  --hostfile FILE    the hosts to use, one a line: HOST, HOST:2 or HOST slots=2
+  --hostfile FILE    the hosts to use, one a line: [USER@]HOST, HOST:2 or HOST slots=2
   --backend NAME     hybrid (the default), mpi, or local for one host without MPI
   --eden             start an Eden program: take -N4, -qp4 and -MPI@FILE from
                      +RTS ... -RTS, and use ./mpihosts if it is there
@@ -25,6 +25,9 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --trace FILE       write a trace that Perfetto opens
   --tag-output       start each line with its PE
   --timeout SECONDS  then say what each PE is doing, and end the job with status 124
+  --grace SECONDS    how long a PE has between SIGTERM and SIGKILL (default: 30)
+  --host-timeout SECONDS
+                     end the job once a host has been silent for so long (default: 20)
   --wrap PE=COMMAND  run one PE, or all, under a tool, as in --wrap 2='valgrind -q'
   --mpirun OPTIONS   pass options on to mpirun, as in --mpirun '-bind-to core'
   --dry-run          print the mpirun command instead of running it
@@ -58,16 +61,22 @@ Pe parse_pe_count(const std::string& text) {
                 text + "'");
 }
 
-std::optional<Duration> parse_timeout(std::string_view text) {
+Duration parse_seconds(const std::string& option, std::string_view text) {
   double seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
   const bool in_range = seconds >= 0 && seconds <= 1e9;  // which NaN is not
   if (error != std::errc{} || end != text.end() || !in_range) {
-    throw Refusal("--timeout needs a number of seconds, or 0 for none, not '" + std::string(text) +
+    throw Refusal(option + " needs a number of seconds, or 0 for none, not '" + std::string(text) +
                   "'");
   }
-  if (seconds == 0) return std::nullopt;
   return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+}
+
+// The kernel probes a quiet host at most once a second.
+Duration parse_host_timeout(const std::string& text) {
+  const Duration timeout = parse_seconds("--host-timeout", text);
+  if (timeout == Duration::zero() || timeout >= std::chrono::seconds(2)) return timeout;
+  throw Refusal("--host-timeout needs at least 2 seconds, or 0 for none, not '" + text + "'");
 }
 
 void add_tool(Options& options, const std::string& text) {
@@ -110,6 +119,8 @@ void take_eden_flags(Options& options) {
 
 }  // namespace
 
+std::string version_line() { return "mprun (mpsystem) " MPRUN_VERSION; }
+
 Options parse_options(const Words& arguments) {
   Options options;
   CLI::App app;
@@ -129,7 +140,9 @@ Options parse_options(const Words& arguments) {
   valued("--hostfile", [&](Text value) { options.host_file = value; });
   valued("--backend", [&](Text value) { options.settings["MPSYSTEM_BACKEND"] = value; });
   valued("--trace", [&](Text value) { options.settings["MPSYSTEM_TRACE"] = value; });
-  valued("--timeout", [&](Text value) { options.timeout = parse_timeout(value); });
+  valued("--timeout", [&](Text value) { options.timeout = parse_seconds("--timeout", value); });
+  valued("--grace", [&](Text value) { options.grace = parse_seconds("--grace", value); });
+  valued("--host-timeout", [&](Text value) { options.host_timeout = parse_host_timeout(value); });
   valued("--wrap", [&](Text value) { add_tool(options, value); });
   valued("--mpirun", [&](Text value) {
     std::ranges::move(split_words(value, "--mpirun"), std::back_inserter(options.for_mpirun));
@@ -144,7 +157,7 @@ Options parse_options(const Words& arguments) {
   } catch (const CLI::CallForHelp&) {
     options.answer = help;
   } catch (const CLI::CallForVersion&) {
-    options.answer = "mprun (mpsystem) " MPRUN_VERSION "\n";
+    options.answer = version_line() + "\n";
   } catch (const CLI::ArgumentMismatch&) {
     throw Refusal(arguments.back() + " needs a value");
   } catch (const CLI::ParseError& error) {

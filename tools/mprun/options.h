@@ -19,11 +19,16 @@ struct Options {
   Words for_mpirun;
   Environment settings;
   std::map<Pe, Words> tools;  // from --wrap
-  std::optional<Duration> timeout;
+  Duration timeout{};         // zero for none
+  Duration grace = std::chrono::seconds(30);
+  Duration host_timeout = std::chrono::seconds(20);  // zero for none
   bool eden = false;
   bool tag_output = false;
   bool dry_run = false;
 };
+
+// What --version prints, without the end of the line.
+std::string version_line();
 
 // Throws Refusal.
 Options parse_options(const Words& arguments);

@@ -15,9 +15,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::size_t default_pe_count(const Plan& plan) {
+std::size_t slots_of(const std::vector<Host>& hosts) {
   const auto add = [](std::size_t sum, const Host& host) { return sum + host.slots; };
-  if (!plan.hosts.empty()) return std::accumulate(plan.hosts.begin(), plan.hosts.end(), 0UL, add);
+  return std::accumulate(hosts.begin(), hosts.end(), 0UL, add);
+}
+
+// mpirun is not told of the limits, so the PEs that find no slot are dealt out here.
+void keep_within_max_slots(Plan& plan) {
+  if (std::ranges::all_of(plan.hosts, [](const Host& host) { return host.max_slots == 0; })) return;
+  for (std::size_t placed = slots_of(plan.hosts); placed < plan.pe_count;) {
+    const std::size_t before = placed;
+    for (Host& host : plan.hosts) {
+      if (placed == plan.pe_count || host.slots == host.max_slots) continue;
+      ++host.slots;
+      ++placed;
+    }
+    if (placed == before) {
+      throw Refusal(plan.options.host_file + ": max_slots allows " + std::to_string(placed) +
+                    " PEs in all, not " + std::to_string(plan.pe_count));
+    }
+  }
+}
+
+std::size_t default_pe_count(const Plan& plan) {
+  if (!plan.hosts.empty()) return slots_of(plan.hosts);
   const std::vector<unsigned> tasks = slurm_tasks(plan.environment);
   if (tasks.empty() || (!plan.needs_mpirun() && tasks.size() > 1)) {
     return os::Cores::of_this_thread().count();
@@ -28,17 +49,21 @@ std::size_t default_pe_count(const Plan& plan) {
 void place(Plan& plan) {
   const Options& options = plan.options;
   if (!options.host_file.empty()) plan.hosts = read_host_file(options.host_file);
-  const auto other = std::ranges::find_if_not(plan.hosts, is_this_host, &Host::name);
+  const auto other = std::ranges::find_if_not(plan.hosts, is_this_host);
   if (!plan.needs_mpirun() && other != plan.hosts.end()) {
-    throw Refusal(options.host_file + " names another host, " + other->name +
+    throw Refusal(options.host_file + " names another host, " + other->login() +
                   ", but the local backend runs on this one alone");
   }
   if (!plan.needs_mpirun() && !options.for_mpirun.empty()) {
     throw Refusal("the local backend has no mpirun to take --mpirun");
   }
+  plan.hides_slurm = lacks_srun(plan.environment) &&
+                     (!plan.hosts.empty() || plan.environment.get("SLURM_JOB_NUM_NODES") == "1" ||
+                      plan.environment.get("SLURM_NNODES") == "1");
   const bool mpirun_may_choose =
       plan.needs_mpirun() &&
-      (!options.for_mpirun.empty() || (plan.hosts.empty() && has_scheduler(plan.environment)));
+      (!options.for_mpirun.empty() ||
+       (plan.hosts.empty() && !plan.hides_slurm && names_hosts(plan.environment)));
   plan.on_this_host = !mpirun_may_choose && other == plan.hosts.end();
 
   const std::size_t count = options.pe_count ? *options.pe_count : default_pe_count(plan);
@@ -51,6 +76,12 @@ void place(Plan& plan) {
       (!plan.needs_mpirun() || (plan.on_this_host && plan.hosts.empty()))) {
     throw Refusal(std::to_string(count) + " PEs are too many for one host; more than " +
                   std::to_string(max_pes_on_one_host) + " need a host file and MPI");
+  }
+  keep_within_max_slots(plan);
+  for (Host& host : plan.hosts) {
+    // mpirun would go by ssh, as it knows this host in neither form.
+    if (!host.is_plain() && is_this_host(host))
+      host = {host.is_ipv6() ? "localhost" : host.name, host.slots};
   }
   if (plan.on_this_host && plan.hosts.empty()) plan.hosts = {{"localhost", plan.pe_count}};
 }
@@ -102,7 +133,7 @@ Plan make_plan(Options options, Environment environment) {
   Plan plan;
   plan.options = std::move(options);
   plan.environment = std::move(environment);
-  for (const auto& [name, value] : plan.options.settings) plan.environment[name] = value;
+  plan.environment.set_all(plan.options.settings);
   // They would place the PEs in the job that mprun itself is part of.
   for (const char* const name : {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE",
                                  "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "MPSYSTEM_PES"}) {

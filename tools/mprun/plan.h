@@ -16,6 +16,7 @@ struct Plan {
   int main_rank = 0;
   std::vector<Host> hosts;  // empty if the choice is mpirun's
   bool on_this_host = false;
+  bool hides_slurm = false;  // from mpirun, which would look for srun
 
   [[nodiscard]] bool needs_mpirun() const { return settings.backend != "local"; }
   [[nodiscard]] Words command_of(Pe pe) const;

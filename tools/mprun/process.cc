@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include "mpsystem/os/memory.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -133,6 +134,20 @@ std::string output_of(const Words& command, const Environment& environment) {
   os::checked(waitpid(child, nullptr, 0), "waitpid");
   return output;
 }
+
+std::string cause_of(const std::error_code& error) {
+  return error == std::errc::resource_unavailable_try_again
+             ? "no more processes are allowed (ulimit -u, or a cgroup's pids.max)"
+             : error.message();
+}
+
+os::FileDescriptor file_holding(std::string_view text) {
+  os::FileDescriptor file = os::make_memory_file();
+  if (const int error = write_all(file.get(), text)) os::throw_errno("write", error);
+  return file;
+}
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 int exit_status_of(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);

@@ -60,6 +60,13 @@ pid_t spawn(const Spawn& how);
 // Both streams of a command that is run to its end.
 std::string output_of(const Words& command, const Environment& environment);
 
+// Names the limit, where that is why a process or thread could not be made.
+std::string cause_of(const std::error_code& error);
+
+// For as long as this process lives, others of its user can read `text` at the file's path().
+os::FileDescriptor file_holding(std::string_view text);
+std::string own_program();
+
 // As a shell gives it.
 int exit_status_of(int wait_status);
 

@@ -5,14 +5,15 @@
 namespace mpsystem::mprun {
 namespace {
 
-constexpr Duration time_to_obey = 3s;
-constexpr Duration time_to_obey_ctrl_c = 6s;
+// It lets the library's own deadline speak first.
+constexpr Duration stop_margin = 3s;
 
 }  // namespace
 
-Program::Program(EventLoop& loop, const Spawn& how, Duration stop_limit)
+Program::Program(EventLoop& loop, const Spawn& how, Duration quit_timeout, Duration grace)
     : process_(spawn(how)),
-      stop_limit_(stop_limit),
+      stop_limit_(quit_timeout == 0s ? 0s : quit_timeout + stop_margin),
+      grace_(grace),
       stop_timer_(loop, [this] { check_stop(); }),
       kill_timer_(loop, [this] { signal_group(SIGKILL); }) {}
 
@@ -46,15 +47,25 @@ void Program::check_stop() {
 
 // A process that has made itself another user's cannot be helped.
 void Program::signal_group(int signal) const {
-  if (group_exists()) kill(-process_, signal);
-  if (!wait_status_ && getpgid(process_) != process_) kill(process_, signal);
+  if (group_exists()) ::kill(-process_, signal);
+  if (!wait_status_ && getpgid(process_) != process_) ::kill(process_, signal);
 }
 
 void Program::terminate(int signal) {
-  if (std::exchange(terminating_, true)) return;
+  if (std::exchange(signalled_, true)) return;
+  begin_grace();
   signal_group(signal);
   signal_group(SIGCONT);  // a stopped process would not see it
-  kill_timer_.start(signal == SIGINT ? time_to_obey_ctrl_c : time_to_obey);
+}
+
+void Program::begin_grace() {
+  terminating_ = true;
+  kill_timer_.start(grace_);
+}
+
+void Program::kill() {
+  terminating_ = true;
+  signal_group(SIGKILL);
 }
 
 void Program::kill_what_remains() const {

@@ -10,7 +10,7 @@ namespace mpsystem::mprun {
 class Program {
  public:
   // Throws std::system_error if it cannot be run.
-  Program(EventLoop& loop, const Spawn& how, Duration stop_limit);
+  Program(EventLoop& loop, const Spawn& how, Duration quit_timeout, Duration grace);
 
   [[nodiscard]] pid_t process() const { return process_; }
   [[nodiscard]] bool was_stopped_for_too_long() const { return stopped_for_too_long_; }
@@ -22,8 +22,12 @@ class Program {
   // After SIGCHLD.
   void reap();
   void signal_group(int signal) const;
-  // SIGKILL follows.
+  // SIGKILL follows after the grace. A `signal` of 0 is for a program that has had one already.
   void terminate(int signal);
+  // For when the signal is still to come.
+  void begin_grace();
+  // At once, even in the middle of its grace.
+  void kill();
   void kill_what_remains() const;
 
  private:
@@ -31,9 +35,11 @@ class Program {
 
   pid_t process_;
   Duration stop_limit_;
+  Duration grace_;
   std::optional<int> wait_status_;
   bool stopped_for_too_long_ = false;
   bool terminating_ = false;
+  bool signalled_ = false;
   Timer stop_timer_;
   Timer kill_timer_;
 };

@@ -15,5 +15,6 @@ struct Refusal : std::runtime_error {
 
 inline constexpr int cannot_execute = 126;
 inline constexpr int cannot_find = 127;
+inline constexpr int cannot_start = 255;
 
 }  // namespace mpsystem::mprun

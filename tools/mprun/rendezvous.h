@@ -1,29 +1,20 @@
-// How an agent finds mprun: by a Unix socket on its host, and from other hosts by TCP, as MPI's own
-// daemons find mpirun.
+// How an agent finds mprun, and how each knows the other: on one host by a Unix socket and the
+// user's id, and between hosts by TCP and TLS.
 #pragma once
 
-#include "mpsystem/os/file_descriptor.h"
-#include "mpsystem/types.h"
-#include "tools/mprun/environment.h"
+#include "tools/mprun/connection.h"
 
 namespace mpsystem::mprun {
 
 inline constexpr const char* agent_option = "--agent";
-inline constexpr const char* contact_variable = "MPRUN_CONTACT";
 
-struct Interface {
-  std::string name;
-  std::string address;  // IPv4
-  bool is_loopback = false;
-};
-
-std::vector<Interface> network_interfaces();
-
+// It is on the agents' command lines, so it must hold no secret.
 struct Contact {
-  std::string name;  // of the Unix socket. mprun also says it first on a TCP connection.
-  std::string key;   // an agent's proof that it is one
+  std::string name;  // of the Unix socket
+  Duration host_timeout{};
   unsigned port = 0;
-  Words addresses;
+  std::string fingerprint{};  // of mprun's key
+  Words addresses{};
 
   [[nodiscard]] std::string text() const;
   static Contact parse(const std::string& text);
@@ -31,22 +22,22 @@ struct Contact {
 
 // mprun's end.
 struct Listeners {
-  Listeners();
-  // On the first of `interfaces` that there is, or else on all. `ports` is LOW:HIGH, or empty for
-  // any.
-  void listen_to_other_hosts(const Words& interfaces, const std::string& ports);
-  // Empty if nobody is waiting.
-  [[nodiscard]] os::FileDescriptor accept_from_other_host() const;
+  explicit Listeners(Duration host_timeout);
+  // On the first of `interfaces` that there is, or else on all.
+  void listen_to_other_hosts(const Words& interfaces, PortRange ports);
+
+  // Its socket is empty if nobody is waiting, or another user was.
+  [[nodiscard]] Link accept_from_this_host() const;
+  // Anybody may be at its other end.
+  [[nodiscard]] Link accept_from_other_host() const;
 
   Contact contact;
   os::FileDescriptor local;
   os::FileDescriptor network;
+  std::optional<Identity> identity;
 };
 
-// An agent's end. Empty if mprun cannot be reached.
-os::FileDescriptor connect_to_mprun(const Contact& contact);
-
-// Makes a TCP connection fail once the other host has been silent for about this long.
-void limit_silence(const os::FileDescriptor& socket, std::chrono::seconds limit);
+// An agent's end. If it needs a key, it sends mprun a note of that. Throws std::runtime_error.
+Link connect_to_mprun(const Contact& contact);
 
 }  // namespace mpsystem::mprun

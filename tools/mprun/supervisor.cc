@@ -2,24 +2,29 @@
 
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <algorithm>
 #include "mpsystem/os/memory.h"
-#include "tools/mprun/agent.h"
+#include "tools/mprun/agent_command.h"
+#include "tools/mprun/agent_start.h"
 #include "tools/mprun/input.h"
+#include "tools/mprun/launches.h"
 #include "tools/mprun/mpirun.h"
 #include "tools/mprun/records.h"
 #include "tools/mprun/refusal.h"
+#include "tools/mprun/shared_addresses.h"
+#include "tools/mprun/start_watch.h"
 #include "tools/mprun/status_report.h"
+#include "tools/mprun/suspension.h"
+#include "tools/mprun/termination.h"
 #include "tools/mprun/verdict.h"
 
 namespace mpsystem::mprun {
 namespace {
 
-// Beyond the time that an agent gives its PE to obey a signal.
+// For mpirun, once its agents have been dismissed.
 constexpr Duration time_to_end = 10s;
 constexpr Duration time_to_flush_in_a_hurry = 2s;
-constexpr Duration ssh_check_interval = 500ms;
 constexpr int timed_out = 124;
-constexpr int cannot_start = 255;
 
 rlimit descriptor_limit_for(Pe pe_count) {
   rlimit limit{};
@@ -31,80 +36,58 @@ rlimit descriptor_limit_for(Pe pe_count) {
   return {limit.rlim_max, limit.rlim_max};
 }
 
-// Before mprun has any thread.
-std::vector<pid_t> fork_agents(const Plan& plan, Listeners& listeners) {
-  std::vector<pid_t> agents;
-  for (int rank = 0; rank < static_cast<int>(plan.pe_count); ++rank) {
-    if (agents.emplace_back(os::checked(fork(), "fork")) != 0) continue;
-    listeners.local = {};
-    Environment environment = plan.environment;
-    // As MPICH would, for scripts that go by them.
-    environment["PMI_RANK"] = std::to_string(rank);
-    environment["PMI_SIZE"] = std::to_string(plan.pe_count);
-    _exit(run_agent(listeners.contact, rank, environment));
-  }
-  return agents;
-}
-
-// Takes the default action of a signal that is blocked.
-void suffer(int signal) {
-  const sigset_t only = block_signals({signal});
-  os::checked(kill(getpid(), signal), "kill");
-  os::checked(sigprocmask(SIG_UNBLOCK, &only, nullptr), "sigprocmask");
-  block_signals({signal});
-}
-
-bool take_pending(int signal) {
-  const sigset_t only = block_signals({signal});
-  const timespec no_wait{};
-  return sigtimedwait(&only, nullptr, &no_wait) == signal;
-}
-
 class Supervisor {
  public:
-  Supervisor(const Plan& plan, Launch launch, Listeners listeners, std::unique_ptr<Mpirun> mpirun,
-             std::vector<pid_t> own_agents, const sigset_t& signals)
+  Supervisor(const Plan& plan, Launches launches, Listeners listeners,
+             std::unique_ptr<Mpirun> mpirun, std::vector<pid_t> own_agents, const sigset_t& signals)
       : plan_(plan),
-        launch_(std::move(launch)),
+        launches_(std::move(launches)),
         mpirun_(std::move(mpirun)),
         own_agents_(std::move(own_agents)),
         pes_(plan.pe_count),
         agents_(loop_, std::move(listeners), plan.pe_count, plan.main_rank,
-                {std::bind_front(&Supervisor::launch, this),
+                {std::bind_front(&Supervisor::on_arrival, this),
                  std::bind_front(&Supervisor::on_message, this),
                  std::bind_front(&Supervisor::on_lost, this)}),
         output_(loop_, agents_, plan.options.tag_output,
                 std::bind_front(&Supervisor::on_output_error, this)),
+        termination_(loop_, agents_, output_, plan.options.grace,
+                     std::bind_front(&Supervisor::names_of_running, this)),
         verdict_(plan.pe_count, {std::bind_front(&Output::say, &output_),
-                                 std::bind_front(&Timer::start, &terminate_timer_)}),
+                                 std::bind_front(&Termination::begin_after, &termination_)}),
         signals_(loop_, signals, std::bind_front(&Supervisor::on_signal, this)) {
-    output_.describe_streams(launch_);
-    if (mpirun_) mpirun_->connect(loop_, output_);
-    if (mpirun_ && !plan.on_this_host) ssh_timer_.start(ssh_check_interval);
-    if (plan.options.timeout) timeout_timer_.start(*plan.options.timeout);
+    if (mpirun_) {
+      start_watch_.emplace(loop_, plan, agents_, *mpirun_, [this](const std::string& cause) {
+        verdict_.fail(cannot_start, cause);
+      });
+      mpirun_->connect(loop_, output_, std::bind_front(&StartWatch::on_note, &*start_watch_));
+    }
+    if (plan.options.timeout != 0s) timeout_timer_.start(plan.options.timeout);
   }
 
   int run() {
-    run_until(
-        [this] { return given_up_ || (running_ == 0 && (agents_.all_arrived() || terminating_)); });
-    const bool incomplete = running_ > 0 || !agents_.all_arrived();
-    if (verdict_.is_forced()) terminate();  // for what the PEs have left of their groups
+    run_until([this] {
+      return termination_.has_given_up() ||
+             (running_ == 0 && (launched_ || termination_.has_begun()));
+    });
+    if (verdict_.is_forced()) termination_.begin();  // for what the PEs have left of their groups
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) output_.close(pe);
     collect_records();
-    dismiss_agents(incomplete);
+    dismiss_agents();
+    give_advice();
 
     int status = verdict_.conclude(mpirun_ ? mpirun_->status() : std::nullopt);
     run_until([this] { return output_.flushed() || in_a_hurry(); });
     const auto flushed = [this] { return output_.flushed(); };
-    if (!loop_.run_until(flushed, time_to_flush_in_a_hurry) && interruption_ == 0) {
+    if (!loop_.run_until(flushed, time_to_flush_in_a_hurry) && interruption() == 0) {
       output_.say("output that was still unread at the --timeout is dropped");
       loop_.run_until(flushed, 100ms);
       if (status == 0) status = timed_out;
     }
     if (output_failed_ && status == 0) status = 1;
     // Dying of the signal, rather than exiting, lets a calling shell stop its loop.
-    if (interruption_ != 0) suffer(interruption_);
-    return interruption_ != 0 ? 128 + interruption_ : timed_out_ ? timed_out : status;
+    if (interruption() != 0) suffer(interruption());
+    return interruption() != 0 ? 128 + interruption() : timed_out_ ? timed_out : status;
   }
 
  private:
@@ -120,26 +103,41 @@ class Supervisor {
     Pe takers = 0;
   };
 
-  [[nodiscard]] bool in_a_hurry() const { return interruption_ != 0 || past_timeout_; }
+  [[nodiscard]] int interruption() const { return termination_.interruption(); }
+  [[nodiscard]] bool in_a_hurry() const { return interruption() != 0 || past_timeout_; }
 
-  // Suspending runs the loop itself, so it cannot be done from a callback.
+  [[nodiscard]] std::string names_of_running() const {
+    const auto first = std::ranges::find_if(pes_, &PeState::running);
+    if (first == pes_.end()) return {};
+    return agents_.name_of(static_cast<Pe>(first - pes_.begin()) + 1) +
+           (running_ > 1 ? " and " + std::to_string(running_ - 1) + " more" : "");
+  }
+
   void run_until(const std::function<bool()>& done) {
     for (;;) {
       loop_.run_until([&] { return done() || stop_request_; });
       if (!stop_request_) return;
-      suspend(*std::exchange(stop_request_, std::nullopt));
+      suspend(loop_, agents_, *std::exchange(stop_request_, std::nullopt));
     }
   }
 
+  // No PE starts until all can, so none spins in MPI_Init for a host that will never come.
+  void on_arrival() {
+    if (start_watch_) start_watch_->note_arrival();
+    if (!agents_.all_arrived() || verdict_.is_forced()) return;
+    launched_ = true;
+    for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) shared_addresses_.add(agents_.hello_of(pe));
+    for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) launch(pe);
+  }
+
   void launch(Pe pe) {
-    if (terminating_) return;
-    launch_.pe = pe;
-    launch_.command = plan_.command_of(pe);
-    launch_.callers_pipes = agents_.is_near(pe) ? callers_pipes_ : Words{};
-    launch_.has_input = pe == main_pe;
-    launch_.keeps_trace = !plan_.settings.trace.empty() && !agents_.is_near(pe);
+    Launch launch = launches_.of(pe, agents_.is_near(pe));
+    output_.describe_streams(launch);
+    // Last, so that the user's own come first.
+    std::ranges::move(shared_addresses_.variables_for(agents_.hello_of(pe)),
+                      std::back_inserter(launch.default_variables));
     const bool hands_over_input = pe == main_pe && agents_.is_near(pe) && isatty(STDIN_FILENO) == 0;
-    agents_.send(pe, Message(Kind::launch, launch_), hands_over_input ? STDIN_FILENO : -1);
+    agents_.send(pe, Message(Kind::launch, launch), hands_over_input ? STDIN_FILENO : -1);
     if (pe == main_pe && !hands_over_input) input_.emplace(loop_, agents_);
     pes_[pe - 1].running = true;
     ++running_;
@@ -191,6 +189,7 @@ class Supervisor {
   void on_ending(Pe pe, const Exit& ending) {
     note_gone(pe, describe(ending));
     pes_[pe - 1].ending = ending;
+    if (ending.in_mid_job) termination_.abandon_quit();
     if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
     verdict_.note_ending(pe, agents_.name_of(pe), ending);
     // Only mpirun can tell whether it has left others waiting in an MPI that it initialised itself.
@@ -199,9 +198,12 @@ class Supervisor {
     }
   }
 
-  void on_lost(Pe pe) {
-    if (!pes_[pe - 1].running) return;
-    note_gone(pe, "is out of contact");
+  void on_lost(Pe pe, int error) {
+    if (means_silence(error))
+      verdict_.note_silent_host(agents_.hello_of(pe).host, plan_.options.host_timeout);
+    if (launched_ && !pes_[pe - 1].running) return;
+    if (launched_) note_gone(pe, "is out of contact");
+    termination_.abandon_quit();
     verdict_.fail(1, "lost contact with " + agents_.name_of(pe));
   }
 
@@ -227,9 +229,8 @@ class Supervisor {
         stop_request_ = info;
         return;
       default:
-        if (interruption_ == 0) interruption_ = signal;
         verdict_.fail(128 + signal, "");
-        return terminate_timer_.start(0s);
+        return termination_.interrupt(info);
     }
   }
 
@@ -246,26 +247,6 @@ class Supervisor {
       verdict_.leave_to_mpirun();
   }
 
-  void suspend(const signalfd_siginfo& request) {
-    agents_.broadcast(Message(Kind::suspend));
-    loop_.run_until([this] { return agents_.flushed(); }, 1s);
-    loop_.stop_clock();
-    // SIGTSTP discards a pending SIGCONT, so one that is pending now has overtaken the request.
-    if (!take_pending(SIGCONT)) {
-      suffer(SIGTSTP);
-      // The kernel ignores it where no shell could resume the job. Whoever used kill still can.
-      if (!take_pending(SIGCONT) && request.ssi_code != SI_KERNEL) suffer(SIGSTOP);
-    }
-    loop_.restart_clock();
-    agents_.broadcast(Message(Kind::resume));
-  }
-
-  void terminate() {
-    if (std::exchange(terminating_, true) || dismissed_) return;
-    agents_.broadcast(Message(Kind::terminate, interruption_ == SIGINT ? SIGINT : SIGTERM));
-    give_up_timer_.start(time_to_end);
-  }
-
   void on_timeout() {
     past_timeout_ = true;
     if (verdict_.is_forced() || (running_ == 0 && agents_.all_arrived())) return;
@@ -274,14 +255,6 @@ class Supervisor {
       timed_out_ = true;
       verdict_.fail(timed_out, "");
     });
-  }
-
-  void check_ssh() {
-    if (agents_.all_arrived()) return;
-    if (mpirun_->has_failed_child()) {
-      verdict_.fail(cannot_start, "mpirun cannot reach a host, or cannot start MPI there");
-    }
-    ssh_timer_.start(ssh_check_interval);
   }
 
   void collect_records() try {
@@ -296,29 +269,38 @@ class Supervisor {
     }
     const bool observed = plan_.settings.stats || !plan_.settings.trace.empty();
     if (observed && verdict_.is_forced() && !reported) {
-      records_.salvage(ended, output_, interruption_ != 0 || timed_out_);
+      records_.salvage(ended, output_, interruption() != 0 || timed_out_);
     }
   } catch (const std::exception& failure) {
     verdict_.spoil(failure.what());
   }
 
   // mpirun ends with its last agent, unless some never came or cannot be reached.
-  void dismiss_agents(bool incomplete) {
+  void dismiss_agents() {
+    const bool unreachable = termination_.has_given_up() || verdict_.has_lost_host();
     dismissed_ = true;
     if (mpirun_ && verdict_.is_explained()) mpirun_->mute();
     agents_.dismiss_all();
     const auto ended = [this] {
       return mpirun_ ? mpirun_->status().has_value() : own_agents_.empty();
     };
-    if (mpirun_ && incomplete) mpirun_->terminate();
-    if (loop_.run_until(ended, given_up_ ? 1s : time_to_end) || !mpirun_) return;
+    if (mpirun_ && (unreachable || !launched_)) mpirun_->terminate();
+    if (loop_.run_until(ended, unreachable ? 1s : time_to_end) || !mpirun_) return;
     mpirun_->kill();
     loop_.run_until(ended, time_to_end);
   }
 
+  void give_advice() {
+    std::string advice;
+    if (start_watch_ && !verdict_.is_explained()) advice = start_watch_->epitaph();
+    const auto died = [](const PeState& each) { return each.ending && each.ending->in_mid_job; };
+    if (std::ranges::any_of(pes_, died) && interruption() == 0) advice = shared_addresses_.advice();
+    if (!advice.empty()) output_.say(advice);
+  }
+
   const Plan& plan_;
-  Launch launch_;
-  Words callers_pipes_ = inherited_pipes();
+  Launches launches_;
+  SharedAddresses shared_addresses_;
   EventLoop loop_;
   std::unique_ptr<Mpirun> mpirun_;  // null on the local backend
   std::vector<pid_t> own_agents_;   // on the local backend, until they are reaped
@@ -326,23 +308,20 @@ class Supervisor {
   std::map<std::size_t, JobMemory> memories_;
   Pe running_ = 0;
 
-  int interruption_ = 0;
   std::optional<signalfd_siginfo> stop_request_;
   bool past_timeout_ = false;
   bool timed_out_ = false;  // that ended the job
   bool output_failed_ = false;
-  bool terminating_ = false;
-  bool given_up_ = false;
+  bool launched_ = false;
   bool dismissed_ = false;
 
-  Timer terminate_timer_{loop_, [this] { terminate(); }};
-  Timer give_up_timer_{loop_, [this] { given_up_ = true; }};
   Timer timeout_timer_{loop_, [this] { on_timeout(); }};
-  Timer ssh_timer_{loop_, [this] { check_ssh(); }};
   Agents agents_;
   Output output_;
   std::optional<Input> input_;
+  Termination termination_;
   Verdict verdict_;
+  std::optional<StartWatch> start_watch_;  // with mpirun
   StatusReport status_report_{loop_, agents_, output_};
   Records records_{loop_, agents_, plan_};
   SignalWatch signals_;
@@ -359,32 +338,22 @@ int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored
   const sigset_t signals = block_signals(handled);
   block_signals({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGCONT});
 
-  Listeners listeners;
+  const MpirunOptions options = mpi ? read_mpirun_options(mpi->is_open_mpi, plan) : MpirunOptions{};
+  Launches launches(plan, mpi, options, ignored);
+  Listeners listeners(plan.options.host_timeout);
   std::unique_ptr<Mpirun> mpirun;
   std::vector<pid_t> own_agents;
   if (mpi) {
-    MpirunCommand command = mpirun_command(*mpi, plan);
-    if (!plan.on_this_host) {
-      listeners.listen_to_other_hosts(chosen_interfaces(plan),
-                                      plan.environment.get("MPIEXEC_PORT_RANGE"));
-    }
-    command.add_agent(*mpi, listeners.contact.text());
-    mpirun = std::make_unique<Mpirun>(command);
+    if (!plan.on_this_host) listeners.listen_to_other_hosts(options.interfaces, options.ports);
+    mpirun = std::make_unique<Mpirun>(agent_command(*mpi, plan, options, listeners.contact.text()));
   } else {
     own_agents = fork_agents(plan, listeners);
   }
   // Only now, so that the PEs have the limit that the user set.
   os::checked(setrlimit(RLIMIT_NOFILE, &descriptors), "setrlimit");
 
-  Launch launch;
-  launch.pe_count = plan.pe_count;
-  launch.main_rank = plan.main_rank;
-  launch.ignored_signals = ignored.reset(SIGCHLD - 1).to_ullong();
-  if (mpi && mpi->is_open_mpi) launch.missing_variables = plan.environment.entries();
-  // The margin lets the library's own deadline speak first.
-  if (plan.settings.quit_timeout != 0s) launch.stop_limit = plan.settings.quit_timeout + 3s;
-  return Supervisor(plan, launch, std::move(listeners), std::move(mpirun), std::move(own_agents),
-                    signals)
+  return Supervisor(plan, std::move(launches), std::move(listeners), std::move(mpirun),
+                    std::move(own_agents), signals)
       .run();
 }
 

@@ -4,12 +4,41 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <sstream>
 
 namespace mpsystem::mprun {
 
 std::string own_line(std::string message) {
   std::ranges::replace_if(message, [](unsigned char each) { return std::iscntrl(each); }, '?');
   return "mprun: " + message + "\n";
+}
+
+std::string seconds_text(std::chrono::duration<double> time) {
+  std::ostringstream text;
+  text << time.count() << " s";
+  return text.str();
+}
+
+std::string joined(const Words& words, const std::string& separator) {
+  std::string text;
+  for (const std::string& word : words) text.append(text.empty() ? "" : separator).append(word);
+  return text;
+}
+
+Words split_at(const std::string& text, char separator) {
+  Words parts;
+  std::istringstream rest(text);
+  for (std::string part; std::getline(rest, part, separator);) {
+    if (!part.empty()) parts.push_back(part);
+  }
+  return parts;
+}
+
+bool matches_any(const std::string& name, const Words& patterns) {
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : name == pattern;
+  });
 }
 
 std::optional<unsigned> parse_count(std::string_view text, unsigned least, unsigned most) {

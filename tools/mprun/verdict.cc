@@ -22,6 +22,8 @@ std::string signal_name(int signal) {
 
 std::string describe(const Exit& ending) {
   if (ending.phase == Phase::not_run) return ending.cause;
+  if (ending.phase == Phase::overdue)
+    return "had not exited MPSYSTEM_QUIT_TIMEOUT after its job failed, and was killed";
   if (ending.signal == 0) return "exited with status " + std::to_string(ending.status);
   return "was killed by " + signal_name(ending.signal);
 }
@@ -40,7 +42,8 @@ void Verdict::note_ending(Pe pe, const std::string& name, const Exit& ending) {
     fail(1, name + " has been stopped for longer than MPSYSTEM_QUIT_TIMEOUT");
   } else if (ending.phase == Phase::left) {
     note_exit_after_quit(pe, name, ending);
-  } else if (ending.signal != 0 || ending.phase == Phase::not_run) {
+  } else if (ending.signal != 0 || ending.phase == Phase::not_run ||
+             ending.phase == Phase::overdue) {
     fail(ending.status, cause);
   } else if (ending.phase == Phase::joined) {
     fail(std::max(ending.status, 1), cause + " in mid-job");
@@ -72,6 +75,13 @@ void Verdict::fail(int status, const std::string& cause, Duration delay) {
   if (!cause.empty()) actions_.say(cause);
   if (status_ == 0) status_ = status;
   actions_.end_job(delay);
+}
+
+void Verdict::note_silent_host(const std::string& host, Duration timeout) {
+  if (!silent_hosts_.insert(host).second) return;
+  actions_.say("lost host " + host + ": nothing has come from it for " + seconds_text(timeout) +
+               " (--host-timeout)");
+  fail(1, "");
 }
 
 void Verdict::leave_to_mpirun() {

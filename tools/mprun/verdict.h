@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 #include "tools/mprun/message.h"
@@ -26,6 +27,8 @@ class Verdict {
   void note_ending(Pe pe, const std::string& name, const Exit& ending);
   // The first cause stands, and what follows from it is not reported. An empty one is not said.
   void fail(int status, const std::string& cause, Duration delay = {});
+  // It is named even after a failure, of which it may well be the cause.
+  void note_silent_host(const std::string& host, Duration timeout);
   // Something has ended PEs, and mpirun's status will say what.
   void leave_to_mpirun();
   // For a failure that comes after the job.
@@ -33,6 +36,7 @@ class Verdict {
 
   [[nodiscard]] bool is_forced() const { return state_ != State::running; }
   [[nodiscard]] bool is_explained() const { return state_ == State::failed; }
+  [[nodiscard]] bool has_lost_host() const { return !silent_hosts_.empty(); }
 
   // Says what remains to be said, and returns mprun's status.
   int conclude(std::optional<int> mpirun_status);
@@ -48,6 +52,7 @@ class Verdict {
   int status_ = 0;
   Pe ended_ = 0;
   std::string epilogue_;  // explains a status that is not the main PE's
+  std::set<std::string> silent_hosts_;
 
   // A process may run several jobs in turn.
   std::vector<unsigned> joins_;

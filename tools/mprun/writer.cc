@@ -17,9 +17,16 @@ Writer::Writer(EventLoop& loop, int stream, std::function<void()> on_progress) {
 }
 
 void Writer::write(std::string_view bytes) {
-  if (!std::exchange(started_, true)) std::thread(run, shared_).detach();
   const std::lock_guard lock(shared_->mutex);
   if (shared_->error != 0) return;
+  try {
+    if (!started_) std::thread(run, shared_).detach();
+    started_ = true;
+  } catch (const std::system_error&) {
+    // Out of processes, which may be just what there is to say.
+    shared_->error = write_all(shared_->stream, bytes);
+    return;
+  }
   shared_->queued += bytes;
   shared_->backlog += bytes.size();
   shared_->added.notify_one();

@@ -1,0 +1,93 @@
+// The time that PEs get once the job is to end, and signals that reach every process of a job.
+#include <csignal>
+
+#include "tests/support/session.h"
+
+namespace mpsystem::testing {
+namespace {
+
+// As Slurm does. `to_all SIGNAL PID` takes in PID and all that descend from it.
+constexpr const char* to_all = R"(
+    family() { echo $1; for child in $(pgrep -P $1); do family $child; done; }
+    to_all() { kill -$1 $(family $2) 2>&-; }
+    "$@" >$d/out & await has 3 ready out; )";
+
+std::string ignores(int pe, int signal) {
+  return std::to_string(pe) + " created ignore " + std::to_string(signal);
+}
+
+}  // namespace
+
+TEST_CASE("a PE has time to save its state after SIGTERM, though the others have gone") {
+  const Job job = actors(3, {"2 synced save_on_sigterm 4", "0 synced say_ready"});
+  const auto signalled = [&](const std::string& how) {
+    return std::async(std::launch::async, run_both_ways, job,
+                      to_all + how + "; wait $!; echo $?; grep -v ready $d/out");
+  };
+  // The last is how `timeout` does it.
+  std::array jobs = {signalled("kill $!"), signalled("to_all TERM $!"), signalled("kill $! $!")};
+  for (auto& each : jobs) {
+    for (const Outcome& outcome : each.get()) {
+      expect_failure(outcome, 0, "");
+      CHECK(outcome.out == "143\nTERM\nsaved\n");
+    }
+  }
+}
+
+TEST_CASE("--grace bounds that time, and a second signal cuts it short") {
+  Job job = actors(3, {ignores(0, SIGTERM), "0 synced say_ready"});
+  job.mprun_options = {"--grace", "0.5"};
+  job.time_limit = std::chrono::seconds(25);  // below the default grace
+  for (const Outcome& outcome : run_both_ways(job, to_all + std::string("kill $!; wait $!")))
+    expect_failure(outcome, 143, "");
+  job.mprun_options = {"--grace", "1000"};
+  for (const Outcome& outcome : run_both_ways(job, R"("$@" >$d/out 2>$d/err & await has 3 ready out
+           kill $!; await has 1 'waiting for PE 1 on .* and 2 more' err; kill $!; wait $!)")) {
+    expect_failure(outcome, 143, "");
+  }
+}
+
+TEST_CASE("PEs that are in quit are not waited for once another has died of Ctrl-C") {
+  Job job = actors(3, {ignores(1, SIGINT), ignores(2, SIGINT), "0 synced say_ready",
+                       "1 synced quit 0", "3 synced sleep"});
+  job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "0";
+  job.mprun_options = {"--grace", "1000"};
+  for (
+      const Outcome& outcome : run_both_ways(
+          job,
+          R"(set -m; "$@" >$d/out & set +m; await has 3 ready out; kill -INT $!; wait $!; echo $?)")) {
+    expect_failure(outcome, 0, "");
+    CHECK(outcome.out == "130\n");
+  }
+}
+
+// SIGUSR1 goes through mprun alone and comes later, so any second SIGUSR2 would have come first.
+TEST_CASE("each PE gets a signal once that is sent to every process of the job") {
+  const Job job =
+      actors(3, {"0 created note_signal " + std::to_string(SIGUSR1),
+                 "0 created note_signal " + std::to_string(SIGUSR2), "0 synced say_ready",
+                 "0 synced await_file", "0 synced quit_together"});
+  expect_both_ways(job, to_all + std::string(R"(to_all USR2 $!; await has 3 USR2 out; sleep 0.1
+      kill -USR1 $!; await has 3 USR1 out; touch $FLAG; wait $! && grep -c USR2 $d/out)"),
+                   "3\n");
+}
+
+TEST_CASE("MPICH's daemons survive SIGUSR2 under srun, which passes on no ignored signal") {
+  const char* const script = R"(mkdir $d/bin; cat >$d/bin/srun <<'END'
+#!/bin/bash
+while [[ $1 != /* ]]; do shift; done
+exec env --default-signal SLURM_NODEID=0 "$@"
+END
+      chmod +x $d/bin/srun; PATH=$d/bin:$PATH "$@")";
+  const Job job{
+      .arguments = {"sh", "-c",
+                    "kill -USR2 $(ps -o ppid= $(ps -o ppid= $PPID)); sleep 0.3; echo ran"},
+      .pe_count = 1,
+      .environment = {{"SLURM_JOBID", "1"},
+                      {"SLURM_NODELIST", "localhost"},
+                      {"SLURM_NNODES", "1"},
+                      {"SLURM_TASKS_PER_NODE", "1"}}};
+  expect_success(run(in_session(command_for(job), script)), "ran\n");
+}
+
+}  // namespace mpsystem::testing

@@ -1,0 +1,134 @@
+#include "tools/mprun/agent_start.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <algorithm>
+#include <cstring>
+#include "tools/mprun/agent.h"
+#include "tools/mprun/login.h"
+#include "tools/mprun/notes.h"
+#include "tools/mprun/refusal.h"
+
+namespace mpsystem::mprun {
+namespace {
+
+constexpr int failed = 1;
+
+using Complaint = void (*)(const std::string& cause);
+
+std::span<char>& command_line() {
+  static std::span<char> bytes;
+  return bytes;
+}
+
+// `pkill -f mprun` must miss it, as it takes a signal for one that its PE has had too.
+void take_agents_name() {
+  constexpr std::string_view name = "pe-agent";
+  os::checked(prctl(PR_SET_NAME, name.data()), "prctl");
+  std::ranges::fill(command_line(), '\0');
+  name.copy(command_line().data(), command_line().size());
+}
+
+int rank_in(const Environment& environment) {
+  for (const char* const name :
+       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "SLURM_PROCID"}) {
+    if (const auto rank = parse_count(environment.get(name), 0, 1U << 30))
+      return static_cast<int>(*rank);
+  }
+  return 0;
+}
+
+std::string cannot_fork() {
+  const std::error_code error(errno, std::generic_category());
+  return "host " + host_name() + " cannot start a PE: " + cause_of(error);
+}
+
+int run_agent(const Contact& contact, const Environment& environment, Complaint complain) noexcept {
+  try {
+    // In a session of its own, it gets no signal that is meant for mprun or mpirun.
+    os::checked(setsid(), "setsid");
+    take_agents_name();
+    os::checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
+    block_signals({SIGPIPE});
+    Link link = connect_to_mprun(contact);
+    // Whoever reads these must not wait for an agent.
+    const os::FileDescriptor null = open_null();
+    for (const int stream : {0, 1, 2}) os::checked(dup2(null.get(), stream), "dup2");
+    return serve_mprun(std::move(link), contact.host_timeout, rank_in(environment), environment);
+  } catch (const std::exception& failure) {
+    complain("host " + host_name() + ": " + failure.what());
+    return failed;
+  }
+}
+
+void send_failure(const std::string& cause) { note::send(note::failure, cause); }
+
+// Until the agent has ended. A scheduler would take this process's end for that of the PE.
+int await_agent(pid_t agent, const sigset_t& signals) {
+  for (int status = 0;;) {
+    const int signal = os::checked(
+        os::uninterrupted([&] { return sigwaitinfo(&signals, nullptr); }), "sigwaitinfo");
+    if (signal != SIGCHLD) os::checked(kill(agent, eviction_signal()), "kill");
+    if (os::checked(waitpid(agent, &status, WNOHANG), "waitpid") == agent)
+      return exit_status_of(status);
+  }
+}
+
+}  // namespace
+
+void note_command_line(std::span<char*> arguments) {
+  if (arguments.empty()) return;
+  command_line() = {arguments.front(), arguments.back() + std::strlen(arguments.back())};
+}
+
+std::vector<pid_t> fork_agents(const Plan& plan, Listeners& listeners) {
+  std::vector<pid_t> agents;
+  for (Pe rank = 0; rank < plan.pe_count; ++rank) {
+    const pid_t agent = agents.emplace_back(fork());
+    if (agent < 0) {
+      const std::string cause = cannot_fork();
+      agents.pop_back();
+      for (const pid_t each : agents) {
+        if (kill(each, SIGKILL) == 0) os::checked(waitpid(each, nullptr, 0), "waitpid");
+      }
+      throw Refusal(cause, cannot_start);
+    }
+    if (agent != 0) continue;
+    listeners.local = {};
+    Environment environment = plan.environment;
+    // As MPICH would, for scripts that go by them.
+    environment["PMI_RANK"] = std::to_string(rank);
+    environment["PMI_SIZE"] = std::to_string(plan.pe_count);
+    _exit(run_agent(listeners.contact, environment,
+                    [](const std::string& cause) { write_all(STDERR_FILENO, own_line(cause)); }));
+  }
+  return agents;
+}
+
+// mpirun may kill the process that it started without warning. That one only waits, so that the
+// agent lives to end the PE's whole group and to pass on its last words.
+int run_agent_under_mpirun(const Contact& contact) {
+  Environment environment = Environment::of_this_process();
+  forget_stand_in(environment);
+  block_signals({SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
+  const sigset_t signals = block_signals({SIGCHLD, SIGHUP, SIGINT, SIGTERM});
+
+  const pid_t waiter = getpid();
+  const pid_t agent = fork();
+  if (agent < 0) {
+    send_failure(cannot_fork());
+    return failed;
+  }
+  if (agent == 0) {
+    if (prctl(PR_SET_PDEATHSIG, eviction_signal()) != 0 || getppid() != waiter) _exit(failed);
+    _exit(run_agent(contact, environment, send_failure));
+  }
+  const int status = await_agent(agent, signals);
+  // MPICH's daemon clears a host that is cut off by itself. Open MPI's has to be told.
+  if (status == agent_cut_off && environment.contains("OMPI_COMM_WORLD_RANK")) {
+    os::checked(kill(getppid(), SIGTERM), "kill");
+  }
+  return status;
+}
+
+}  // namespace mpsystem::mprun

@@ -1,0 +1,101 @@
+#include "tools/mprun/start_watch.h"
+
+#include <algorithm>
+#include "mpsystem/launcher/protocol.h"
+#include "tools/mprun/notes.h"
+#include "tools/mprun/refusal.h"
+
+namespace mpsystem::mprun {
+namespace {
+
+constexpr Duration check_interval = 500ms;
+// Beyond the host timeout, so that an agent that cannot connect says so first.
+constexpr Duration time_to_log_in = 10s;
+constexpr std::size_t max_named = 8;
+
+std::string login_failure(const std::string& host, int status) {
+  if (status == cannot_find || status == cannot_execute)
+    return "host " + host + " has no MPI at the same path as this host";
+  if (status == cannot_start) return "cannot reach host " + host + ", or cannot log in there";
+  return "cannot start MPI on host " + host + ": the login ended with status " +
+         std::to_string(status);
+}
+
+bool fills_hosts_in_turn(const Plan& plan) {
+  return std::ranges::none_of(plan.options.for_mpirun, [](const std::string& word) {
+    const std::string name = word.substr(std::min(word.find_first_not_of('-'), word.size()));
+    return matches_any(name,
+                       {"ppn*", "N", "nper*", "pernode", "bynode", "map*", "rank*", "order*"});
+  });
+}
+
+}  // namespace
+
+// A scheduler may hold the start back for as long as it likes.
+StartWatch::StartWatch(EventLoop& loop, const Plan& plan, Agents& agents, Mpirun& mpirun,
+                       std::function<void(const std::string&)> on_failure)
+    : plan_(plan),
+      agents_(agents),
+      mpirun_(mpirun),
+      on_failure_(std::move(on_failure)),
+      counts_time_(plan.on_this_host || !has_scheduler(plan.environment)) {
+  ticker_.emplace(loop, check_interval, [this] { check(); });
+}
+
+void StartWatch::on_note(std::string_view kind, const std::string& text) {
+  const Words words = split_at(text, ' ');
+  if (kind == note::key && !words.empty()) agents_.trust(words[0]);
+  if (kind == note::login && words.size() >= 2)
+    logins_[static_cast<pid_t>(parse_count(words[0], 1, 1U << 30).value_or(0))] = words[1];
+  if (kind == note::failure && !agents_.all_arrived()) on_failure_(text);
+}
+
+void StartWatch::note_arrival() {
+  counts_time_ = true;
+  waited_ = {};
+  if (agents_.all_arrived()) ticker_.reset();
+}
+
+void StartWatch::check() {
+  if (const auto child = mpirun_.failed_child()) {
+    const auto login = logins_.find(child->process);
+    return on_failure_(login != logins_.end()
+                           ? login_failure(login->second, child->status)
+                           : "cannot start " + missing() +
+                                 ": MPI's daemon or its launcher ended with status " +
+                                 std::to_string(child->status));
+  }
+  const Duration timeout = plan_.options.host_timeout;
+  if (!counts_time_ || timeout == 0s) return;
+  waited_ += check_interval;
+  if (waited_ < timeout + time_to_log_in) return;
+  on_failure_("cannot start " + missing() + ": no answer for " + seconds_text(waited_) +
+              " (--host-timeout, and " + seconds_text(time_to_log_in) + " to log in)");
+}
+
+std::string StartWatch::epitaph() const {
+  if (plan_.on_this_host || agents_.all_arrived()) return {};
+  return "mpirun gave up before it had started " + missing();
+}
+
+// By host, where it is known which PE goes where.
+std::string StartWatch::missing() const {
+  const auto count = static_cast<int>(plan_.pe_count);
+  Words names;
+  int rank = 0;
+  for (const Host& host : fills_hosts_in_turn(plan_) ? plan_.hosts : std::vector<Host>()) {
+    bool complete = true;
+    for (unsigned slot = 0; slot < host.slots && rank < count; ++slot, ++rank)
+      complete =
+          complete && agents_.has_arrived(launcher::pe_of_rank(rank, plan_.main_rank, count));
+    if (!complete && names.size() <= max_named) names.push_back(host.name);
+  }
+  const bool by_host = !names.empty();
+  for (Pe pe = main_pe; !by_host && pe <= plan_.pe_count && names.size() <= max_named; ++pe) {
+    if (!agents_.has_arrived(pe)) names.push_back("PE " + std::to_string(pe));
+  }
+  if (names.size() > max_named) names.back() = "and more";
+  return (by_host ? "the PEs on " : "") + joined(names, ", ");
+}
+
+}  // namespace mpsystem::mprun
