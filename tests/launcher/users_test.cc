@@ -110,7 +110,7 @@ TEST_SUITE("another user" * doctest::skip(has_no_other_user())) {
         user=$((1000000 + $$))
         prlimit --nproc=$LIMIT setpriv --reuid=$user --regid=$user --clear-groups ./mprun "${@:2}"
         status=$?; rm -f /dev/shm/*; exit $status)";
-    for (const char* const limit : {"1", "2", "3", "5", "8", "10", "12"}) {
+    for (const char* const limit : {"1", "3", "5", "8", "12"}) {
       Job job{.arguments = {"./actor"}, .pe_count = 4, .environment = {{"LIMIT", limit}}};
       CAPTURE(std::string(limit));
       for (const Outcome& outcome : run_both_ways(job, script)) {

@@ -39,4 +39,26 @@ expect "srun --mpi=pmi2 starts one job" 6 srun --mpi=pmi2 -n 3 "$token"
 expect "mprun takes the allocation's tasks" 15 salloc --quiet -n 5 "$root/scripts/mprun" "$token"
 expect "so does the local backend" 15 salloc --quiet -n 5 "$root/scripts/mprun" --backend local "$token"
 expect "-n overrides them" 3 salloc --quiet -n 5 "$root/scripts/mprun" -n 2 "$token"
+
+# Each PE says what it is sent. After SIGTERM, the first needs 5 s to save its state.
+cat >pe <<'END'
+#!/bin/bash
+trap 'echo USR2' USR2
+trap '((MPRUN_PE > 1)) || sleep 5; echo saved; exit' TERM
+echo ready
+until [[ -e flag ]]; do read -rt 0.1 <> <(:); done
+END
+chmod +x pe
+# signalled SIGNAL: sends it to the job's step, and prints what the PEs have said.
+signalled() {
+  rm -f flag said
+  salloc --quiet -n 2 "$root/scripts/mprun" ./pe >said 2>/dev/null &
+  until [[ $(grep -sc ready said) == 2 ]]; do sleep 0.1; done
+  scancel --signal="$1" "$(squeue --noheader --steps --format=%i)"
+  [[ $1 == TERM ]] || { sleep 2 && touch flag; }
+  wait $! || [[ $1 == TERM ]] || return
+  grep -v ready said
+}
+expect "each PE gets a step's SIGUSR2 once, and the job goes on" $'USR2\nUSR2' signalled USR2
+expect "a PE has time to save its state after a step's SIGTERM" $'saved\nsaved' signalled TERM
 finish

@@ -38,10 +38,7 @@ int rank_in(const Environment& environment) {
   return 0;
 }
 
-std::string cannot_fork() {
-  const std::error_code error(errno, std::generic_category());
-  return "host " + host_name() + " cannot start a PE: " + cause_of(error);
-}
+std::string cannot_fork() { return cannot_start_pe({errno, std::generic_category()}); }
 
 int run_agent(const Contact& contact, const Environment& environment, Complaint complain) noexcept {
   try {

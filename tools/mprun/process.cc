@@ -141,6 +141,10 @@ std::string cause_of(const std::error_code& error) {
              : error.message();
 }
 
+std::string cannot_start_pe(const std::error_code& error) {
+  return "host " + host_name() + " cannot start a PE: " + cause_of(error);
+}
+
 os::FileDescriptor file_holding(std::string_view text) {
   os::FileDescriptor file = os::make_memory_file();
   if (const int error = write_all(file.get(), text)) os::throw_errno("write", error);

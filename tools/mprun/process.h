@@ -62,6 +62,7 @@ std::string output_of(const Words& command, const Environment& environment);
 
 // Names the limit, where that is why a process or thread could not be made.
 std::string cause_of(const std::error_code& error);
+std::string cannot_start_pe(const std::error_code& error);
 
 // For as long as this process lives, others of its user can read `text` at the file's path().
 os::FileDescriptor file_holding(std::string_view text);

@@ -1,6 +1,7 @@
 #include "tools/mprun/start_watch.h"
 
 #include <algorithm>
+#include <thread>
 #include "mpsystem/launcher/protocol.h"
 #include "tools/mprun/notes.h"
 #include "tools/mprun/refusal.h"
@@ -19,6 +20,14 @@ std::string login_failure(const std::string& host, int status) {
   if (status == cannot_start) return "cannot reach host " + host + ", or cannot log in there";
   return "cannot start MPI on host " + host + ": the login ended with status " +
          std::to_string(status);
+}
+
+// MPICH's daemon does not notice that it cannot fork, and spins.
+std::error_code try_another_process() try {
+  std::thread([] {}).join();
+  return {};
+} catch (const std::system_error& failure) {
+  return failure.code();
 }
 
 bool fills_hosts_in_turn(const Plan& plan) {
@@ -65,6 +74,8 @@ void StartWatch::check() {
                                  ": MPI's daemon or its launcher ended with status " +
                                  std::to_string(child->status));
   }
+  if (const std::error_code error = try_another_process())
+    return on_failure_(cannot_start_pe(error));
   const Duration timeout = plan_.options.host_timeout;
   if (!counts_time_ || timeout == 0s) return;
   waited_ += check_interval;
@@ -74,7 +85,7 @@ void StartWatch::check() {
 }
 
 std::string StartWatch::epitaph() const {
-  if (plan_.on_this_host || agents_.all_arrived()) return {};
+  if (agents_.all_arrived()) return {};
   return "mpirun gave up before it had started " + missing();
 }
 

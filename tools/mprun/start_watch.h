@@ -13,7 +13,7 @@ class StartWatch {
 
   void on_note(std::string_view kind, const std::string& text);
   void note_arrival();
-  // For when mpirun has given up. Empty if the job has no other hosts, or all agents have come.
+  // For when mpirun has given up. Empty if all agents have come.
   [[nodiscard]] std::string epitaph() const;
 
  private:

@@ -23,6 +23,7 @@ namespace {
 
 // For mpirun, once its agents have been dismissed.
 constexpr Duration time_to_end = 10s;
+constexpr Duration time_to_clean_up = 3s;  // if it may be waiting for something that is gone
 constexpr Duration time_to_flush_in_a_hurry = 2s;
 constexpr int timed_out = 124;
 
@@ -277,15 +278,15 @@ class Supervisor {
 
   // mpirun ends with its last agent, unless some never came or cannot be reached.
   void dismiss_agents() {
-    const bool unreachable = termination_.has_given_up() || verdict_.has_lost_host();
+    const bool incomplete = !launched_ || termination_.has_given_up() || verdict_.has_lost_host();
     dismissed_ = true;
     if (mpirun_ && verdict_.is_explained()) mpirun_->mute();
     agents_.dismiss_all();
     const auto ended = [this] {
       return mpirun_ ? mpirun_->status().has_value() : own_agents_.empty();
     };
-    if (mpirun_ && (unreachable || !launched_)) mpirun_->terminate();
-    if (loop_.run_until(ended, unreachable ? 1s : time_to_end) || !mpirun_) return;
+    if (mpirun_ && incomplete) mpirun_->terminate();
+    if (loop_.run_until(ended, incomplete ? time_to_clean_up : time_to_end) || !mpirun_) return;
     mpirun_->kill();
     loop_.run_until(ended, time_to_end);
   }
