@@ -46,7 +46,7 @@ cat >pe <<'END'
 trap 'echo USR2' USR2
 trap '((MPRUN_PE > 1)) || sleep 5; echo saved; exit' TERM
 echo ready
-until [[ -e flag ]]; do read -rt 0.1 <> <(:); done
+until [[ -e flag ]]; do read -rt 0.1 <> <(:) || true; done
 END
 chmod +x pe
 # signalled SIGNAL: sends it to the job's step, and prints what the PEs have said.
