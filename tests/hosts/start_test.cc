@@ -93,11 +93,12 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
 
   TEST_CASE("a host that ssh cannot reach, or that lacks MPI, is named") {
     expect_failure(run_on_two_hosts("10.0.0.1:2\n10.0.0.3:2\n", exchange()), 255,
-                   is_open_mpi ? "10.0.0.3\n" : "mprun: cannot reach host 10.0.0.3");
+                   is_open_mpi ? "the PEs on 10.0.0.3\n" : "mprun: cannot reach host 10.0.0.3");
     Job job = exchange();
     job.environment["FAR_PROFILE"] = "exit 127";
     const Outcome outcome = run_on_two_hosts(main_pe_near, job);
-    expect_failure(outcome, 255, is_open_mpi ? "10.0.0.2\n" : "mprun: host 10.0.0.2 has no MPI");
+    expect_failure(outcome, 255,
+                   is_open_mpi ? "the PEs on 10.0.0.2\n" : "mprun: host 10.0.0.2 has no MPI");
   }
 
   TEST_CASE("a login that never answers ends the job") {

@@ -60,7 +60,7 @@ TEST_CASE("Open MPI 5 is given the placement of Open MPI 4, and the user's setti
   };
   const char* const mapping = "PRTE_MCA_rmaps_default_mapping_policy";
   const char* const binding = "PRTE_MCA_hwloc_default_binding_policy";
-  CHECK(settings({}).get(mapping) == ":oversubscribe");
+  CHECK(settings({}).get(mapping) == "slot:oversubscribe");
   CHECK(settings({}).get(binding) == "none");
   CHECK(settings({{mapping, "node"}}).get(mapping) == "node");
   CHECK(settings({{"OMPI_MCA_hwloc_base_binding_policy", "core"}}).get(binding) == "core");

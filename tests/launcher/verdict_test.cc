@@ -56,6 +56,16 @@ TEST_CASE_FIXTURE(Court, "after quit the others run on, and the main PE's status
   CHECK_FALSE(delay);
 }
 
+TEST_CASE_FIXTURE(Court, "a silent host is named once, even if a PE elsewhere has failed first") {
+  ends(1, {Phase::joined, 9});
+  verdict.note_silent_host("far", std::chrono::seconds(60));
+  verdict.note_silent_host("far", std::chrono::seconds(60));
+  CHECK(verdict.conclude(0) == 9);
+  CHECK(said ==
+        "PE 1 exited with status 9 in mid-job\n"
+        "lost host far: nothing has come from it for 60 s (--host-timeout)\n");
+}
+
 TEST_CASE_FIXTURE(Court, "a job that mpirun has ended never gives 0") {
   ends(1, {Phase::evicted, 143, SIGTERM});
   ends(2, {Phase::joined, 143, SIGTERM});

@@ -43,7 +43,7 @@ Words rename_ipv6_hosts(std::vector<Host>& hosts) {
 
 void stand_in_for_launcher(MpirunCommand& command, const Plan& plan, const MpirunOptions& options,
                            const Words& addresses) {
-  if (plan.on_this_host || (options.srun.empty() && options.remote_shell.empty())) return;
+  if (options.srun.empty() && (plan.on_this_host || options.remote_shell.empty())) return;
   const Login login = options.srun.empty() ? Login{options.remote_shell, false,
                                                    plan.environment.entries(), addresses}
                                            : Login{options.srun, true};

@@ -21,7 +21,8 @@ void add_open_mpi_settings(MpirunCommand& command) {
   const std::string binding =
       environment.emplace("OMPI_MCA_hwloc_base_binding_policy", "none").first->second;
   if (oversubscribe != "0" && lower_case(oversubscribe) != "false") {
-    environment.emplace("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
+    // Without "slot" it would put every PE on the first host.
+    environment.emplace("PRTE_MCA_rmaps_default_mapping_policy", "slot:oversubscribe");
   }
   environment.emplace("PRTE_MCA_hwloc_default_binding_policy", binding);
   // After quit(error) every PE exits non-zero, and the first must not cut the others short.
@@ -58,6 +59,9 @@ MpirunCommand bare_command(const Mpi& mpi, const Plan& plan) {
   if (plan.hides_slurm)
     std::erase_if(command.environment, [](auto& each) { return each.first.starts_with("SLURM"); });
   if (mpi.is_open_mpi) add_open_mpi_settings(command);
+  // Version 4 otherwise refuses a colon in the names that it abbreviates.
+  if (mpi.is_open_mpi && std::ranges::any_of(plan.hosts, &Host::is_ipv6))
+    command.environment.emplace("OMPI_MCA_regx", "naive");
   return command;
 }
 

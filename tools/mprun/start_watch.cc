@@ -92,20 +92,27 @@ std::string StartWatch::epitaph() const {
 // By host, where it is known which PE goes where.
 std::string StartWatch::missing() const {
   const auto count = static_cast<int>(plan_.pe_count);
-  Words names;
+  std::vector<Host> hosts;
   int rank = 0;
   for (const Host& host : fills_hosts_in_turn(plan_) ? plan_.hosts : std::vector<Host>()) {
     bool complete = true;
     for (unsigned slot = 0; slot < host.slots && rank < count; ++slot, ++rank)
       complete =
           complete && agents_.has_arrived(launcher::pe_of_rank(rank, plan_.main_rank, count));
-    if (!complete && names.size() <= max_named) names.push_back(host.name);
+    if (!complete && hosts.size() <= max_named + 1) hosts.push_back(host);
   }
+  // Open MPI starts nothing on this host until it has reached the others.
+  if (!std::ranges::all_of(hosts, is_this_host)) std::erase_if(hosts, is_this_host);
+  Words names;
+  for (const Host& host : hosts) names.push_back(host.name);
   const bool by_host = !names.empty();
   for (Pe pe = main_pe; !by_host && pe <= plan_.pe_count && names.size() <= max_named; ++pe) {
     if (!agents_.has_arrived(pe)) names.push_back("PE " + std::to_string(pe));
   }
-  if (names.size() > max_named) names.back() = "and more";
+  if (names.size() > max_named) {
+    names.resize(max_named);
+    names.emplace_back("and more");
+  }
   return (by_host ? "the PEs on " : "") + joined(names, ", ");
 }
 

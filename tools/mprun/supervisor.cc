@@ -202,8 +202,10 @@ class Supervisor {
   void on_lost(Pe pe, int error) {
     if (means_silence(error))
       verdict_.note_silent_host(agents_.hello_of(pe).host, plan_.options.host_timeout);
-    if (launched_ && !pes_[pe - 1].running) return;
-    if (launched_) note_gone(pe, "is out of contact");
+    // mpirun may be clearing up after a failure on another host.
+    if (!launched_) return verdict_.leave_to_mpirun();
+    if (!pes_[pe - 1].running) return;
+    note_gone(pe, "is out of contact");
     termination_.abandon_quit();
     verdict_.fail(1, "lost contact with " + agents_.name_of(pe));
   }

@@ -79,8 +79,10 @@ void Verdict::fail(int status, const std::string& cause, Duration delay) {
 
 void Verdict::note_silent_host(const std::string& host, Duration timeout) {
   if (!silent_hosts_.insert(host).second) return;
-  actions_.say("lost host " + host + ": nothing has come from it for " + seconds_text(timeout) +
-               " (--host-timeout)");
+  const std::string time = timeout == Duration::zero()
+                               ? "as long as TCP waits"
+                               : seconds_text(timeout) + " (--host-timeout)";
+  actions_.say("lost host " + host + ": nothing has come from it for " + time);
   fail(1, "");
 }
 
