@@ -30,8 +30,9 @@ ForeignEndpoint::ForeignEndpoint(std::unique_ptr<MPSystem> backend,
 ForeignEndpoint::~ForeignEndpoint() {
   if (forked()) {
     std::ignore = parts_.release();
+    if (state_ != State::created) std::ignore = backend_.release();  // it might end the job
   } else {
-    abandon(std::uncaught_exceptions() > 0 ? 1 : 0);
+    abandon(std::uncaught_exceptions() > 0 ? 1 : 0, true);
   }
 }
 
@@ -75,8 +76,9 @@ void ForeignEndpoint::start() {
   std::vector<std::unique_ptr<Transport>> transports;
   transports.push_back(std::move(transport));
   begin_traffic(std::move(transports), settings_ ? *settings_ : Settings::read({}));
-  // It runs before the backend's, which must not find the helper in a call.
-  exit_hook_.emplace([this](int status) { abandon(status); });
+  // It runs before the backend's, which must not find the helper in a call. PEs that are threads do
+  // not quit at exit.
+  exit_hook_.emplace([this](int status) { abandon(status, info_.backend != "threads"); });
   call.leads_to(State::started);
 }
 
@@ -98,6 +100,7 @@ void ForeignEndpoint::compare_settings() {
   parts_->traffic->route(Layer::settings, Layer::runtime);
   if (problem.empty()) return;
   state_ = State::finished;
+  parts_->watchdog->dismiss();
   fail(problem);
 }
 
@@ -171,10 +174,11 @@ int ForeignEndpoint::leave(int error, bool together) {
 
 // What the backend's quit knows nothing of. Returns the error to quit with.
 int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
+  if (info_.this_pe != main_pe) parts_->traffic->excuse_from_roll_call();
+  parts_->traffic->begin_discarding();
   if (job_goes_on) {
-    parts_->traffic->flush();
+    flush_in_quit(parts_->context, *parts_->traffic);
   } else {
-    parts_->traffic->begin_discarding();
     call_roll(parts_->context, *parts_->traffic, *parts_->watchdog);
   }
   return 0;
@@ -184,11 +188,11 @@ int ForeignEndpoint::finish_own_part(bool job_goes_on) try {
 }
 
 // The program is leaving without a quit, which the backend will now find.
-void ForeignEndpoint::abandon(int error) {
+void ForeignEndpoint::abandon(int error, bool ends_job) {
   if (!parts_->helper || state_ == State::in_call) return;
   begin_quit(error);
   parts_->helper->stop();
-  if (state_ == State::running && error == 0 && info_.this_pe == main_pe) {
+  if (ends_job && state_ == State::running && error == 0 && info_.this_pe == main_pe) {
     Call call(*this, "quit");
     call.leads_to(State::finished);
     finish_own_part(false);

@@ -14,6 +14,11 @@ void drain_until(Context& context, Traffic& traffic, Condition done) {
 
 }  // namespace
 
+void flush_in_quit(Context& context, Traffic& traffic) {
+  if (traffic.flushed()) return;
+  drain_until(context, traffic, [&](bool) { return traffic.flushed() || context.ending; });
+}
+
 void call_roll(Context& context, Traffic& traffic, Watchdog& watchdog) {
   const std::uint64_t finished = traffic.roll_call().finished();
   if (finished == 0) return;
@@ -38,6 +43,7 @@ int Shutdown::run(int error, bool together, const std::vector<Gather>& gathers) 
   traffic.begin_discarding();
   if (error == 0 && info.this_pe != main_pe) {
     handshake.arrive();
+    traffic.excuse_from_roll_call();
     say_farewell();
     drain_until([&](bool) { return handshake.ended(); });
   } else if (error == 0 && together) {

@@ -6,6 +6,7 @@ haskell_library(
     exposed_modules = [
         "MPSystem",
         "MPSystem.Array",
+        "MPSystem.Best",
         "MPSystem.Collective",
         "MPSystem.Constraint",
         "MPSystem.Control",
@@ -15,6 +16,7 @@ haskell_library(
         "MPSystem.Progress",
         "MPSystem.Shuffle",
         "MPSystem.Stealing",
+        "MPSystem.Tasks",
         "MPSystem.Team",
     ],
     ghcopts = ["-fno-omit-yields"],
@@ -30,6 +32,7 @@ haskell_library(
         "primitive",
         "stm",
         "text",
+        "unix",
         "vector",
     ],
     visibility = ["//visibility:public"],

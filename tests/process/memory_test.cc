@@ -64,5 +64,21 @@ TEST_CASE("reaching the limit loses nothing, and receiving cures it") {
   expect_success(limited(variants.front(), "flood_recovery", "", 1), "");
 }
 
+TEST_CASE("active messages and channels go on after it too") {
+  expect_success(limited(variants.front(), "active_recovery", "", 1), "7\n");
+  expect_success(limited(variants.front(), "channel_recovery", "", 1), "7\n");
+}
+
+TEST_CASE("a collective that it has cut short cannot be repeated") {
+  expect_failure(limited(variants.front(), "collective_recovery", "", 2), 1,
+                 "PE 1: all_reduce: an earlier collective failed midway");
+}
+
+TEST_CASE("a PE that is flooded while it quits keeps no backlog") {
+  for (const Variant& variant : variants) {
+    expect_success(limited(variant, "flood_in_quit", "", 2), "");
+  }
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <thread>
 
+#include "mpsystem/base/variable.h"
+#include "mpsystem/events.h"
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"
+#include "mpsystem/threads.h"
 #include "tests/process/scene.h"
 
 namespace mpsystem::testing {
@@ -39,6 +43,99 @@ const Scene last_collective("last_collective", [](const std::string& ending) {
   DEMAND(ending != "long" || std::ranges::count(data, main_pe) == std::ssize(data));
   say("finished");
   return serve_to_the_end(job);
+});
+
+// Every PE has had a call refused, which is no reason to leave out the next.
+const Scene after_misuse("collective_after_misuse", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  Pe data = job.this_pe();
+  DEMAND(!failure_of([&] { broadcast(job, data, 0); }).empty());
+  if (job.this_pe() != main_pe) DEMAND(job.wait(200ms) == Event::timeout);
+  broadcast(job, data, main_pe);
+  if (job.this_pe() == main_pe) return job.quit(0);
+  say("finished");
+  return serve_to_the_end(job);
+});
+
+// The thread that ends the collective makes no further call, and the other is asleep.
+const Scene beside_sleeper("collective_beside_sleeper", [](const std::string& /*argument*/) {
+  Dispatcher job(concurrent(create()));
+  job.start();
+  job.sync();
+  Pe data = job.this_pe();
+  if (job.this_pe() == main_pe) {
+    broadcast(job, data, main_pe);
+    return job.quit(0);
+  }
+  std::thread sleeper([&] { DEMAND(job.wait(forever) == Event::message); });
+  std::this_thread::sleep_for(200ms);
+  broadcast(job, data, main_pe);
+  sleeper.join();
+  return job.quit(0);
+});
+
+// PE 2's notice cannot leave before PE 3 has read its data, and that waits for the end.
+const Scene held_up("leaver_held_up", [](const std::string& /*argument*/) {
+  Dispatcher job(make_job());
+  job.start();
+  job.sync();
+  barrier(job);
+  if (job.this_pe() == main_pe) {
+    job.recv({});
+    std::this_thread::sleep_for(100ms);
+  } else if (job.this_pe() == 2) {
+    job.recv({});
+    while (job.try_send(3, 1, bytes_of("a number"))) continue;
+    job.send(main_pe, 1, {});
+  } else {
+    job.send(2, 1, {});
+    while (job.probe().value_or(Envelope{}).opcode != job.info().notice_opcode) {
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+  return job.quit(0);
+});
+
+// The main PE is between calls, on a thread of its own, when PE 2 ends the process.
+const Scene thread_exits("thread_exits", [](const std::string& /*argument*/) {
+  auto ends = create_threads(2);
+  std::atomic<bool> main_is_done = false;
+  const auto play = [&](Pe pe) {
+    Dispatcher job(wrapped(std::move(ends[pe - 1])));
+    job.start();
+    job.sync();
+    barrier(job);
+    if (pe == main_pe) main_is_done = true;
+    while (pe == main_pe || !main_is_done) std::this_thread::sleep_for(1ms);
+    std::exit(0);
+  };
+  std::thread(play, main_pe).detach();
+  play(2);
+  return 1;
+});
+
+// Only the wrapper that create puts round a registered backend sees that the settings differ.
+const Scene outlives("outlives_failed_sync", [](const std::string& /*argument*/) {
+  register_backend("own", [](Options options) {
+    DEMAND(unsetenv("MPSYSTEM_RING_SIZE") == 0);
+    options.backend = "local";
+    return create(options);
+  });
+  if (variable("PMI_RANK") == "1") DEMAND(setenv("MPSYSTEM_RING_SIZE", "64K", 1) == 0);
+  Options options;
+  options.backend = "own";
+  Dispatcher job(create(options));
+  job.start();
+  if (failure_of([&] { job.sync(); }).empty()) {
+    serve_to_the_end(job);
+  } else {
+    job.quit(1);
+  }
+  std::this_thread::sleep_for(2500ms);
+  say("outlived");
+  return 0;
 });
 
 MPSystem* job_of_handler = nullptr;

@@ -32,6 +32,7 @@ import Data.Typeable (Typeable)
 import MPSystem.Closure
 import MPSystem.Node
 import MPSystem.Partition (evenSizes, runsOf)
+import MPSystem.Process (everywhere)
 import MPSystem.Ref
 import MPSystem.Resident
 import MPSystem.Sendable

@@ -5,7 +5,7 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | One name under which every PE keeps a value of its own.
-module MPSystem.Resident (Distributed (..), everywhere, settle, settleTogether, resident, free) where
+module MPSystem.Resident (Distributed (..), settle, settleTogether, resident, free) where
 
 import Control.Exception (bracketOnError, evaluate, mask_, throwIO)
 import Control.Monad ((<=<))
@@ -29,9 +29,6 @@ instance Typeable a => Encodable (Distributed a) where definitions = defineHandl
 
 instance Sendable a => Sendable (Distributed a) where
   codec = static (\Codec -> Codec) `apply` codec @a
-
-everywhere :: Sendable a => Closure (IO a) -> IO [a]
-everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
 
 -- | Keeps what each PE's action gives under one new name.
 settle :: forall a. Sendable a => [Closure (IO a)] -> IO Ref
