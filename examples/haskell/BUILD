@@ -5,6 +5,11 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
+exports_files(
+    ["Argument.hs"],
+    visibility = ["//examples/haskell/pagerank:__pkg__"],
+)
+
 # A cabal package, which a test builds against the installed library.
 filegroup(
     name = "first",

@@ -82,7 +82,9 @@ localPart (Distributed ref) = resident ref
 -- | Evaluates the new elements fully where the old ones lie. Both stay.
 mapDistributed :: forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Distributed a -> IO (Distributed b)
 mapDistributed function source =
-  Distributed <$> settle (repeat (static mapPart `apply` codec @a `apply` codec @b `apply` function <@> source))
+  Distributed <$> settle (repeat (namedAfter function task))
+  where
+    task = static mapPart `apply` codec @a `apply` codec @b `apply` function <@> source
 
 mapPart :: Codec a -> Codec b -> (a -> b) -> Distributed a -> IO [b]
 mapPart Codec Codec function source = (pure $!!) . map function =<< localPart source
@@ -92,8 +94,9 @@ mapPart Codec Codec function source = (pure $!!) . map function =<< localPart so
 foldDistributed ::
   forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Closure (b -> b -> b) -> b -> Distributed a -> IO b
 foldDistributed function combine unit source =
-  evaluate . List.foldl' (unclosure combine) unit
-    =<< everywhere (static foldPart `apply` codec @a `apply` function `apply` combine <@> unit <@> source)
+  evaluate . List.foldl' (unclosure combine) unit =<< everywhere (namedAfter function task)
+  where
+    task = static foldPart `apply` codec @a `apply` function `apply` combine <@> unit <@> source
 
 foldPart :: Codec a -> (a -> b) -> (b -> b -> b) -> b -> Distributed a -> IO b
 foldPart Codec function combine unit source = List.foldl' combine unit . map function <$> localPart source

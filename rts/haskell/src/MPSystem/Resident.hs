@@ -8,7 +8,6 @@
 module MPSystem.Resident (Distributed (..), settle, settleTogether, resident, free) where
 
 import Control.Exception (bracketOnError, evaluate, mask_, throwIO)
-import Control.Monad ((<=<))
 import Data.Binary (Binary)
 import Data.Typeable (Typeable)
 import MPSystem.Backend (JobError (..))
@@ -31,19 +30,21 @@ instance Sendable a => Sendable (Distributed a) where
   codec = static (\Codec -> Codec) `apply` codec @a
 
 -- | Keeps what each PE's action gives under one new name.
-settle :: forall a. Sendable a => [Closure (IO a)] -> IO Ref
+settle :: Sendable a => [Closure (IO a)] -> IO Ref
 settle actions = underNewName $ \ref -> do
   pes <- allPes
-  runOnEach (zip pes (map (apply (static keep `apply` codec @a <@> ref)) actions))
+  runOnEach [(pe, namedAfter action (keeper ref `apply` action)) | (pe, action) <- zip pes actions]
 
 -- | As 'settle', for actions that work as a team.
-settleTogether :: forall a. Sendable a => Closure (Team -> IO a) -> IO Ref
+settleTogether :: Sendable a => Closure (Team -> IO a) -> IO Ref
 settleTogether action = underNewName $ \ref ->
-  onEveryPe (static (.) `apply` (static keep `apply` codec @a <@> ref) `apply` action)
+  onEveryPe (namedAfter action (static (.) `apply` keeper ref `apply` action))
 
--- | A failure does not wait for the freeing, since the job may be ending, and no PE would answer.
 underNewName :: (Ref -> IO a) -> IO Ref
-underNewName fill = bracketOnError freshRef startFreeing (\ref -> ref <$ fill ref)
+underNewName fill = bracketOnError freshRef free (\ref -> ref <$ fill ref)
+
+keeper :: forall a. Sendable a => Ref -> Closure (IO a -> IO ())
+keeper ref = static keep `apply` codec @a <@> ref
 
 keep :: Codec a -> Ref -> IO a -> IO ()
 keep Codec ref action = setRef ref =<< evaluate =<< action
@@ -51,8 +52,7 @@ keep Codec ref action = setRef ref =<< evaluate =<< action
 resident :: Sendable a => Ref -> IO a
 resident ref = lookupRef ref >>= maybe (throwIO (JobError "this data has been freed")) pure
 
+-- | What is asked cannot be cancelled, so 'cancelAll' only waits. Unlike 'await', it gives up if the
+-- job is ending, when no PE would answer.
 free :: Ref -> IO ()
-free = mapM_ await <=< startFreeing
-
-startFreeing :: Ref -> IO [Future ()]
-startFreeing ref = mask_ (mapM (`askAt` (static freeRef <@> ref)) =<< allPes)
+free ref = mask_ (cancelAll =<< mapM (`askAt` (static freeRef <@> ref)) =<< allPes)

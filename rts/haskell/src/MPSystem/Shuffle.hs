@@ -10,7 +10,7 @@
 module MPSystem.Shuffle
   ( module MPSystem.Distributed,
 
-    -- * Where the elements lie
+    -- * With no move
     loadDistributed,
     mapDistributedIO,
     mapParts,
@@ -49,14 +49,14 @@ import MPSystem.Team
 -- | Runs the action on every PE, and keeps what it gives there as that PE's part. The action can
 -- choose its shard by 'MPSystem.thisPe' and 'MPSystem.peCount'.
 loadDistributed :: forall a. Sendable a => Closure (IO [a]) -> IO (Distributed a)
-loadDistributed action = Distributed <$> settle (repeat (static fully `apply` codec @a `apply` action))
+loadDistributed action = Distributed <$> settle (repeat (namedAfter action (static fully `apply` codec @a `apply` action)))
 
 fully :: Codec a -> IO [a] -> IO [a]
 fully Codec action = (pure $!!) =<< action
 
 -- | As @mapM@. The PEs work side by side, each through its part in order.
 mapDistributedIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> Distributed a -> IO (Distributed b)
-mapDistributedIO action = mapPartsIO (static mapInOrder `apply` action)
+mapDistributedIO action = mapPartsIO (namedAfter action (static mapInOrder `apply` action))
 
 -- | With 'mapM', the stack would grow with the part.
 mapInOrder :: (a -> IO b) -> [a] -> IO [b]
@@ -64,20 +64,27 @@ mapInOrder action = fmap reverse . foldM (\done element -> action element >>= \n
 
 -- | Applies the function to each PE's part, empty or not, as in @mapParts (static (filter even))@.
 mapParts :: (Sendable a, Sendable b) => Closure ([a] -> [b]) -> Distributed a -> IO (Distributed b)
-mapParts function = mapPartsIO (static (pure .) `apply` function)
+mapParts function = mapPartsIO (namedAfter function (static (pure .) `apply` function))
 
 -- | As 'mapParts', for an action.
 mapPartsIO :: forall a b. (Sendable a, Sendable b) => Closure ([a] -> IO [b]) -> Distributed a -> IO (Distributed b)
-mapPartsIO action source = loadDistributed (static onPart `apply` codec @a `apply` action <@> source)
+mapPartsIO action source =
+  loadDistributed (namedAfter action (static onPart `apply` codec @a `apply` action <@> source))
 
 onPart :: Codec a -> ([a] -> IO b) -> Distributed a -> IO b
 onPart Codec action = action <=< localPart
 
--- | As 'mapPartsIO', for an action that takes steps with the other PEs.
+-- | As 'mapPartsIO', for an action that takes steps with the other PEs. The name is for traces.
 shuffle ::
-  forall a b. (Sendable a, Sendable b) => Closure (Team -> [a] -> IO [b]) -> Distributed a -> IO (Distributed b)
-shuffle action source =
-  Distributed <$> settleTogether (static shufflePart `apply` codec @a `apply` codec @b `apply` action <@> source)
+  forall a b.
+  (Sendable a, Sendable b) =>
+  String ->
+  Closure (Team -> [a] -> IO [b]) ->
+  Distributed a ->
+  IO (Distributed b)
+shuffle name action source = Distributed <$> settleTogether (named name task)
+  where
+    task = static shufflePart `apply` codec @a `apply` codec @b `apply` action <@> source
 
 shufflePart :: Codec a -> Codec b -> (Team -> [a] -> IO [b]) -> Distributed a -> Team -> IO [b]
 shufflePart from to action source team = fully to (onPart from (action team) source)
@@ -92,7 +99,8 @@ fromEach team value = allToAll team (value <$ members team)
 
 -- | Makes the parts as equal in length as can be, and keeps the order.
 repartition :: forall a. Sendable a => Distributed a -> IO (Distributed a)
-repartition = shuffle (static (\Codec -> resize (\sizes -> evenSizes (length sizes) (sum sizes))) `apply` codec @a)
+repartition =
+  shuffle "repartition" (static (\Codec -> resize (\sizes -> evenSizes (length sizes) (sum sizes))) `apply` codec @a)
 
 -- | The function gives the parts' new sizes from their old ones. Elements beyond those are dropped.
 resize :: Sendable a => ([Int] -> [Int]) -> Team -> [a] -> IO [a]
@@ -103,7 +111,7 @@ resize newSizes team part = do
 -- | Moves each element to the PE that the function names, counting on round the job, so that any
 -- number will do. Those that meet on a PE keep their order.
 repartitionBy :: forall a. Sendable a => Closure (a -> Pe) -> Distributed a -> IO (Distributed a)
-repartitionBy place = shuffle (static placePart `apply` codec @a `apply` place)
+repartitionBy place = shuffle "repartitionBy" (static placePart `apply` codec @a `apply` place)
 
 placePart :: Codec a -> (a -> Pe) -> Team -> [a] -> IO [a]
 placePart Codec place team part =
@@ -115,7 +123,7 @@ placePart Codec place team part =
 -- | As @zip@. The pairs lie where the elements of the first list do.
 zipDistributed ::
   forall a b. (Sendable a, Sendable b) => Distributed a -> Distributed b -> IO (Distributed (a, b))
-zipDistributed firsts seconds = shuffle (static zipPart `apply` codec @b <@> seconds) firsts
+zipDistributed firsts seconds = shuffle "zip" (static zipPart `apply` codec @b <@> seconds) firsts
 
 zipPart :: Codec b -> Distributed b -> Team -> [a] -> IO [(a, b)]
 zipPart Codec seconds team firsts = do
@@ -129,7 +137,8 @@ sortDistributed = sortDistributedOn (static id)
 -- | As @sortOn@, so elements with equal keys keep their order.
 sortDistributedOn ::
   forall k a. (SendableOrd k, Sendable a) => Closure (a -> k) -> Distributed a -> IO (Distributed a)
-sortDistributedOn key = shuffle (static (\Dict Codec -> sortBeside []) `apply` ordered @k `apply` codec @a `apply` key)
+sortDistributedOn key =
+  shuffle "sort" (static (\Dict Codec -> sortBeside []) `apply` ordered @k `apply` codec @a `apply` key)
 
 -- | Sorts, leaving room on the PEs for other elements, whose keys on this PE ascend as listed.
 sortBeside :: (SendableOrd k, Sendable a) => [k] -> (a -> k) -> Team -> [a] -> IO [a]
@@ -155,7 +164,7 @@ evenBounds team runs = do
 -- function need only be associative. Each PE combines its own before any move.
 reduceByKey ::
   forall k v. (SendableOrd k, Sendable v) => Closure (v -> v -> v) -> Distributed (k, v) -> IO (Distributed (k, v))
-reduceByKey combine = shuffle (static reducePart `apply` ordered @k `apply` codec @v `apply` combine)
+reduceByKey combine = shuffle "reduceByKey" (static reducePart `apply` ordered @k `apply` codec @v `apply` combine)
 
 reducePart :: Dict (SendableOrd k) -> Codec v -> (v -> v -> v) -> Team -> [(k, v)] -> IO [(k, v)]
 reducePart Dict Codec combine team part = do
@@ -173,7 +182,7 @@ joinDistributed ::
   Distributed (k, b) ->
   IO (Distributed (k, (a, b)))
 joinDistributed left right =
-  shuffle (static joinPart `apply` ordered @k `apply` codec @a `apply` codec @b <@> right) left
+  shuffle "join" (static joinPart `apply` ordered @k `apply` codec @a `apply` codec @b <@> right) left
 
 joinPart :: Dict (SendableOrd k) -> Codec a -> Codec b -> Distributed (k, b) -> Team -> [(k, a)] -> IO [(k, (a, b))]
 joinPart Dict Codec Codec right team part = do

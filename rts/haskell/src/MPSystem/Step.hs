@@ -48,7 +48,7 @@ members = IntMap.keys . ports
 -- | Runs the action on every PE, and gives the results in the order of the PEs. If one throws, the
 -- others are cancelled.
 onEveryPe :: forall a. Sendable a => Closure (Team -> IO a) -> IO [a]
-onEveryPe action = runGroup (const (static member `apply` codec @a `apply` action))
+onEveryPe action = runGroup (const (namedAfter action (static member `apply` codec @a `apply` action)))
 
 member :: Codec a -> (Team -> IO a) -> Rendezvous -> IO a
 member Codec action rendezvous = do
