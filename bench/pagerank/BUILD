@@ -9,6 +9,7 @@ haskell_binary(
     packages = [
         "base",
         "bytestring",
+        "containers",
         "vector",
     ],
 )

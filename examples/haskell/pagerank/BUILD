@@ -4,6 +4,7 @@ load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
 filegroup(
     name = "sequential_parts",
     srcs = [
+        "Buckets.hs",
         "Links.hs",
         "Numbering.hs",
         "Rank.hs",
@@ -16,13 +17,13 @@ haskell_binary(
     name = "pagerank",
     srcs = [
         "Main.hs",
-        "Shard.hs",
         ":sequential_parts",
     ],
     ghcopts = JOB_FLAGS,
     packages = [
         "base",
         "bytestring",
+        "containers",
         "vector",
     ],
     visibility = [

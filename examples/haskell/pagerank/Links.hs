@@ -31,11 +31,10 @@ chunksOf path = withBinaryFile path ReadMode $ \file -> do
   size <- fromInteger <$> hFileSize file
   pure [(path, start) | start <- [0, chunkSize .. size - 1]]
 
--- | The links, or a message about the first line that is wrong.
-readChunk :: Chunk -> IO (Either String Links)
+readChunk :: Chunk -> IO Links
 readChunk (path, start) = do
   (offset, text) <- withBinaryFile path ReadMode (wholeLines start)
-  parse text >>= either (fmap Left . complaint path . (offset +)) (pure . Right)
+  parse text >>= either (complain path offset text) pure
 
 -- | A chunk's offset and its text, which ends with a newline.
 wholeLines :: Int -> Handle -> IO (Int, ByteString)
@@ -68,7 +67,7 @@ parse text = unsafeUseAsCString text $ \memory -> do
             | isDigit byte = number count at found to 0
             | endsLine byte = endLine
             | isSeparator byte = scan count (at + 1) found from to
-            | byte == ascii '#' = scan count (at + Bytes.length (restOfLine at)) found from to
+            | byte == ascii '#' = scan count (at + Bytes.length (lineFrom at text)) found from to
             | otherwise = pure (Left at)
           endLine
             | found == 2 = Mutable.unsafeWrite links count (from, to) >> startLine (count + 1) (at + 1)
@@ -89,18 +88,22 @@ parse text = unsafeUseAsCString text $ \memory -> do
   startLine 0 0
   where
     shortestLine = length "1 2\n"
-    restOfLine at = Bytes.takeWhile (not . endsLine) (Bytes.drop at text)
 
--- | Only now are lines counted, as that means reading the file from its start.
-complaint :: FilePath -> Int -> IO String
-complaint path offset = do
-  before <- Lazy.take (fromIntegral offset) <$> Lazy.readFile path
-  let (line, _) = Lazy.foldl' count (1 :: Int, 0) before
-      count (!lineSoFar, previous) byte =
-        (lineSoFar + fromEnum (endsLine byte && (previous, byte) /= (carriageReturn, lineFeed)), byte)
-  pure $
-    path ++ ":" ++ show line ++ ": expected FROM TO, two whole numbers from 0 to " ++ show (maxBound :: Vertex)
-      ++ ", or a comment that starts with #, in ASCII or UTF-8"
+-- | For a fault in the text at this offset. Only now are lines counted, as that means reading the file
+-- from its start.
+complain :: FilePath -> Int -> ByteString -> Int -> IO a
+complain path offset text fault = do
+  before <- Lazy.take (fromIntegral (offset + fault)) <$> Lazy.readFile path
+  let (number, _) = Lazy.foldl' count (1 :: Int, 0) before
+      count (!soFar, previous) byte = (soFar + fromEnum (endsLine byte && (previous, byte) /= (carriageReturn, lineFeed)), byte)
+      line = lineFrom (maybe 0 (+ 1) (Bytes.findIndexEnd endsLine (Bytes.take fault text))) text
+      cause
+        | 0 `Bytes.elem` text = "this is not plain text; unpack it, or save it as UTF-8"
+        | otherwise = "expected FROM TO, two whole numbers from 0 to 2^64 - 1, or a # comment, not " ++ show (Bytes.take 60 line)
+  errorWithoutStackTrace (path ++ ": line " ++ show number ++ ": " ++ cause)
+
+lineFrom :: Int -> ByteString -> ByteString
+lineFrom at = Bytes.takeWhile (not . endsLine) . Bytes.drop at
 
 ascii :: Char -> Word8
 ascii = fromIntegral . fromEnum

@@ -1,22 +1,23 @@
 {-# LANGUAGE BangPatterns #-}
 {-# LANGUAGE StaticPointers #-}
 
--- | pagerank ROUNDS FILE...: the ten vertices of highest rank, from files of FROM TO lines. The links
--- move once, as they are read. In each round a PE sends each other one sum for each target there.
+-- | pagerank ROUNDS FILE...: the ten vertices of highest rank, from files of FROM TO lines. Each vertex
+-- has an owner, which keeps its rank and the links that leave it. In each round a PE sends each owner
+-- the sums that its links give to that owner's vertices.
 module Main (main) where
 
-import Control.Monad (foldM)
-import Data.List (foldl')
+import Buckets
+import Control.Monad (foldM, forM)
+import Data.Bits (unsafeShiftR, xor)
+import Data.List (foldl1', transpose)
 import Data.Vector.Unboxed (Vector)
 import qualified Data.Vector.Unboxed as Vector
-import qualified Data.Vector.Unboxed.Mutable as Mutable
 import Links
 import MPSystem
 import MPSystem.Array ()
 import MPSystem.Team
-import Numbering (Index)
+import Numbering
 import Rank
-import Shard
 import System.Environment (getArgs)
 
 main :: IO ()
@@ -25,22 +26,44 @@ main = runJob $ do
   best <- onEveryPe (static rankShard <@> rounds <@> chunks)
   report (topTen (Vector.fromList (concat best)))
 
+-- | The ten highest of this PE's vertices.
 rankShard :: Int -> [Chunk] -> Team -> IO [(Vertex, Double)]
 rankShard rounds chunks team = do
-  shard <- loadShard team chunks
-  pe <- thisPe
-  let size = Vector.length (vertices shard)
-      !degrees = outDegrees size (concatMap snd (outgoing shard))
-  total <- allReduce team (+) size
-  let step !ranks _ = do
-        let !given = shares degrees ranks
-            sums = map (uncurry (spread given)) (outgoing shard)
-            !unlinked = unlinkedRank degrees ranks
-        (unlinkedOfEach, got) <- unzip <$> foldl' (flip seq) (allToAll team [(unlinked, each) | each <- sums]) sums
-        pure (nextRanks total (sum unlinkedOfEach) (addUp (got !! (pe - 1)) (zip (incoming shard) got)))
-  topTen . Vector.zip (vertices shard) <$> foldM step (Vector.replicate size (1 / fromIntegral total)) [1 .. rounds]
+  (vertices, links) <- loadShard team chunks
+  let size = Vector.length vertices
+  sizes <- allReduce team (++) [size]
+  let blocks = zipWith (tiled size) sizes links
+      degrees = outDegrees size (concat blocks)
+      step ranks _ = do
+        unlinked <- allReduce team (+) (unlinkedRank degrees ranks)
+        sums <- allToAll team (zipWith (spread (shares degrees ranks)) sizes blocks)
+        pure $! nextRanks (sum sizes) unlinked (foldl1' plus sums)
+  topTen . Vector.zip vertices <$> foldM step (Vector.replicate size (1 / fromIntegral (sum sizes))) [1 .. rounds]
 
-addUp :: Vector Double -> [(Vector Index, Vector Double)] -> Vector Double
-addUp own others = Vector.modify (\sums -> mapM_ (add sums) others) own
+-- | This PE's vertices, and their links to those of each PE. Only its owner can number a vertex, so a
+-- link visits the owner of its target, and then stays with the owner of its source.
+loadShard :: Team -> [Chunk] -> IO (Vector Vertex, [[Block]])
+loadShard team chunks = do
+  (pe, count) <- (,) <$> thisPe <*> peCount
+  numbering <- newNumbering
+  let numberTargets links = let (from, to) = Vector.unzip links in Vector.zip from <$> indicesOf numbering to
+      numberSources links = let (from, to) = Vector.unzip links in (`Vector.zip` to) <$> indicesOf numbering from
+  batches <- forM (batchesOf count chunks) $ \batch -> do
+    links <- mapM readChunk (take 1 (drop (pe - 1) batch))
+    visitors <- mapM numberTargets =<< allToAll team (sortInto count (ownerOf count . snd) links)
+    mapM numberSources =<< allToAll team (sortInto count (ownerOf count . fst) visitors)
+  vertices <- numbered numbering
+  pure (vertices, take count (transpose batches ++ repeat []))
+
+-- | A tighter loop than GHC makes of 'Vector.zipWith'.
+plus :: Vector Double -> Vector Double -> Vector Double
+plus !these !those = Vector.imap (\at this -> this + those Vector.! at) these
+
+batchesOf :: Int -> [a] -> [[a]]
+batchesOf size = takeWhile (not . null) . map (take size) . iterate (drop size)
+
+-- | For so many PEs, from 0. It hashes, since the numbers in a file may all be even, or all small.
+ownerOf :: Int -> Vertex -> Int
+ownerOf count vertex = fromIntegral ((hash * fromIntegral count) `unsafeShiftR` 32)
   where
-    add sums (!indices, !amounts) = Vector.imapM_ (\at index -> Mutable.unsafeModify sums (+ Vector.unsafeIndex amounts at) (fromIntegral index)) indices
+    hash = ((vertex `xor` (vertex `unsafeShiftR` 32)) * 0xD1B54A32D192ED03) `unsafeShiftR` 32

@@ -1,15 +1,15 @@
 {-# LANGUAGE BangPatterns #-}
 
 -- | PageRank's arithmetic on numbered vertices, and its command line and output.
-module Rank (Block, fromArguments, numberLinks, outDegrees, unlinkedRank, shares, spread, nextRanks, topTen, report) where
+module Rank (Block, fromArguments, tiled, outDegrees, unlinkedRank, shares, spread, nextRanks, topTen, report) where
 
 import Argument
-import Control.Monad (forM_)
-import Data.List (insert)
+import Buckets
+import Data.Bits (unsafeShiftR)
 import Data.Ord (Down (..))
+import qualified Data.Set as Set
 import Data.Vector.Unboxed (Vector, (!))
 import qualified Data.Vector.Unboxed as Vector
-import qualified Data.Vector.Unboxed.Mutable as Mutable
 import Links
 import Numbering
 import Text.Printf (printf)
@@ -22,15 +22,18 @@ fromArguments :: [String] -> IO (Int, [Chunk])
 fromArguments (rounds : paths@(_ : _)) = (,) <$> number "ROUNDS" 0 1000000000 rounds <*> (concat <$> mapM chunksOf paths)
 fromArguments _ = usage "ROUNDS FILE..."
 
--- | With one numbering for the sources and one for the targets, which may be the same.
-numberLinks :: Numbering -> Numbering -> Links -> IO Block
-numberLinks sources targets links = Vector.zip <$> indicesOf sources from <*> indicesOf targets to
+-- | For so many sources and targets. Each new block joins a band of the one to a band of the other, so
+-- that what it touches stays in the cache.
+tiled :: Int -> Int -> [Block] -> [Block]
+tiled sources targets = sortInto (16 * 64) (\(from, to) -> 64 * band targetShift to + band sourceShift from)
   where
-    (from, to) = Vector.unzip links
+    !sourceShift = until (\shift -> sources `unsafeShiftR` shift < 64) (+ 1) 14
+    !targetShift = until (\shift -> targets `unsafeShiftR` shift < 16) (+ 1) 16
+    band shift index = fromIntegral index `unsafeShiftR` shift
 
 -- | For so many sources.
 outDegrees :: Int -> [Block] -> Vector Double
-outDegrees size = sumsBy size fst (const 1)
+outDegrees size = sumInto size (fromIntegral . fst) (const 1)
 
 -- | The total rank of the vertices with no links, from the degrees and the ranks.
 unlinkedRank :: Vector Double -> Vector Double -> Double
@@ -42,14 +45,7 @@ shares !degrees = Vector.imap (\at rank -> rank / degrees ! at)
 
 -- | What each of so many targets gets from the sources' shares.
 spread :: Vector Double -> Int -> [Block] -> Vector Double
-spread !given size = sumsBy size snd (Vector.unsafeIndex given . fromIntegral . fst)
-
-sumsBy :: Int -> ((Index, Index) -> Index) -> ((Index, Index) -> Double) -> [Block] -> Vector Double
-sumsBy size end amount = \blocks -> Vector.create $ do
-  !sums <- Mutable.replicate size 0
-  forM_ blocks . Vector.mapM_ $ \link -> Mutable.unsafeModify sums (+ amount link) (fromIntegral (end link))
-  pure sums
-{-# INLINE sumsBy #-}
+spread !given size = sumInto size (fromIntegral . snd) (Vector.unsafeIndex given . fromIntegral . fst)
 
 -- | From the whole graph's number of vertices and 'unlinkedRank', and what each vertex has got.
 nextRanks :: Int -> Double -> Vector Double -> Vector Double
@@ -60,14 +56,13 @@ nextRanks total unlinked = Vector.map (\got -> base + damping * got)
 
 -- | Ranks are rounded to 12 decimals, so that the order of additions does not break a tie.
 topTen :: Vector (Vertex, Double) -> [(Vertex, Double)]
-topTen = map (\(Down rank, vertex) -> (vertex, rank)) . snd . Vector.foldl' consider (0, [])
+topTen = map (\(Down rank, vertex) -> (vertex, fromIntegral rank / 1e12)) . Set.toList . Vector.foldl' consider Set.empty
   where
-    consider (!least, !best) (vertex, rank)
-      | rank < least = (least, best)
-      | otherwise = case take 10 (insert (Down (rounded rank), vertex) best) of
-        better | length better < 10 -> (least, better)
-        better -> (getDown (fst (last better)) - 1e-12, better)
-    rounded rank = fromIntegral (round (rank * 1e12) :: Int) / 1e12
+    consider best (vertex, rank)
+      | Set.size best == 10 && entry > Set.findMax best = best
+      | otherwise = Set.take 10 (Set.insert entry best)
+      where
+        entry = (Down (round (rank * 1e12) :: Int), vertex)
 
 report :: [(Vertex, Double)] -> IO ()
 report = mapM_ (uncurry (printf "%d %.8f\n"))
