@@ -59,6 +59,7 @@ filegroup(
         "Clique.hs",
         "Dimacs.hs",
     ],
+    "collatz": ["Collatz.hs"],
     "kmeans": [
         "KMeans.hs",
         ":lloyd",

@@ -2,6 +2,11 @@ load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:cc.bzl", "mp_test")
 load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
 
+exports_files(
+    ["Check.hs"],
+    visibility = [":__subpackages__"],
+)
+
 haskell_binary(
     name = "cases",
     testonly = True,
