@@ -9,8 +9,7 @@ main :: IO ()
 main = runJob $
   with (loadDistributed (static shard <@> 10000)) $ \lengths ->
     with (reduceByKey (static (+)) lengths) $ \counts ->
-      with (sortDistributedOn (static (negate . snd)) counts) $ \ranked ->
-        mapM_ print . take 3 =<< collect ranked
+      mapM_ print . take 3 =<< with (sortDistributedOn (static (negate . snd)) counts) collect
 
 with :: IO (Distributed a) -> (Distributed a -> IO b) -> IO b
 with make = bracket make freeDistributed

@@ -1,4 +1,5 @@
 {-# LANGUAGE BangPatterns #-}
+{-# LANGUAGE OverloadedStrings #-}
 
 -- | Reads files of links in chunks, each of which can be read without the others.
 module Links (Vertex, Links, Chunk, chunksOf, readChunk) where
@@ -18,22 +19,29 @@ type Vertex = Word64
 
 type Links = Vector.Vector (Vertex, Vertex)
 
--- | The lines that start within 'chunkSize' bytes of an offset in a file.
-type Chunk = (FilePath, Int)
+-- | A file, its size and an offset. It stands for the lines that start within 'chunkSize' bytes of that.
+type Chunk = (FilePath, Int, Int)
 
 chunkSize :: Int
 chunkSize = 1024 * 1024
 
 chunksOf :: FilePath -> IO [Chunk]
-chunksOf path = withBinaryFile path ReadMode $ \file -> do
+chunksOf path = do
+  size <- withBinaryFile path ReadMode (sizeOf path)
+  pure [(path, size, start) | start <- [0, chunkSize .. size - 1]]
+
+sizeOf :: FilePath -> Handle -> IO Int
+sizeOf path file = do
   seekable <- hIsSeekable file
   unless seekable (errorWithoutStackTrace (path ++ " cannot be read in parts; save it as a regular file first"))
-  size <- fromInteger <$> hFileSize file
-  pure [(path, start) | start <- [0, chunkSize .. size - 1]]
+  fromInteger <$> hFileSize file
 
 readChunk :: Chunk -> IO Links
-readChunk (path, start) = do
-  (offset, text) <- withBinaryFile path ReadMode (wholeLines start)
+readChunk (path, size, start) = do
+  (offset, text) <- withBinaryFile path ReadMode $ \file -> do
+    sizeHere <- sizeOf path file
+    unless (sizeHere == size) (errorWithoutStackTrace (path ++ " has changed, or is not the same on every host"))
+    wholeLines start file
   parse text >>= either (complain path offset text) pure
 
 -- | A chunk's offset and its text, which ends with a newline.
@@ -45,7 +53,7 @@ wholeLines start file = do
   block <- Bytes.hGet file (start + chunkSize - from)
   let text
         | start > 0 = Bytes.drop 1 (Bytes.dropWhile (not . endsLine) block)
-        | Bytes.pack [0xEF, 0xBB, 0xBF] `Bytes.isPrefixOf` block = Bytes.drop 3 block
+        | "\xEF\xBB\xBF" `Bytes.isPrefixOf` block = Bytes.drop 3 block
         | otherwise = block
   rest <-
     if Bytes.null text || endsLine (Bytes.last text)
@@ -67,7 +75,7 @@ parse text = unsafeUseAsCString text $ \memory -> do
             | isDigit byte = number count at found to 0
             | endsLine byte = endLine
             | isSeparator byte = scan count (at + 1) found from to
-            | byte == ascii '#' = scan count (at + Bytes.length (lineFrom at text)) found from to
+            | isComment (lineFrom at text) = scan count (at + Bytes.length (lineFrom at text)) found from to
             | otherwise = pure (Left at)
           endLine
             | found == 2 = Mutable.unsafeWrite links count (from, to) >> startLine (count + 1) (at + 1)
@@ -87,7 +95,7 @@ parse text = unsafeUseAsCString text $ \memory -> do
         | otherwise = Right <$> Vector.unsafeFreeze (Mutable.take count links)
   startLine 0 0
   where
-    shortestLine = length "1 2\n"
+    shortestLine = Bytes.length "1 2\n"
 
 -- | For a fault in the text at this offset. Only now are lines counted, as that means reading the file
 -- from its start.
@@ -101,6 +109,12 @@ complain path offset text fault = do
         | 0 `Bytes.elem` text = "this is not plain text; unpack it, or save it as UTF-8"
         | otherwise = "expected FROM TO, two whole numbers from 0 to 2^64 - 1, or a # comment, not " ++ show (Bytes.take 60 line)
   errorWithoutStackTrace (path ++ ": line " ++ show number ++ ": " ++ cause)
+
+-- | A spreadsheet's error in the first column would otherwise pass for one.
+isComment :: ByteString -> Bool
+isComment line = "#" `Bytes.isPrefixOf` line && not (any (`Bytes.isPrefixOf` line) errors)
+  where
+    errors = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"]
 
 lineFrom :: Int -> ByteString -> ByteString
 lineFrom at = Bytes.takeWhile (not . endsLine) . Bytes.drop at

@@ -65,4 +65,5 @@ topTen = map (\(Down rank, vertex) -> (vertex, fromIntegral rank / 1e12)) . Set.
         entry = (Down (round (rank * 1e12) :: Int), vertex)
 
 report :: [(Vertex, Double)] -> IO ()
-report = mapM_ (uncurry (printf "%d %.8f\n"))
+report [] = errorWithoutStackTrace "the files have no links"
+report best = mapM_ (uncurry (printf "%d %.8f\n")) best

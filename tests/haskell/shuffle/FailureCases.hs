@@ -6,7 +6,7 @@ module FailureCases (cases) where
 import Check
 import Control.Concurrent (forkFinally, killThread, newEmptyMVar, putMVar, takeMVar, threadDelay)
 import Control.Exception (bracket_)
-import Control.Monad (forM_, forever, join, void, when)
+import Control.Monad (forM_, forever, void, when)
 import Data.Binary (Binary (..))
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
@@ -41,7 +41,7 @@ instance Encodable Mine
 instance Sendable Mine where codec = static Codec
 
 springing :: Moment -> a -> a
-springing moment value = unsafePerformIO (value <$ join (($ moment) <$> readIORef trap))
+springing moment value = unsafePerformIO (value <$ (($ moment) =<< readIORef trap))
 
 trap :: IORef (Moment -> IO ())
 trap = unsafePerformIO (newIORef mempty)
@@ -108,7 +108,7 @@ freed = do
 
 misusing :: IO ()
 misusing = do
-  onEveryPe (static (\team -> allToAll team "")) `failsWith` "a value for each PE"
+  onEveryPe (static (`allToAll` "")) `failsWith` "a value for each PE"
   onEveryPe (static (\team -> allToAll team (repeat ()))) `failsWith` "a value for each PE"
   onEveryPe (static (\team -> gather team 0 ())) `failsWith` "no PE 0"
   count <- peCount

@@ -5,7 +5,7 @@
 module TrafficCases (cases) where
 
 import Check
-import Control.Monad (forM, forM_, when)
+import Control.Monad (forM, forM_, void, when)
 import Data.Binary (Binary (..))
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
@@ -90,4 +90,4 @@ gatherOnLast :: Distributed (Int, ByteString) -> IO ()
 gatherOnLast source = mconcat <$> onEveryPe (static member <@> source)
   where
     member :: Distributed (Int, ByteString) -> Team -> IO ()
-    member its team = peCount >>= \root -> localPart its >>= fmap (const ()) . gather team root
+    member its team = peCount >>= \root -> localPart its >>= void . gather team root

@@ -126,11 +126,11 @@ TEST_CASE("pagerank reads files as they are saved") {
     expect_success(pagerank(20, {text}), expected);
   }
   expect_success(pagerank(0, {"9 3\n"}), "3 0.50000000\n9 0.50000000\n");
-  expect_success(pagerank(2, {"", "# nothing\n"}), "");
 }
 
 TEST_CASE("pagerank names what it cannot read") {
-  for (const std::string line : {"3", "3 4 1", "-3 4", "from,to", "1 18446744073709551616"}) {
+  for (const std::string line :
+       {"3", "3 4 1", "-3 4", "from,to", "#N/A,4", "1 18446744073709551616"}) {
     const Outcome outcome = pagerank(1, {"1 2\n", "1 2\r\n\r\n" + line + "\r\n5 6\r\n"});
     expect_failure(outcome, 1, "links2: line 3: expected FROM TO");
     CHECK(mentions(outcome.err, '"' + line + '"'));
@@ -138,6 +138,18 @@ TEST_CASE("pagerank names what it cannot read") {
   expect_failure(pagerank(1, {std::string(1'500'000, '\n') + "x"}), 1, "line 1500001: ");
   expect_failure(pagerank(1, {std::string("\xFF\xFE\x31\0", 4)}), 1, "save it as UTF-8");
   expect_failure(pagerank(1, {}), 1, "expected ROUNDS FILE...");
+  expect_failure(pagerank(2, {"", "# nothing\n"}), 1, "no links");
+}
+
+TEST_CASE("pagerank refuses a file that differs between PEs") {
+  const Scratch scratch;
+  const std::string script = R"(
+      program=$PWD/examples/haskell/pagerank/pagerank
+      mkdir "$0/$MPRUN_PE" && cd "$0/$MPRUN_PE" && yes 1 2 | head -n $MPRUN_PE >links
+      exec "$program" 1 links links)";
+  expect_failure(
+      run(Job{.arguments = {"sh", "-c", script, scratch.directory()}, .backend = "local"}), 1,
+      "links has changed, or is not the same");
 }
 
 }  // namespace

@@ -68,10 +68,11 @@ asStep :: String -> Team -> IO a -> IO a
 asStep name team action = do
   unfinished <- atomicModifyIORef' (inStep team) (True,)
   when unfinished (throwIO (JobError (name ++ " cannot go on, as an earlier step of this team has not finished")))
-  result <- action
-  -- The caller may now compute, while others wait for what this step has posted.
-  awaitCollection . nodeOutbox =<< theNode
-  result <$ writeIORef (inStep team) False
+  action <* writeIORef (inStep team) False
+
+-- | Before this PE computes, which would keep what it has posted from those that wait for it.
+letLeave :: IO ()
+letLeave = awaitCollection . nodeOutbox =<< theNode
 
 withType :: Typeable a => String -> Proxy a -> String
 withType name proxy = name ++ " (" ++ show (typeRep proxy) ++ ")"
@@ -87,9 +88,9 @@ exchange name team outgoing senders = asStep name team $ do
   own <- forM [value | (pe, value) <- outgoing, pe == self team] (\value -> (self team, value) <$ (pure $!! value))
   (_, others) <-
     concurrently
-      (forM_ (inTurn (distance (self team) . fst) outgoing) (\(pe, value) -> withEnd sendValue pe value))
+      (forM_ (inTurn (distance (self team) . fst) outgoing) (uncurry (withEnd sendValue)))
       (forM (inTurn (`distance` self team) senders) (\pe -> (pe,) <$> withEnd receiveValue pe))
-  pure (map snd (sortOn fst (own ++ others)))
+  map snd (sortOn fst (own ++ others)) <$ letLeave
   where
     withEnd :: (Flow -> (Note -> IO ()) -> b) -> Pe -> b
     withEnd use pe = use (flows team ! pe) (tell team pe . Right)
@@ -105,6 +106,7 @@ throughTree step team combine own = do
   subtotal <- foldM (\total child -> evaluate . combine total . decodeValue =<< hear child) own children
   total <- if rank == 0 then pure (encodeValue subtotal) else say parent (encodeValue subtotal) >> hear parent
   forM_ (reverse children) (`say` total)
+  letLeave
   evaluate (decodeValue total)
   where
     rank = self team - 1
