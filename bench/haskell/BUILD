@@ -37,6 +37,7 @@ haskell_binary(
     ghcopts = JOB_FLAGS,
     packages = [
         "base",
+        "binary",
         "bytestring",
         "vector",
     ],

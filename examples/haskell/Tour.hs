@@ -1,19 +1,24 @@
 {-# LANGUAGE DeriveAnyClass #-}
 {-# LANGUAGE DeriveGeneric #-}
+{-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TypeApplications #-}
 
 -- | tour: each part of the library in a few lines.
 module Main (main) where
 
-import Control.Exception (try)
+import Control.Exception (Exception (..), throwIO, try)
 import Control.Monad (forM_, replicateM)
 import Data.Binary (Binary)
+import Data.Either (rights)
 import Data.List (intercalate, partition, sort)
 import GHC.Generics (Generic)
 import MPSystem
+import MPSystem.Constraint
+import MPSystem.Tasks
 
 main :: IO ()
-main = runJob (sequence_ [processes, failures, channels, streams, remoteData, skeletons])
+main = runJob (sequence_ [processes, failures, channels, streams, remoteData, skeletons, print =<< sortElsewhere "tour", sweeps])
 
 data Shape = Square Int | Rectangle Int Int
   deriving (Generic, Binary)
@@ -72,3 +77,22 @@ merge problem = intercalate (take 1 problem)
 -- | Each node adds its predecessor's number to its own.
 passOn :: Int -> [Int] -> (Int, [Int])
 passOn own fromBefore = (own + sum fromBefore, [own])
+
+sortElsewhere :: forall a. SendableOrd a => [a] -> IO [a]
+sortElsewhere values = await =<< spawn (static (\Dict -> sort) `apply` ordered @a <@> values)
+
+newtype Diverged = Diverged Double
+  deriving (Show, Generic, Binary)
+
+instance Sendable Diverged where codec = static Codec
+
+instance Exception Diverged where toException = travelling (static Dict)
+
+simulate :: Double -> IO Double
+simulate rate = if rate < 1 then pure (1 / (1 - rate)) else throwIO (Diverged rate)
+
+sweeps :: IO ()
+sweeps = do
+  let options = defaultSweep {retries = 2, timeLimit = Just 60000000}
+  outcomes <- trySweep options (static simulate) [0.5, 1.5, 0.75]
+  print (rights outcomes, [rate | Left failure <- outcomes, Just (Diverged rate) <- [fromException failure]])

@@ -18,11 +18,11 @@ namespace {
 
 // The first one maps every user to itself. A kernel without the file has no other.
 bool in_first_user_namespace() {
-  std::ifstream map = os::kernel_file("/proc/self/uid_map");
+  std::istringstream map = os::kernel_file("/proc/self/uid_map");
   std::uint64_t inside = 0;
   std::uint64_t outside = 0;
   std::uint64_t count = 0;
-  return !map.is_open() || (map >> inside >> outside >> count && count == UINT32_MAX);
+  return !map || (map >> inside >> outside >> count && count == UINT32_MAX);
 }
 
 // The PEs cannot be asked yet. If MPICH's launcher is in this namespace, it has put them all there.

@@ -11,7 +11,7 @@ std::vector<Cgroup> cgroups(const std::string& controller, const std::string& ro
   const std::string listed = "," + controller + ",";
   const std::string mounts = root + "/sys/fs/cgroup";
   const std::string own_mount = mounts + "/" + controller;
-  std::ifstream groups = kernel_file(root + "/proc/self/cgroup");
+  std::istringstream groups = kernel_file(root + "/proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {

@@ -11,7 +11,7 @@ namespace {
 
 // The number after the word `name`, or the first in the file if that is empty.
 std::optional<std::size_t> figure_in(const std::string& path, const std::string& name = "") {
-  std::ifstream file = kernel_file(path);
+  std::istringstream file = kernel_file(path);
   for (std::string word; word != name && file >> word;) continue;
   std::size_t figure = 0;
   return file >> figure ? std::optional(figure) : std::nullopt;

@@ -1,18 +1,12 @@
 // Reading /proc and /sys, whatever locale the program has set.
 #pragma once
 
-#include <fstream>
-#include <locale>
+#include <sstream>
 #include <string>
 
 namespace mpsystem::os {
 
-// Reading fails if there is no such file.
-inline std::ifstream kernel_file(const std::string& path) {
-  std::ifstream file;
-  file.imbue(std::locale::classic());
-  file.open(path);
-  return file;
-}
+// What the file holds. The stream has failed if there is no such file.
+std::istringstream kernel_file(const std::string& path);
 
 }  // namespace mpsystem::os

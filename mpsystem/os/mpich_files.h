@@ -12,7 +12,7 @@ namespace mpsystem::os {
 // This removes those that a process has mapped, given its id or "self". Call it once no other
 // process needs to open them.
 inline void unlink_mpich_files(const std::string& process) {
-  std::ifstream maps = kernel_file("/proc/" + process + "/maps");
+  std::istringstream maps = kernel_file("/proc/" + process + "/maps");
   for (std::string mapping; std::getline(maps, mapping);) {
     const std::size_t path = mapping.find("/dev/shm/mpich_");
     // It fails for all but the first PE of a host, and then there is nothing to do.

@@ -15,7 +15,9 @@ TEST_CASE("promise 7: probe and a wait of no time return while every other PE is
   on_every_pe([](MPSystem& pe) {
     if (is_main(pe)) {
       CHECK_FALSE(pe.probe());
-      CHECK(pe.wait(Duration::zero()) == Event::timeout);
+      for (const Duration limit : {Duration::min(), Duration(-1), Duration(0), Duration(1)}) {
+        CHECK(pe.wait(limit) == Event::timeout);
+      }
     }
     meet();
   });
@@ -93,12 +95,14 @@ TEST_CASE("promise 9: wake ends the current wait, or else the next") {
     pe.wake();
     CHECK(pe.wait(forever) == Event::woken);
     CHECK(pe.wait(milliseconds(1)) == Event::timeout);
-    for (const milliseconds delay : {milliseconds(0), milliseconds(10)}) {
-      const std::jthread waker([&] {
+    for (const auto& [delay, limit] : {std::pair{milliseconds(0), forever},
+                                       {milliseconds(10), forever},
+                                       {milliseconds(10), forever - Duration(1)}}) {
+      const std::jthread waker([&pe, delay] {
         std::this_thread::sleep_for(delay);
         pe.wake();
       });
-      CHECK(pe.wait(forever) == Event::woken);
+      CHECK(pe.wait(limit) == Event::woken);
     }
   });
 }

@@ -28,6 +28,20 @@ export UCX_NET_DEVICES=lo HYDRA_IFACE=lo
 timeout 60 "$work/prefix/bin/mprun" -n 3 "$program" >output
 printf 'Hello from PE %s\n' 1 2 3 | diff - output
 
+# A type that cannot be sent whole does not compile, and the message says what to write.
+# refused DECLARATION ADVICE
+refused() {
+  printf '%s\n' 'module Refused where' 'import Data.Binary' 'import GHC.Generics' 'import MPSystem' "$1" \
+    'instance Binary T where {put = undefined; get = undefined}' 'instance Sendable T where codec = static Codec' >Refused.hs
+  if cabal exec -v0 --disable-optimization -- ghc -v0 -fno-code -XDeriveGeneric -XStaticPointers Refused.hs 2>said ||
+    ! grep -qF "$2" said; then
+    cat said && echo "expected an error that says: $2" && exit 1
+  fi
+}
+refused 'newtype T = T Double' 'Add Generic to what the type derives'
+refused 'newtype Inner = Inner Double; newtype T = T [Inner] deriving Generic' 'instance Encodable (Inner)'
+refused 'newtype T = T (Int -> Int) deriving Generic' 'Hold a Closure instead'
+
 # GHCi runs a job of one PE, again and again, and outlives one that fails.
 session() {
   printf '%s\n' ':module + MPSystem' 'runJob (peCount >>= print)' 'runJob (errorWithoutStackTrace "trouble")' \

@@ -295,7 +295,7 @@ TEST_CASE("pipeline runs in a heap smaller than its stream") {
 TEST_CASE("the tour prints what the manual says") {
   expect_answer(example({"tour"}, 3),
                 "19\ndivide by zero on PE 3\nJust [1,2,3]\n[1,2,4,8,16,32,64,128]\n5000050000\n"
-                "[1,2,3,5,7,9]\n[40,30,50]\n");
+                "[1,2,3,5,7,9]\n[40,30,50]\n\"ortu\"\n([2.0,4.0],[1.5])\n");
 }
 
 TEST_CASE("bad input ends the job with its cause") {
