@@ -6,6 +6,7 @@ haskell_binary(
         "Sequential.hs",
         "//examples/haskell/pagerank:sequential_parts",
     ],
+    ghcopts = ["-with-rtsopts=-A8m"],
     packages = [
         "base",
         "bytestring",

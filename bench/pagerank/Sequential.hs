@@ -20,7 +20,7 @@ main = do
     Vector.zip <$> indicesOf numbering from <*> indicesOf numbering to
   vertices <- numbered numbering
   let size = Vector.length vertices
-      blocks = tiled size size links
+      blocks = arrange size size links
       !degrees = outDegrees size blocks
       step ranks _ = nextRanks size (unlinkedRank degrees ranks) (spread (shares degrees ranks) size blocks)
   report (topTen (Vector.zip vertices (foldl' step (Vector.replicate size (1 / fromIntegral size)) [1 .. rounds])))

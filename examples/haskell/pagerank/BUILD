@@ -19,7 +19,8 @@ haskell_binary(
         "Main.hs",
         ":sequential_parts",
     ],
-    ghcopts = JOB_FLAGS,
+    # With the usual nursery, each new vector would cause a garbage collection.
+    ghcopts = JOB_FLAGS + ["-with-rtsopts=-C0.005 -A8m"],
     packages = [
         "base",
         "bytestring",

@@ -1,5 +1,6 @@
 {-# LANGUAGE BangPatterns #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 
 -- | pagerank ROUNDS FILE...: the ten vertices of highest rank, from files of FROM TO lines. Each vertex
 -- has an owner, which keeps its rank and the links that leave it. In each round a PE sends each owner
@@ -7,6 +8,7 @@
 module Main (main) where
 
 import Buckets
+import Control.Exception (evaluate)
 import Control.Monad (foldM, forM)
 import Data.Bits (unsafeShiftR, xor)
 import Data.List (foldl1', transpose)
@@ -32,12 +34,14 @@ rankShard rounds chunks team = do
   (vertices, links) <- loadShard team chunks
   let size = Vector.length vertices
   sizes <- allReduce team (++) [size]
-  let blocks = zipWith (tiled size) sizes links
+  let blocks = zipWith (arrange size) sizes links
       degrees = outDegrees size (concat blocks)
       step ranks _ = do
-        unlinked <- allReduce team (+) (unlinkedRank degrees ranks)
-        sums <- allToAll team (zipWith (spread (shares degrees ranks)) sizes blocks)
-        pure $! nextRanks (sum sizes) unlinked (foldl1' plus sums)
+        -- One step carries both, since each step has the PEs wait for one another.
+        own <- evaluate (unlinkedRank degrees ranks)
+        given <- mapM evaluate (zipWith (spread (shares degrees ranks)) sizes blocks)
+        (unlinked, sums) <- unzip <$> allToAll team (map (own,) given)
+        pure $! nextRanks (sum sizes) (sum unlinked) (foldl1' plus sums)
   topTen . Vector.zip vertices <$> foldM step (Vector.replicate size (1 / fromIntegral (sum sizes))) [1 .. rounds]
 
 -- | This PE's vertices, and their links to those of each PE. Only its owner can number a vertex, so a

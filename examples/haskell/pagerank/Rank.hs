@@ -1,7 +1,7 @@
 {-# LANGUAGE BangPatterns #-}
 
 -- | PageRank's arithmetic on numbered vertices, and its command line and output.
-module Rank (Block, fromArguments, tiled, outDegrees, unlinkedRank, shares, spread, nextRanks, topTen, report) where
+module Rank (Block, fromArguments, arrange, outDegrees, unlinkedRank, shares, spread, nextRanks, topTen, report) where
 
 import Argument
 import Buckets
@@ -22,14 +22,17 @@ fromArguments :: [String] -> IO (Int, [Chunk])
 fromArguments (rounds : paths@(_ : _)) = (,) <$> number "ROUNDS" 0 1000000000 rounds <*> (concat <$> mapM chunksOf paths)
 fromArguments _ = usage "ROUNDS FILE..."
 
--- | For so many sources and targets. Each new block joins a band of the one to a band of the other, so
--- that what it touches stays in the cache.
-tiled :: Int -> Int -> [Block] -> [Block]
-tiled sources targets = sortInto (16 * 64) (\(from, to) -> 64 * band targetShift to + band sourceShift from)
+-- | For so many sources and targets. Each new block reaches few enough targets for the cache to hold
+-- them, and is nearly in the order of its sources, so that the processor can fetch those ahead.
+arrange :: Int -> Int -> [Block] -> [Block]
+arrange sources targets = inBands 17 targets snd . inBands 7 sources fst
+
+-- | For so many vertices, by one end. A band has @2 ^ bits@ vertices, or more if the bands would be many.
+inBands :: Int -> Int -> ((Index, Index) -> Index) -> [Block] -> [Block]
+inBands bits size end = sortInto (size `unsafeShiftR` shift + 1) (\link -> fromIntegral (end link) `unsafeShiftR` shift)
   where
-    !sourceShift = until (\shift -> sources `unsafeShiftR` shift < 64) (+ 1) 14
-    !targetShift = until (\shift -> targets `unsafeShiftR` shift < 16) (+ 1) 16
-    band shift index = fromIntegral index `unsafeShiftR` shift
+    !shift = until (\more -> size `unsafeShiftR` more < 4096) (+ 1) bits
+{-# INLINE inBands #-}
 
 -- | For so many sources.
 outDegrees :: Int -> [Block] -> Vector Double

@@ -86,7 +86,7 @@ TEST_CASE("pagerank agrees with plain sequential code") {
   constexpr unsigned seed = 5;
   INFO("seed ", seed);
   std::mt19937_64 random(seed);
-  // The largest has several chunks to a file, and several tiles.
+  // The largest has several chunks to a file, and several bands.
   for (const auto& [size, count] : {std::pair{3U, 2U}, {40, 60}, {150'000, 150'000}}) {
     std::vector<std::uint64_t> vertices(size);
     std::ranges::generate(vertices, std::ref(random));

@@ -84,8 +84,10 @@ combineAll name team combine = asStep name team . throughTree (name `withType` P
 -- | A step that sends each value straight to its PE, and gives those that the listed PEs send here.
 exchange :: forall a. Sendable a => String -> Team -> [(Pe, a)] -> [Pe] -> IO [a]
 exchange name team outgoing senders = asStep name team $ do
+  -- Computing comes first, as far as it can, since a PE that computes is slow to take pieces.
+  own <- pure $!! filter ((== self team) . fst) outgoing
+  forM_ outgoing (evaluate . snd)
   throughTree (name `withType` Proxy @a) team const ()
-  own <- forM [value | (pe, value) <- outgoing, pe == self team] (\value -> (self team, value) <$ (pure $!! value))
   (_, others) <-
     concurrently
       (forM_ (inTurn (distance (self team) . fst) outgoing) (uncurry (withEnd sendValue)))
