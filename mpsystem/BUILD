@@ -28,7 +28,10 @@ mp_library(
         "opcodes.h",
     ],
     visibility = ["//:__subpackages__"],
-    deps = [":interface"],
+    deps = [
+        ":interface",
+        "//mpsystem/work",
+    ],
 )
 
 mp_library(
@@ -49,18 +52,21 @@ mp_library(
         "events.cc",
         "find_extended.h",
         "loans.cc",
+        "work.cc",
     ],
     hdrs = [
         "chunk.h",
         "events.h",
         "lease.h",
         "loans.h",
+        "work.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
         ":lease",
         "//mpsystem/core",
         "//mpsystem/services",
+        "//mpsystem/work",
     ],
 )
 

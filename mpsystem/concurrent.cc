@@ -43,6 +43,17 @@ class Refusals {
   std::vector<std::thread::id> owed_;
 };
 
+class OuterWait {
+ public:
+  OuterWait(Extended& backend, Blocked call) : backend_(backend) { backend.begin_outer_wait(call); }
+  OuterWait(const OuterWait&) = delete;
+  OuterWait& operator=(const OuterWait&) = delete;
+  ~OuterWait() { backend_.end_outer_wait(); }
+
+ private:
+  Extended& backend_;
+};
+
 class Concurrent final : public Extended {
  public:
   explicit Concurrent(std::unique_ptr<Extended> backend) : backend_(std::move(backend)) {}
@@ -96,7 +107,7 @@ class Concurrent final : public Extended {
 
   Event wait_as(Layer layer, Duration limit) override {
     Event event = Event::timeout;
-    repeat({wait_name(layer)}, limit, [&] {
+    repeat(Blocked::wait, {wait_name(layer)}, limit, [&] {
       const bool owed = layer == Layer::runtime && refusals_.take_report();
       event = owed ? Event::room : backend_->wait_as(layer, Duration::zero());
       if (event == Event::room && !owed && layer == Layer::runtime) {
@@ -114,7 +125,7 @@ class Concurrent final : public Extended {
 
   Flush flush_within(Duration limit, bool wakeable) override {
     Flush result = Flush::timeout;
-    repeat({"flush"}, limit, [&] {
+    repeat(Blocked::flush, {"flush"}, limit, [&] {
       result = backend_->flush_within(Duration::zero(), wakeable);
       return result != Flush::timeout;
     });
@@ -180,6 +191,7 @@ class Concurrent final : public Extended {
     return backend_->has_quit(worker);
   }
 
+  [[nodiscard]] work::Ledger& ledger() override { return backend_->ledger(); }
   void wake() noexcept override { backend_->wake(); }
   [[nodiscard]] const JobInfo& info() const override { return backend_->info(); }
   [[nodiscard]] const Pacing& pacing() const override { return pacing_; }
@@ -254,10 +266,11 @@ class Concurrent final : public Extended {
 
   // Runs `step` under the lock until it says yes, for at most `limit`.
   template <typename Step>
-  void repeat(BlockedCall blocked, Duration limit, Step step) {
+  void repeat(Blocked kind, BlockedCall blocked, Duration limit, Step step) {
     const char* const name = blocked.name;
     if (const Lock lock = acquire_for(name); step() || limit <= Duration::zero()) return;
 
+    const OuterWait waiting(*backend_, kind);
     const HostLoad& load = pacing_.load;
     Pacing own{
         .event_count = pacing_.event_count,
@@ -278,7 +291,7 @@ class Concurrent final : public Extended {
   template <typename Attempt>
   bool seek_room(Layer layer, Pe to, WhenFull when_full, Attempt attempt) {
     if (when_full == WhenFull::wait) {
-      repeat({"send", to}, forever, [&] { return attempt(WhenFull::retry); });
+      repeat(Blocked::send, {"send", to}, forever, [&] { return attempt(WhenFull::retry); });
       return true;
     }
     const Lock lock = acquire_for("send");
@@ -297,7 +310,7 @@ class Concurrent final : public Extended {
 
   template <typename Take>
   void when_ready(Layer layer, Take take) {
-    repeat({"recv"}, forever, [&] {
+    repeat(Blocked::recv, {"recv"}, forever, [&] {
       // Once the job is ending, the backend repeats the notice. Asking may set messages aside.
       if (!backend_->probe_as(layer) && !backend_->ending() && !backend_->probe_as(layer)) {
         return false;

@@ -1,6 +1,10 @@
 #include "mpsystem/extended.h"
 
+#include "mpsystem/work/ledger.h"
+
 namespace mpsystem {
+
+work::Ledger& Extended::ledger() { return work::Ledger::of_process(); }
 
 bool Extended::try_send(Pe to, Opcode opcode, Bytes payload) {
   return send_as(Layer::runtime, to, opcode, payload, WhenFull::refuse);

@@ -11,6 +11,10 @@
 
 namespace mpsystem {
 
+namespace work {
+class Ledger;
+}
+
 struct Pacing;
 using detail::Chunk;
 using detail::ChunkSource;
@@ -30,6 +34,9 @@ enum class WhenFull : std::uint8_t {
 };
 
 enum class Flush : std::uint8_t { done, woken, timeout };
+
+// A call that is blocked.
+enum class Blocked : std::uint8_t { send, recv, wait, flush };
 
 // The runtime's messages, since the start.
 struct MessageCounts {
@@ -85,6 +92,12 @@ class Extended : public MPSystem {
   // passes on its sleeps and tells it of any progress.
   [[nodiscard]] virtual const Pacing& pacing() const = 0;
   virtual void merge_pacing(Pacing& own) = 0;
+  // The wrapper calls these round each of its waits, on the thread that waits and outside its lock.
+  virtual void begin_outer_wait(Blocked /*call*/) {}
+  virtual void end_outer_wait() noexcept {}
+
+  // Where the calls of work.h go: the process's, unless PEs are threads. Any thread may ask.
+  [[nodiscard]] virtual work::Ledger& ledger();
 
   [[nodiscard]] virtual MessageCounts count_messages(std::span<const Opcode> opcodes) const = 0;
   [[nodiscard]] virtual QueueCounts queued_for(Pe to) const = 0;

@@ -20,5 +20,6 @@ mp_library(
         "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/os",
+        "//mpsystem/work",
     ],
 )

@@ -7,6 +7,7 @@
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/base/pe_number.h"
 #include "mpsystem/core/message_checks.h"
+#include "mpsystem/work/ledger.h"
 
 namespace mpsystem {
 namespace {
@@ -22,6 +23,12 @@ struct Restore {
 }  // namespace
 
 Endpoint::Endpoint() : parts_(std::make_unique<Parts>()) {}
+
+void Endpoint::adopt() {
+  if (state_ != State::created) return;
+  process_ = {};
+  work::Ledger::adopt_process();
+}
 
 void Endpoint::set_system_opcodes(Opcode notice_opcode, std::vector<Opcode> others) {
   info_.notice_opcode = notice_opcode;

@@ -112,9 +112,7 @@ class Endpoint : public Extended {
     return state_.load(std::memory_order_relaxed) == state && !process_.saw_fork();
   }
   // An endpoint belongs to the process that starts it. Call this first thing in start.
-  void adopt() {
-    if (state_ == State::created) process_ = {};
-  }
+  void adopt();
   [[nodiscard]] bool forked() const { return process_.forked(); }
   [[noreturn]] void reject_call(const char* name) const;
 

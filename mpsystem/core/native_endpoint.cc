@@ -14,11 +14,13 @@ NativeEndpoint::NativeEndpoint(std::unique_ptr<Bootstrap> bootstrap, const Optio
                                const Settings& settings)
     : bootstrap_(std::move(bootstrap)), settings_(settings) {
   set_system_opcodes(options.notice_opcode, options.system_opcodes);
+  if (!bootstrap_->is_process()) own_ledger_ = std::make_unique<work::Ledger>();
 }
 
 NativeEndpoint::~NativeEndpoint() {
   if (forked()) {
-    std::ignore = std::tuple(monitor_.release(), parts_.release(), bootstrap_.release());
+    std::ignore = std::tuple(monitor_.release(), parts_.release(), bootstrap_.release(),
+                             own_ledger_.release());
     return;
   }
   if (std::uncaught_exceptions() > 0) {
@@ -141,6 +143,8 @@ Counters NativeEndpoint::read_counters() const {
       .sleeps = context.pacing.sleeps,
   };
 }
+
+work::Ledger& NativeEndpoint::ledger() { return own_ledger_ ? *own_ledger_ : Extended::ledger(); }
 
 bool NativeEndpoint::may_be_wrapped() const { return ForeignEndpoint::alive() > 0; }
 

@@ -5,6 +5,7 @@
 #include "mpsystem/core/endpoint.h"
 #include "mpsystem/core/exit_hook.h"
 #include "mpsystem/core/monitor.h"
+#include "mpsystem/work/ledger.h"
 
 namespace mpsystem {
 
@@ -22,6 +23,7 @@ class NativeEndpoint final : public Endpoint {
   int quit_together() override { return leave(0, true); }
   void gather_at_quit(Gather gather) override;
   [[nodiscard]] Counters counters() const override;
+  [[nodiscard]] work::Ledger& ledger() override;
 
  private:
   [[nodiscard]] bool may_be_wrapped() const override;
@@ -31,6 +33,7 @@ class NativeEndpoint final : public Endpoint {
 
   std::unique_ptr<Bootstrap> bootstrap_;
   std::unique_ptr<Monitor> monitor_;
+  std::unique_ptr<work::Ledger> own_ledger_;  // if this PE is a thread
   Settings settings_;
   std::vector<Gather> gathers_;
   std::optional<ExitHook> exit_hook_;

@@ -14,5 +14,6 @@ mp_library(
         "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/os",
+        "//mpsystem/work",
     ],
 )

@@ -114,6 +114,7 @@ class Observer final : public Extended {
   }
   void end_collective(bool finished) override { backend_->end_collective(finished); }
   void begin_quit(int error) noexcept override { backend_->begin_quit(error); }
+  [[nodiscard]] work::Ledger& ledger() override { return backend_->ledger(); }
   void wake() noexcept override { backend_->wake(); }
 
   Flush flush_within(Duration limit, bool wakeable) override {

@@ -10,6 +10,7 @@ mp_library(
         "loans.cc",
         "mpsystem_c.cc",
         "services.cc",
+        "work.cc",
     ],
     hdrs = [
         "mpsystem_c.h",
@@ -22,6 +23,7 @@ mp_library(
         "//mpsystem",
         "//mpsystem/base",
         "//mpsystem/services",
+        "//mpsystem/work",
     ],
 )
 

@@ -1,5 +1,5 @@
-/* mpsystem for C, and for any language that can call C. The functions mirror mpsystem.h, loans.h
- * and events.h; docs/c-api.md is the manual.
+/* mpsystem for C, and for any language that can call C. The functions mirror mpsystem.h, loans.h,
+ * events.h and work.h; docs/c-api.md is the manual.
  *
  * One thread calls at a time, not always the same one, unless the job is concurrent; mpsystem_wake
  * is the exception. A function that returns int fails with a negative result, and mpsystem_error
@@ -144,6 +144,22 @@ int mpsystem_flush_for(mpsystem_job* job, int64_t nanoseconds);
  * becomes readable as soon as that call would give another result. It may also do so for nothing,
  * but rarely. */
 int mpsystem_fd(mpsystem_job* job);
+
+/* The next five tell statistics, traces and status lines what this process is doing, so they take
+ * no job. Any thread may call them at any time, but no signal handler.
+ *
+ * The PE works while more of the first have been called than of the second. Until either or
+ * mpsystem_detect_work is called, it works whenever it is not waiting in the library. */
+void mpsystem_begin_work(void);
+void mpsystem_end_work(void);
+
+/* For a runtime that cannot tell: the PE also works while its process computes. */
+void mpsystem_detect_work(void);
+
+/* The name is copied, up to 112 bytes. Spans may overlap in any way, and end on any thread. Ending
+ * one that is not open, such as 0, does nothing. */
+uint64_t mpsystem_begin_span(const char* name);
+void mpsystem_end_span(uint64_t span);
 
 /* `size` is sizeof *counters, which may grow in later releases. */
 int mpsystem_get_counters(mpsystem_job* job, mpsystem_counters* counters, size_t size);

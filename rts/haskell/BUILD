@@ -10,6 +10,7 @@ haskell_library(
         "MPSystem.Control",
         "MPSystem.Distributed",
         "MPSystem.Exact",
+        "MPSystem.Observe",
         "MPSystem.Pool",
         "MPSystem.Progress",
         "MPSystem.Stealing",

@@ -3,9 +3,10 @@
 BEGIN {
   may["mpsystem/os"] = ""
   may["mpsystem/base"] = ""
-  may["mpsystem/launcher"] = "os"
-  may["mpsystem/services"] = may["rts/c"] = may["rts/eden"] = "base os services"
-  may["mpsystem/observe"] = may["mpsystem/core"] = "base os launcher"
+  may["mpsystem/launcher"] = may["mpsystem/work"] = "os"
+  may["mpsystem/services"] = may["rts/eden"] = "base os services"
+  may["rts/c"] = "base os services work"
+  may["mpsystem/observe"] = may["mpsystem/core"] = "base os launcher work"
   may["mpsystem/shm"] = may["mpsystem/net"] = "base os core"
   may["mpsystem/threads"] = may["mpsystem/local"] = "base os launcher core shm"
   may["mpsystem/mpi"] = "base os launcher core net"

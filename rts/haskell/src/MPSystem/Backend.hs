@@ -1,4 +1,4 @@
--- | The C API, as far as this library needs it. One thread calls at a time, 'wake' aside.
+-- | The C API, as far as this library needs it. One thread calls at a time, 'wake' and spans aside.
 module MPSystem.Backend
   ( Backend,
     Pe,
@@ -20,6 +20,8 @@ module MPSystem.Backend
     sleep,
     sleepUntil,
     wake,
+    beginSpan,
+    endSpan,
     quit,
   )
 where
@@ -73,6 +75,8 @@ start choice = do
   forM_ choice $ \name -> check backend (withCString name . cSetBackend)
   forM_ (zip [helloOpcode ..] ["hello", "letter", "layout", "piece"]) $ \(code, name) ->
     check backend (\b -> withCString name (cNameOpcode b code))
+  -- GHC does not say when its threads are all blocked.
+  cDetectWork
   mapM_ (check backend) [cStart, cSync]
   pure backend
 
@@ -165,6 +169,9 @@ foreign import ccall unsafe "mpsystem_set_backend" cSetBackend :: Backend -> CSt
 foreign import ccall unsafe "mpsystem_this_pe" cThisPe :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_pe_count" cPeCount :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_wake" wake :: Backend -> IO ()
+foreign import ccall unsafe "mpsystem_detect_work" cDetectWork :: IO ()
+foreign import ccall unsafe "mpsystem_begin_span" beginSpan :: CString -> IO Word64
+foreign import ccall unsafe "mpsystem_end_span" endSpan :: Word64 -> IO ()
 foreign import ccall unsafe "mpsystem_probe" cProbe :: Backend -> Ptr Envelope -> IO CInt
 foreign import ccall unsafe "mpsystem_return" cReturn :: Backend -> Ptr Word8 -> IO CInt
 foreign import ccall unsafe "mpsystem_name_opcode"
