@@ -3,12 +3,16 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/launcher/launcher.h"
 #include "mpsystem/os/signal_block.h"
+#include "mpsystem/work/cpu_meter.h"
+#include "mpsystem/work/ledger.h"
 
 namespace mpsystem {
 namespace {
@@ -19,6 +23,12 @@ using namespace std::chrono_literals;
 constexpr auto sampling_interval = 200ms;
 constexpr int attempts_for_turn = 100;
 constexpr std::size_t max_peers_named = 16;
+constexpr std::size_t room_for_spans = 400;  // bytes of a status line
+constexpr auto time_to_watch_cpu = 250ms;
+// Of that time, waiting in the library takes less than this part, even where it must poll.
+constexpr int idle_divisor = 8;
+
+std::string lasting(Duration since) { return " for " + launcher::in_seconds(clock_now() - since); }
 
 std::string bytes(std::uint64_t count) { return std::to_string(count) + " B"; }
 
@@ -46,6 +56,36 @@ std::string describe(const Backlog& backlog) {
                            by_peer("; unsent: ", " to PE ", backlog.unsent, bytes) +
                            by_peer("; refused: ", " to PE ", backlog.refused, bytes);
   return text.empty() ? "; nothing unread or unsent" : text;
+}
+
+// Each name once, the one that has been open for longest first.
+std::string describe(std::vector<work::OpenSpan> spans) {
+  std::ranges::sort(spans, {}, &work::OpenSpan::begin);
+  std::map<std::string_view, std::size_t> unnamed;
+  for (const work::OpenSpan& span : spans) ++unnamed[span.name.text()];
+  std::string text;
+  std::size_t named = 0;
+  for (const work::OpenSpan& span : spans) {
+    const std::size_t count = std::exchange(unnamed[span.name.text()], 0);
+    if (count == 0) continue;
+    if (text.size() > room_for_spans) {
+      return text + ", and " + std::to_string(spans.size() - named) + " more";
+    }
+    text += (named == 0 ? "; spans: " : ", ") + span.name.quoted() + lasting(span.begin);
+    if (count > 1) text += " (oldest of " + std::to_string(count) + ")";
+    named += count;
+  }
+  return text;
+}
+
+// Nothing if only its waits can tell.
+std::optional<bool> is_working(work::State state) {
+  if (state.judge == work::Judge::waits) return std::nullopt;
+  if (state.busy || state.judge == work::Judge::runtime) return state.busy;
+  work::CpuMeter meter;
+  std::this_thread::sleep_for(time_to_watch_cpu);
+  const auto [elapsed, ran, queued] = meter.read();
+  return ran + queued >= elapsed / idle_divisor;
 }
 
 }  // namespace
@@ -120,6 +160,10 @@ bool Monitor::serve_agent() {
 }
 
 std::string Monitor::status() {
+  const work::Ledger& ledger = work::Ledger::of_process();
+  const std::optional<bool> working =
+      quit_began_.load() == forever ? is_working(ledger.state()) : std::nullopt;
+  const std::string spans = describe(ledger.open_spans());
   // Of several threads, one that has returned may have wiped out the note of one that sleeps on.
   if (context_.activity.call().name == nullptr) {
     context_.pacing.event_count->notify();
@@ -130,27 +174,30 @@ std::string Monitor::status() {
     if (handover.claim_to_inspect()) {
       // Once the counts of shutdown are taken, no frame may be sent.
       const bool idle = !handover.caller_waits() && quit_began_.load() == forever;
-      const std::string text = doing(false) + describe(traffic_.survey(may_poll_ && idle));
+      const std::string text =
+          doing(working, false) + spans + describe(traffic_.survey(may_poll_ && idle));
       handover.release();
       return text;
     }
     std::this_thread::sleep_for(2ms);
   }
-  return doing(true);
+  return doing(working, true) + spans;
 }
 
-std::string Monitor::doing(bool in_call) const {
-  const auto lasting = [](Duration since) {
-    return " for " + launcher::in_seconds(clock_now() - since);
-  };
+std::string Monitor::doing(std::optional<bool> working, bool in_call) const {
   if (const Duration since = quit_began_; since != forever) return "in quit" + lasting(since);
   const BlockedCall call = context_.activity.call();
   const Duration since = context_.activity.since();
+  const char* const state = working.value_or(false) ? "working" : "idle";
+  if (call.name == nullptr && working) return state;
   if (call.name == nullptr) {
     return (in_call ? "busy in a call" : "computing") + lasting(std::max(since, last_call_));
   }
   const std::string peer = call.peer == 0 ? "" : " to PE " + std::to_string(call.peer);
-  return "in " + (call.name + peer) + lasting(since);
+  const std::string blocked = "in " + (call.name + peer) + lasting(since);
+  if (!working) return blocked;
+  // A runtime's thread for messages is in wait whatever the others do.
+  return *working && call.name == std::string_view("wait") ? state : state + (", " + blocked);
 }
 
 }  // namespace mpsystem

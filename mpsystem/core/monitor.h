@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -33,7 +34,7 @@ class Monitor {
   void run();
   bool serve_agent();
   std::string status();
-  [[nodiscard]] std::string doing(bool in_call) const;
+  [[nodiscard]] std::string doing(std::optional<bool> working, bool in_call) const;
 
   os::FileDescriptor agent_;
   os::FileDescriptor wakeup_;

@@ -1,19 +1,20 @@
 #include "mpsystem/observe/log.h"
 
 #include <algorithm>
-#include <atomic>
+#include <map>
 #include <new>
 #include <sstream>
 
 #include "mpsystem/base/assert.h"
 #include "mpsystem/base/pe_number.h"
 #include "mpsystem/launcher/launcher.h"
+#include "mpsystem/observe/span_ring.h"
 
 namespace mpsystem::observe {
 namespace {
 
 // Raise it when the layout changes.
-constexpr std::uint64_t format = 1;
+constexpr std::uint64_t format = 2;
 
 os::Mapping map_for_agent(std::size_t size, os::FileDescriptor& file) try {
   file = os::make_memory_file();
@@ -24,10 +25,12 @@ os::Mapping map_for_agent(std::size_t size, os::FileDescriptor& file) try {
   return os::Mapping::anonymous(size);
 }
 
-// The process may be killed between any two instructions, so a record is written before its count.
-void count_one_more(std::uint64_t& count) {
-  std::atomic_signal_fence(std::memory_order_release);
-  ++count;
+// Takes it off the books first, so that it cannot count twice.
+Span finish(Span& in_progress, Time end) {
+  Span span = in_progress;
+  publish(in_progress.begin, 0);
+  span.end = end;
+  return span;
 }
 
 }  // namespace
@@ -52,8 +55,8 @@ Log::Log(const JobInfo& job, const std::vector<std::string>& names, std::size_t 
                      .pe_count = job.pe_count,
                      .host = job.hosts.empty() ? 0 : job.hosts[job.this_pe - 1],
                      .names_size = text.size(),
-                     .totals = {.wall_clock_lead = read_time_of_day() - read_clock()},
-                     .wait = {}};
+                     .totals = {.cell_count = trace_memory / sizeof(Span),
+                                .wall_clock_lead = read_time_of_day() - read_clock()}};
   const std::size_t size = spans_offset(start) + trace_memory;
   os::FileDescriptor file;
   memory_ = may_share ? map_for_agent(size, file) : os::Mapping::anonymous(size);
@@ -97,7 +100,7 @@ std::span<PeerTraffic> Log::traffic() const {
 }
 
 Bytes Log::spans() const {
-  return {memory_.data() + spans_offset(header()), header().span_count * sizeof(Span)};
+  return {memory_.data() + spans_offset(header()), used_bytes(header().totals)};
 }
 
 Bytes Log::head() const {
@@ -110,52 +113,123 @@ std::vector<std::byte> Log::summary() const {
                     [](const PeerTraffic& each) { return std::pair(each.peer, each.opcode); });
   std::vector<std::byte> blob;
   append_record(blob, header().totals);
+  for (const NameTotal& total : std::span(header().name_totals).first(header().totals.name_count)) {
+    append_record(blob, total);
+  }
   for (const PeerTraffic& entry : entries) append_record(blob, entry);
   return blob;
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it changes the mapping
+// NOLINTBEGIN(readability-make-member-function-const): they change the mapping
 PeerTraffic& Log::add_traffic(Pe peer, Opcode opcode) {
   MPSYSTEM_ASSERT(is_pe(peer, header().pe_count) && opcode < opcode_count);
   PeerTraffic& entry = *new (std::to_address(traffic().end())) PeerTraffic;
   entry.peer = peer;
   entry.opcode = opcode;
-  count_one_more(header().traffic_count);
+  publish(header().traffic_count, header().traffic_count + 1);
   return entry;
 }
 
-bool Log::add_span(const Span& span) {
-  const std::size_t offset = spans_offset(header()) + spans().size();
-  if (offset + sizeof span > memory_.size()) {
-    if (memory_.size() > spans_offset(header())) ++header().totals.dropped_spans;
-    return false;
+void Log::add_span(const Span& span, std::string_view name) {
+  write_span(memory_.data() + spans_offset(header()), header().totals, span, name);
+}
+
+Time Log::now(Time clock) {
+  publish(header().latest, std::max(clock, header().latest + 2 * span_margin));
+  return header().latest;
+}
+
+void Log::begin_wait(Blocked call, Time time) {
+  header().wait.call = call;
+  publish(header().wait.begin, time);
+}
+
+void Log::end_wait(Time time) {
+  const Span wait = finish(header().wait, time);
+  if (wait.begin == 0) return;
+  header().totals.waited += wait.end - wait.begin;
+  if (header().totals.judge == work::Judge::waits) add_span(wait);
+}
+
+void Log::begin_work(Time time) { publish(header().work.begin, time); }
+
+void Log::end_work(Time time) {
+  const Span work = finish(header().work, time);
+  if (work.begin == 0) return;
+  header().totals.worked += work.end - work.begin;
+  add_span(work);
+}
+
+void Log::begin_named(std::size_t slot, const work::OpenSpan& span) {
+  if (slot >= header().open_spans.size()) return;
+  now(span.begin.count());  // so that the run ends after it
+  header().open_spans[slot].name = span.name;
+  publish(header().open_spans[slot].begin, span.begin);
+}
+
+void Log::end_named(std::size_t slot, const work::OpenSpan& span, Time time, bool finished) {
+  const Span named{.kind = finished ? Span::Kind::named : Span::Kind::unfinished,
+                   .begin = span.begin.count(),
+                   .end = time};
+  if (slot < header().open_spans.size()) publish(header().open_spans[slot].begin, {});
+  NameTotal& total = total_for(span.name);
+  ++total.count;
+  total.time += named.end - named.begin;
+  add_span(named, span.name.text());
+}
+
+NameTotal& Log::total_for(const work::Name& name) {
+  auto& totals = header().name_totals;
+  std::uint64_t& count = header().totals.name_count;
+  for (NameTotal& total : std::span(totals).first(count)) {
+    if (total.name.text() == name.text()) return total;
   }
-  std::memcpy(memory_.data() + offset, &span, sizeof span);
-  count_one_more(header().span_count);
-  return true;
+  if (count < totals.size()) {
+    totals[count].name = name;
+    publish(count, count + 1);
+  }
+  return totals[count - 1];
+}
+
+void Log::end_run(Time clock) {
+  for (std::size_t slot = 0; const work::OpenSpan& span : header().open_spans) {
+    if (span.begin != Duration::zero()) end_named(slot, span, now(clock), false);
+    ++slot;
+  }
+  end_wait(now(clock));
+  end_work(now(clock));
+  publish(header().totals.began_quit, now(clock));
+}
+
+void Log::close(Time time) {
+  std::map<std::pair<Pe, Opcode>, PeerTraffic*> routes;
+  for (PeerTraffic& entry : traffic()) routes[{entry.peer, entry.opcode}] = &entry;
+  Totals& totals = header().totals;
+  std::uint64_t kept = 0;
+  for_each_span(spans(), totals, [&](const Span& span, std::string_view /*name*/) {
+    ++kept;
+    const auto route = span.is_message() ? routes.find({span.peer, span.opcode}) : routes.end();
+    if (route == routes.end()) return;
+    PeerTraffic::Direction& direction = route->second->direction(span.kind);
+    const std::uint64_t ordinal =
+        direction.messages - static_cast<std::uint32_t>(direction.messages - span.ordinal);
+    if (direction.traced_end == 0) direction.traced_begin = ordinal;
+    publish(direction.traced_end, ordinal + 1);
+  });
+  if (has_wrapped(totals)) totals.dropped_spans = totals.spans_begun - kept;
+  publish(totals.ended, time);
 }
 
 void Log::cut_short(Time time_of_day) {
   Totals& totals = header().totals;
   if (totals.ended != 0) return;
   totals.cut_short = 1;
-  Span last;
-  Bytes tail = spans().last(std::min(spans().size(), sizeof last));
-  take_record(tail, last);
-  Span& wait = header().wait;
-  // The time of day may have been set back.
-  Time now = std::max({time_of_day - totals.wall_clock_lead, totals.began, totals.began_quit,
-                       last.end, wait.begin});
-  const auto tick = [&] { return now += 2 * span_margin; };
-
-  if (wait.begin > last.end) {
-    wait.end = tick();
-    totals.waited += wait.end - wait.begin;
-    add_span(wait);
-  }
-  if (totals.began == 0) totals.began = tick();
-  totals.ended = tick();
-  if (totals.began_quit == 0) totals.began_quit = totals.ended;
+  const Time clock = time_of_day - totals.wall_clock_lead;
+  if (totals.began == 0) totals.began = now(clock);
+  const bool was_quitting = totals.began_quit != 0;
+  if (!was_quitting) end_run(clock);
+  close(was_quitting ? now(clock) : totals.began_quit);
 }
+// NOLINTEND(readability-make-member-function-const)
 
 }  // namespace mpsystem::observe

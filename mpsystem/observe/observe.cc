@@ -16,11 +16,12 @@ class Observer final : public Extended {
       : settings_(settings),
         report_(opcode_names(options), settings.stats ? print_error : nullptr),
         backend_(std::move(backend)) {}
+  ~Observer() override { recorder_.stop_listening(); }
 
   void start() override {
     if (!start_backend()) {
       settings_.trace.clear();
-      recorder_ = Recorder(info(), {}, 0, false);
+      recorder_.open(info(), {}, 0, false);
       return;
     }
     backend_->gather_at_quit({[this] { return recorder_.summary(backend_->counters()); },
@@ -33,8 +34,9 @@ class Observer final : public Extended {
            [this](Pe pe, Bytes blob) { take_spans(pe, blob); }});
     }
     try {
-      recorder_ = Recorder(info(), report_.names(), tracing() ? settings_.trace_memory : 0,
-                           info().backend != "threads");
+      recorder_.open(info(), report_.names(), tracing() ? settings_.trace_memory : 0,
+                     info().backend != "threads");
+      recorder_.listen_to(ledger());
       if (tracing() && this_pe() == main_pe) report_.open_trace(settings_.trace);
     } catch (const Error&) {
       awaited_ = false;
@@ -63,7 +65,7 @@ class Observer final : public Extended {
       if (when_full != WhenFull::retry) recorder_.refused_loan(to);
       return {};
     }
-    const Waiting waiting(recorder_, Span::Kind::blocked_send);
+    const Waiting waiting(recorder_, Blocked::send);
     return backend_->loan_as(layer, to, capacity, when_full);
   }
 
@@ -93,7 +95,7 @@ class Observer final : public Extended {
 
   Event wait_as(Layer layer, Duration limit) override {
     if (limit <= Duration::zero()) return backend_->wait_as(layer, limit);
-    const Waiting waiting(recorder_, Span::Kind::wait);
+    const Waiting waiting(recorder_, Blocked::wait);
     return backend_->wait_as(layer, limit);
   }
 
@@ -101,6 +103,8 @@ class Observer final : public Extended {
   void wake_for_services(bool now) override { backend_->wake_for_services(now); }
   [[nodiscard]] const Pacing& pacing() const override { return backend_->pacing(); }
   void merge_pacing(Pacing& own) override { backend_->merge_pacing(own); }
+  void begin_outer_wait(Blocked call) override { recorder_.begin_wait(call, true); }
+  void end_outer_wait() noexcept override { recorder_.end_wait(); }
   [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes) const override {
     return backend_->count_messages(opcodes);
   }
@@ -119,7 +123,7 @@ class Observer final : public Extended {
 
   Flush flush_within(Duration limit, bool wakeable) override {
     if (limit <= Duration::zero()) return backend_->flush_within(limit, wakeable);
-    const Waiting waiting(recorder_, Span::Kind::flush);
+    const Waiting waiting(recorder_, Blocked::flush);
     return backend_->flush_within(limit, wakeable);
   }
 
@@ -159,7 +163,7 @@ class Observer final : public Extended {
     }
     recorder_.sent(begin, to, opcode, size);
     if (accepted) return true;
-    const Waiting waiting(recorder_, Span::Kind::blocked_send);
+    const Waiting waiting(recorder_, Blocked::send);
     return send(when_full);
   }
 
@@ -170,7 +174,7 @@ class Observer final : public Extended {
       return recorder_.received(begin, receive());
     }
     const Envelope message = [&] {
-      const Waiting waiting(recorder_, Span::Kind::blocked_recv);
+      const Waiting waiting(recorder_, Blocked::recv);
       return receive();
     }();
     return recorder_.received(recorder_.now_if_tracing(), message);

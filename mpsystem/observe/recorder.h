@@ -1,31 +1,43 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "mpsystem/observe/clocks.h"
+#include "mpsystem/observe/detector.h"
 #include "mpsystem/observe/log.h"
 #include "mpsystem/os/process.h"
+#include "mpsystem/work/ledger.h"
 
 namespace mpsystem::observe {
 
-// Counts one PE's traffic and waiting, and keeps the first spans for the trace.
-class Recorder {
+// Writes one PE's traffic, waits, work and named spans to its log. Any thread may wait or use the
+// ledger. The other calls come from one thread at a time.
+class Recorder final : private work::Listener {
  public:
   Recorder() = default;
-  // With no trace memory it only counts. Throws Error if that much cannot be had.
-  Recorder(const JobInfo& job, const std::vector<std::string>& names, std::size_t trace_memory,
-           bool may_share);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
 
-  // Readings lie two span margins apart at least, however coarse the clock.
-  Time now();
+  // With no trace memory it only counts. Throws Error if that much cannot be had.
+  void open(const JobInfo& job, const std::vector<std::string>& names, std::size_t trace_memory,
+            bool may_share);
+  // From begin on, it records what this is told.
+  void listen_to(work::Ledger& ledger) { ledger_ = &ledger; }
+  // Before the ledger ends.
+  void stop_listening();
+
   // For the start of a send or recv, whose time only a trace needs.
-  Time now_if_tracing() { return tracing_ ? now() : 0; }
+  Time now_if_tracing();
 
   // Each of these spans ends now.
   void sent(Time begin, Pe to, Opcode opcode, std::size_t size);
   Envelope received(Time begin, const Envelope& message);
 
-  void begin_wait(Span::Kind kind);
+  // The PE waits while any thread does. If `shared`, others may send and receive meanwhile.
+  void begin_wait(Blocked call, bool shared);
   void end_wait();
 
   void refused(Pe to, Opcode opcode);
@@ -44,22 +56,42 @@ class Recorder {
   void note_reported() { log_.header().reported = 1; }
 
  private:
+  // Recursive for a signal handler that quits. It is taken after the ledger's lock.
+  using Lock = std::lock_guard<std::recursive_mutex>;
+
+  void state_changed(work::State state) noexcept override;
+  void span_began(std::size_t slot, const work::OpenSpan& span) noexcept override;
+  void span_ended(std::size_t slot, const work::OpenSpan& span, bool finished) noexcept override;
+
+  void start_detector() noexcept;
+  void note_work(Time since);
+  [[nodiscard]] bool is_running() const;
+  [[nodiscard]] work::OpenSpan within_run(const work::OpenSpan& span) const;
   PeerTraffic& traffic(Pe peer, Opcode opcode);
-  void count(PeerTraffic::Direction& direction, const Span& span);
+  void count(Span::Kind kind, Time begin, const Envelope& message);
 
   bool tracing_ = false;
-  Log log_;
   os::Process process_;
-  std::vector<std::vector<PeerTraffic*>> traffic_;  // [peer - 1][opcode], in the log
-  std::vector<std::uint64_t> refused_loans_;        // [peer - 1]
+  work::Ledger* ledger_ = nullptr;
+  std::vector<std::uint64_t> refused_loans_;  // [peer - 1]
   Counters at_begin_;
-  Time last_reading_ = 0;
+
+  std::recursive_mutex mutex_;  // for all below
+  Log log_;
+  std::vector<std::vector<PeerTraffic*>> traffic_;  // [peer - 1][opcode], in the log
+  std::size_t waiters_ = 0;
+  bool said_busy_ = false;
+  bool seen_busy_ = false;
+  Time last_work_edge_ = 0;
+  std::unique_ptr<Detector> detector_;
 };
 
 // Records its own lifetime as a wait.
 class Waiting {
  public:
-  Waiting(Recorder& recorder, Span::Kind kind) : recorder_(recorder) { recorder.begin_wait(kind); }
+  Waiting(Recorder& recorder, Blocked call) : recorder_(recorder) {
+    recorder.begin_wait(call, false);
+  }
   Waiting(const Waiting&) = delete;
   Waiting& operator=(const Waiting&) = delete;
   ~Waiting() { recorder_.end_wait(); }

@@ -35,13 +35,13 @@ void Report::take_summary(Pe pe, Bytes blob) {
 void Report::take_spans(Pe pe, Bytes blob, const ClockExchange& clocks, const JobInfo& job) {
   if (!file_) return;
   if (!timeline_) timeline_.emplace(*file_, summaries_, clock_offsets(clocks, summaries_), names_);
-  timeline_->draw_track(pe, job.hosts[pe - 1], blob);
+  timeline_->draw_pe(pe, job.hosts[pe - 1], blob);
   if (pe != job.pe_count) return;
 
   timeline_->finish(job);
   if (const std::uint64_t dropped = timeline_->dropped_spans(); dropped != 0) {
     (Diagnostic(0) << "warning: the trace dropped " << std::to_string(dropped)
-                   << " events; raise MPSYSTEM_TRACE_MEMORY to keep more")
+                   << " events from its beginning; raise MPSYSTEM_TRACE_MEMORY to keep more")
         .print();
   }
 }

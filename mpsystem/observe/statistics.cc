@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <functional>
 
 #include "mpsystem/base/diagnostic.h"
 
 namespace mpsystem::observe {
 namespace {
 
-using Row = std::array<std::string, 7>;
-constexpr std::size_t opcode_column = 1;
+using Row = std::vector<std::string>;
 
 Row traffic_row(std::string peer, std::string opcode, const PeerTraffic& traffic) {
   return {std::move(peer),
@@ -22,8 +22,8 @@ Row traffic_row(std::string peer, std::string opcode, const PeerTraffic& traffic
           std::to_string(traffic.refusals)};
 }
 
-std::string aligned_table(const std::vector<Row>& rows) {
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
+std::string aligned_table(const std::vector<Row>& rows, std::size_t left_column) {
+  std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
@@ -31,9 +31,9 @@ std::string aligned_table(const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - row[i].size(), ' ');
-      table += "  " + (i == opcode_column ? row[i] + padding : padding + row[i]);
+      table += "  " + (i == left_column ? row[i] + padding : padding + row[i]);
     }
-    table += '\n';
+    table.erase(table.find_last_not_of(' ') + 1) += '\n';
   }
   return table;
 }
@@ -55,6 +55,28 @@ std::string quotient(Number dividend, Number divisor, int decimals) {
 
 std::string to_the_millisecond(Time time) { return quotient<Time>(time, 1'000'000'000, 3) + " s"; }
 
+std::string time_and_share(Time time, Time whole) {
+  return to_the_millisecond(time) + " (" +
+         quotient(100 * static_cast<double>(time), static_cast<double>(whole), 0) + "%)";
+}
+
+const char* evidence(work::Judge judge) {
+  if (judge == work::Judge::cpu_time) return "judged by CPU time";
+  return judge == work::Judge::runtime ? "as the runtime said" : "outside the library's waits";
+}
+
+std::string span_table(std::vector<NameTotal> totals) {
+  if (totals.empty()) return {};
+  const std::size_t named = std::min(totals.size(), NameTotal::max_names);
+  std::ranges::stable_sort(std::span(totals).first(named), std::greater(), &NameTotal::time);
+  std::vector<Row> rows = {{"spans", "time", "name"}};
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    rows.push_back({std::to_string(totals[i].count), to_the_millisecond(totals[i].time),
+                    i < named ? totals[i].name.quoted() : "other names"});
+  }
+  return aligned_table(rows, 2);
+}
+
 }  // namespace
 
 std::string format_statistics(Pe pe, const Summary& summary,
@@ -73,11 +95,13 @@ std::string format_statistics(Pe pe, const Summary& summary,
 
   const Totals& totals = summary.totals;
   const Time ran = totals.began_quit - totals.began;
+  const Time worked = totals.judge == work::Judge::waits ? ran - totals.waited : totals.worked;
   std::string text = std::string(Diagnostic(pe).text()) + "ran " + to_the_millisecond(ran) +
-                     ", waited " + to_the_millisecond(totals.waited) + " (" +
-                     quotient(100 * totals.waited, ran, 0) + "%)";
-  if (totals.cut_short != 0) return text + ", ended by force\n" + aligned_table(rows);
-  text += ", sleeps " + std::to_string(totals.sleeps) + "\n" + aligned_table(rows);
+                     ", waited " + time_and_share(ran - worked, ran);
+  text += totals.cut_short != 0 ? ", ended by force" : ", sleeps " + std::to_string(totals.sleeps);
+  text += "\n  worked " + time_and_share(worked, ran) + ", " + evidence(totals.judge) + "\n";
+  text += span_table(summary.names) + aligned_table(rows, 1);
+  if (totals.cut_short != 0) return text;
   text += "  frames sent " + std::to_string(totals.message_frames) + ", messages per frame " +
           quotient(sent_to_others, totals.message_frames, 1) + "\n";
   text += "  discarded by shutdown: messages " + std::to_string(totals.messages_discarded) +

@@ -19,7 +19,7 @@ class Timeline {
   Timeline(TraceFile& file, const std::vector<Summary>& summaries, std::vector<ClockOffset> offsets,
            const std::vector<std::string>& names);
 
-  void draw_track(Pe pe, std::uint32_t host, Bytes spans);
+  void draw_pe(Pe pe, std::uint32_t host, Bytes spans);
 
   // Closes the file.
   void finish(const JobInfo& job);
@@ -28,16 +28,26 @@ class Timeline {
 
  private:
   // Messages of one sender, receiver and opcode keep their order, so the nth receive belongs to
-  // the nth send. Those with both ends in the trace get the ids from `next_tail` up to `end`.
+  // the nth send. Those from `begin` up to `end` have both ends in the trace.
   struct Arrows {
-    std::uint64_t next_tail = 0;
-    std::uint64_t next_head = 0;
+    std::uint64_t next_send = 0;
+    std::uint64_t next_recv = 0;
+    std::uint64_t begin = 0;
     std::uint64_t end = 0;
+    std::uint64_t first_id = 0;
   };
   using ArrowKey = std::tuple<Pe, Pe, Opcode>;
 
   void number_arrows();
-  void draw_message(Pe pe, const Span& span);
+  void draw_states(Pe pe, Bytes spans);
+  void draw_messages(Pe pe, Bytes spans);
+  void draw_message(Track track, const Span& span);
+  void draw_named_spans(Pe pe, Bytes spans);
+  void draw(Track track, const Quoted& name, Time begin, Time end, std::string_view args = {});
+  // The PE's first is number 0.
+  [[nodiscard]] Track track_of(Pe pe, std::size_t number) const {
+    return {pe, pe + number * summaries_.size()};
+  }
   [[nodiscard]] Time aligned(Pe pe, Time time) const {
     return time - offsets_[pe - 1].lead - origin_;
   }

@@ -20,17 +20,20 @@ TraceFile::TraceFile(std::string path)
   put(R"({"displayTimeUnit":"ns","traceEvents":[)");
 }
 
-void TraceFile::name_track(Pe pe, const Quoted& name) {
-  begin_event(pe, 'M');
+void TraceFile::name_pe(Pe pe, const Quoted& name) {
+  begin_event({pe, pe}, 'M');
   put(R"(,"name":"process_name","args":{"name":)" + name.json() + "}}");
-  begin_event(pe, 'M');
-  put(R"(,"name":"thread_name","args":{"name":)" + name.json() + "}}");
-  begin_event(pe, 'M');
+  begin_event({pe, pe}, 'M');
   put(R"(,"name":"process_sort_index","args":{"sort_index":)" + std::to_string(pe) + "}}");
 }
 
-void TraceFile::span(Pe pe, const Quoted& name, Time begin, Time end, std::string_view args) {
-  begin_event(pe, 'X');
+void TraceFile::name_track(Track track, const Quoted& name) {
+  begin_event(track, 'M');
+  put(R"(,"name":"thread_name","args":{"name":)" + name.json() + "}}");
+}
+
+void TraceFile::span(Track track, const Quoted& name, Time begin, Time end, std::string_view args) {
+  begin_event(track, 'X');
   put_time(R"(,"ts":)", begin);
   put_time(R"(,"dur":)", end - begin);
   put(R"(,"name":)");
@@ -40,16 +43,16 @@ void TraceFile::span(Pe pe, const Quoted& name, Time begin, Time end, std::strin
   put("}}");
 }
 
-void TraceFile::arrow_tail(Pe pe, std::uint64_t id, Time time) {
-  begin_event(pe, 's');
+void TraceFile::arrow_tail(Track track, std::uint64_t id, Time time) {
+  begin_event(track, 's');
   put_time(R"(,"ts":)", time);
   put(R"(,"name":"message","cat":"mp","id":)");
   put(id);
   put("}");
 }
 
-void TraceFile::arrow_head(Pe pe, std::uint64_t id, Time time) {
-  begin_event(pe, 'f');
+void TraceFile::arrow_head(Track track, std::uint64_t id, Time time) {
+  begin_event(track, 'f');
   put_time(R"(,"ts":)", time);
   put(R"(,"name":"message","cat":"mp","bp":"e","id":)");
   put(id);
@@ -65,15 +68,15 @@ void TraceFile::close(std::string_view other_data) {
   if (first_error_ != 0) fail(first_error_);
 }
 
-void TraceFile::begin_event(Pe pe, char phase) {
+void TraceFile::begin_event(Track track, char phase) {
   if (pending_.size() >= std::size_t{1} << 16) write_pending();
   put(std::exchange(separator_, ",\n"));
   put(R"({"ph":")");
   pending_ += phase;
   put(R"(","pid":)");
-  put(pe);
+  put(track.pe);
   put(R"(,"tid":)");
-  put(pe);
+  put(track.thread);
 }
 
 // The format's unit is the microsecond.
