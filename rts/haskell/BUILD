@@ -6,7 +6,9 @@ haskell_library(
     exposed_modules = [
         "MPSystem",
         "MPSystem.Array",
+        "MPSystem.Best",
         "MPSystem.Collective",
+        "MPSystem.Constraint",
         "MPSystem.Control",
         "MPSystem.Distributed",
         "MPSystem.Exact",
@@ -14,6 +16,7 @@ haskell_library(
         "MPSystem.Pool",
         "MPSystem.Progress",
         "MPSystem.Stealing",
+        "MPSystem.Tasks",
     ],
     ghcopts = ["-fno-omit-yields"],
     packages = [
@@ -28,6 +31,7 @@ haskell_library(
         "primitive",
         "stm",
         "text",
+        "unix",
         "vector",
     ],
     visibility = ["//visibility:public"],

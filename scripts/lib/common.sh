@@ -48,7 +48,7 @@ need_packages() {
 
 # need_build_packages [PACKAGE...]: what the C++ library and programs need, and any others given.
 need_build_packages() {
-  local packages=(g++ libcli11-dev nlohmann-json3-dev)
+  local packages=(g++ libcli11-dev libssl-dev nlohmann-json3-dev)
   command -v bazel >/dev/null || packages+=(bazel-bootstrap)
   case ${MPSYSTEM_MPI:-mpich} in
     mpich) packages+=(mpich libmpich-dev) ;;
@@ -60,7 +60,8 @@ need_build_packages() {
 
 # GHC, and the libraries of the Haskell package, its examples and its benchmarks.
 need_haskell() {
-  local libraries=(async cassava cryptohash-sha1 parallel primitive vector) packages
+  local libraries=(async cassava cryptohash-sha1 parallel primitive unicode-data unicode-transforms vector)
+  local packages
   case $(command -v ghc) in
     '' | /usr/bin/ghc | /bin/ghc)
       mapfile -t packages < <(printf 'libghc-%s-dev\n' "${libraries[@]}")

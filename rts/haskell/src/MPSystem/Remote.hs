@@ -9,6 +9,7 @@ module MPSystem.Remote (Remote, release, fetch, discard) where
 
 import Control.Exception (throwIO)
 import Data.Binary (Binary)
+import Data.Typeable (Typeable)
 import MPSystem.Backend
 import MPSystem.Closure
 import MPSystem.Process
@@ -21,6 +22,8 @@ newtype Remote a = Remote Ref
 
 type role Remote nominal
 
+instance Typeable a => Encodable (Remote a) where definitions = defineHandle
+
 instance Sendable a => Sendable (Remote a) where
   codec = static (\Codec -> Codec) `apply` codec @a
 
@@ -30,7 +33,7 @@ release value = Remote <$> newRef value
 
 -- | Has the value's own PE evaluate it, send it straight here and forget it. A second fetch throws.
 fetch :: forall a. Sendable a => Remote a -> IO a
-fetch (Remote ref) = await =<< spawnIOAt (home ref) (static surrender `apply` codec @a <@> ref)
+fetch (Remote ref) = runAt (home ref) (static surrender `apply` codec @a <@> ref)
 
 -- | Has the value's own PE forget it, unevaluated. It does nothing if the value is gone already.
 discard :: Remote a -> IO ()
