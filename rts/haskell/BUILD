@@ -38,6 +38,11 @@ haskell_library(
     deps = ["//rts/c"],
 )
 
+exports_files(
+    ["src/MPSystem/ProgressLog.hs"],
+    visibility = ["//tests/observe:__pkg__"],
+)
+
 filegroup(
     name = "cabal_package",
     srcs = [

@@ -75,10 +75,10 @@ start choice = do
   forM_ choice $ \name -> check backend (withCString name . cSetBackend)
   forM_ (zip [helloOpcode ..] ["hello", "letter", "layout", "piece"]) $ \(code, name) ->
     check backend (\b -> withCString name (cNameOpcode b code))
+  _ <- check backend cStart
   -- GHC does not say when its threads are all blocked.
   cDetectWork
-  mapM_ (check backend) [cStart, cSync]
-  pure backend
+  backend <$ check backend cSync
 
 -- | This PE, and the number of PEs.
 whoAmI :: Backend -> IO (Pe, Int)

@@ -39,6 +39,7 @@ import MPSystem.Backend (JobError (..), Pe, mainPe)
 import MPSystem.Closure
 import MPSystem.Failure
 import MPSystem.Node
+import MPSystem.Observe
 import MPSystem.Port
 import MPSystem.Ref
 import MPSystem.Sendable
@@ -104,7 +105,7 @@ answer Codec reply unmask name action =
     port = Port reply :: Port (Outcome a)
 
 inSpan :: Maybe String -> IO a -> IO a
-inSpan _ = id
+inSpan = maybe id withSpan
 
 -- | A worker that quits with 0 only leaves the job; ending it well is up to the main PE.
 passingOnSuccess :: IO () -> IO ()
