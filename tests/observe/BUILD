@@ -1,4 +1,5 @@
 load("//bazel:cc.bzl", "mp_binary", "mp_library", "mp_test")
+load("//bazel:haskell.bzl", "JOB_FLAGS", "haskell_binary")
 
 mp_library(
     name = "trace",
@@ -10,7 +11,12 @@ mp_library(
 
 mp_test(
     name = "threads_test",
-    srcs = ["threads_test.cc"],
+    srcs = [
+        "observed.cc",
+        "observed.h",
+        "threads_test.cc",
+        "work_test.cc",
+    ],
     tags = ["sanitize"],
     deps = [
         ":trace",
@@ -38,5 +44,36 @@ mp_test(
         ":trace",
         "//tests/support:expect",
         "//tests/support:job",
+    ],
+)
+
+mp_binary(
+    name = "marker",
+    testonly = True,
+    srcs = ["marker.c"],
+    deps = ["//rts/c"],
+)
+
+haskell_binary(
+    name = "tasks",
+    testonly = True,
+    srcs = [
+        "Tasks.hs",
+        "//rts/haskell:src/MPSystem/ProgressLog.hs",
+    ],
+    ghcopts = JOB_FLAGS + ["-O0"],
+    deps = ["//rts/haskell:mpsystem"],
+)
+
+mp_test(
+    name = "runtimes_test",
+    srcs = ["runtimes_test.cc"],
+    data = [
+        ":marker",
+        ":tasks",
+    ],
+    deps = [
+        ":trace",
+        "//tests/support:session",
     ],
 )

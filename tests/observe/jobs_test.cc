@@ -82,6 +82,16 @@ TEST_CASE("a job that is ended by force gives all that its PEs recorded") {
   }
 }
 
+TEST_CASE("a full trace of a job that crashes keeps the end") {
+  Job job = observed_ring("crash", scratch_path());
+  job.arguments.emplace_back("1000");
+  job.backend = "local";
+  job.environment["MPSYSTEM_TRACE_MEMORY"] = "4k";
+  check_ring(job, 137);
+  CHECK(read_trace(job.mprun_options.back()).named(2, "events dropped: trace memory full").size() ==
+        1);
+}
+
 TEST_CASE("a job that is interrupted before it has started gives an empty trace") {
   const std::string path = scratch_path();
   const Job job{.arguments = {"sleep", "100"}, .mprun_options = {"--timeout=0.2", "--trace", path}};

@@ -1,67 +1,26 @@
 // What the statistics and the trace say, for jobs whose every message is known.
 #include <doctest/doctest.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
-#include <functional>
-#include <sstream>
 #include <thread>
 
 #include "mpsystem/loans.h"
 #include "mpsystem/observe/clocks.h"
 #include "mpsystem/observe/observe.h"
 #include "mpsystem/threads.h"
+#include "tests/observe/observed.h"
 #include "tests/observe/trace.h"
 
 namespace mpsystem::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using Variables = std::map<std::string, std::string>;
 
 const std::array<std::byte, 1000> zeros{};
 Bytes zero_bytes(std::size_t size) { return Bytes(zeros).first(size); }
-
-// Runs `body` on unstarted PEs. Returns what they printed, with each run of spaces as one.
-std::string run_unstarted(Pe pe_count, const Variables& variables, const Options& options,
-                          const std::function<void(std::unique_ptr<MPSystem>)>& body) {
-  for (const auto& [name, value] : variables) REQUIRE(setenv(name.c_str(), value.c_str(), 1) == 0);
-  auto pes = create_threads(pe_count, options);
-  for (const auto& [name, value] : variables) REQUIRE(unsetenv(name.c_str()) == 0);
-
-  const std::string log = scratch_path();
-  const int original = dup(STDERR_FILENO);
-  const int capture = creat(log.c_str(), 0600);
-  REQUIRE(dup2(capture, STDERR_FILENO) == STDERR_FILENO);
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(pes.size());
-    for (auto& pe : pes) threads.emplace_back(body, std::move(pe));
-  }
-  REQUIRE(dup2(original, STDERR_FILENO) == STDERR_FILENO);
-  REQUIRE((close(original) == 0 && close(capture) == 0));
-
-  std::string text = read_text(log);
-  text.erase(
-      std::unique(text.begin(), text.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
-      text.end());
-  return text;
-}
-
-std::string run_observed(Pe pe_count, const Variables& variables,
-                         const std::function<void(MPSystem&)>& body, const Options& options = {}) {
-  return run_unstarted(pe_count, variables, options, [&](std::unique_ptr<MPSystem> pe) {
-    pe->start();
-    pe->sync();
-    body(*pe);
-    pe->quit_together();
-  });
-}
 
 // Takes the next message that is not a worker's notice.
 Envelope recv_data(MPSystem& pe) {
@@ -77,9 +36,6 @@ Notice recv_notice(MPSystem& pe) {
   CHECK(pe.recv(std::as_writable_bytes(std::span(&notice, 1))).opcode == pe.info().notice_opcode);
   return notice;
 }
-
-doctest::Contains has(const std::string& text) { return doctest::Contains(text.c_str()); }
-doctest::String shown(const std::string& text) { return text.c_str(); }
 
 TEST_CASE("with both off, the caller gets the backend itself") {
   auto backend = extend(std::move(create_threads(1).front()));
@@ -173,12 +129,10 @@ TEST_CASE("waiting and working are told apart") {
         CHECK(pe.wait(30ms) == Event::timeout);
         CHECK(pe.wait(0ms) == Event::timeout);
       });
-  std::string word;
-  double ran = 0;
-  double waited = 0;
-  std::istringstream(text.substr(text.find("ran "))) >> word >> ran >> word >> word >> waited;
+  const double waited = seconds_in_statistics(text, 1, "waited ");
   CHECK(waited >= 0.030);
-  CHECK(ran >= waited + 0.019);
+  CHECK(seconds_in_statistics(text, 1, "ran ") >= waited + 0.019);
+  CHECK(seconds_in_statistics(text, 1, "worked ") >= 0.020);
 
   const std::vector<Trace::Span> spans = read_trace(path).spans;
   REQUIRE(spans.size() == 4);
@@ -227,19 +181,41 @@ TEST_CASE("a send that must wait shows as waiting, and keeps its arrow") {
   for (const Trace::Span& span : trace.named(1, "waiting")) CHECK(span.args == R"({"in":"send"})");
 }
 
-TEST_CASE("a full trace says what it dropped, and the statistics stay exact") {
+TEST_CASE("a full trace keeps the end and says what it dropped, and the statistics stay exact") {
   const std::string path = scratch_path();
   const Variables variables = {
       {"MPSYSTEM_STATS", "1"}, {"MPSYSTEM_TRACE", path}, {"MPSYSTEM_TRACE_MEMORY", "4k"}};
-  const std::string text = run_observed(2, variables, all_to_all);
+  const std::string text = run_observed(1, variables, [](MPSystem& pe) {
+    for (std::size_t size = 1; size <= 200; ++size) {
+      pe.send(1, 1, zero_bytes(size));
+      recv_data(pe);
+    }
+  });
   const Trace trace = read_trace(path);
-  CHECK(trace.dropped_events >= 2 * (200 - 128));
-  CHECK(shown(text) == has("dropped " + std::to_string(trace.dropped_events) + " events"));
-  CHECK(shown(text) == has(" all 100 2450 100 2450 0\n"));
-  CHECK(trace.named(2, "events dropped: trace memory full").size() == 1);
-  CHECK(std::ranges::count_if(trace.spans, [](const Trace::Span& span) {
-          return span.args.find("bytes") != std::string::npos || span.name == "waiting";
-        }) == 2 * 128);
+  CHECK(trace.dropped_events == 400 - 127);
+  CHECK(shown(text) == has("dropped 273 events"));
+  CHECK(shown(text) == has(" all 200 20100 200 20100 0\n"));
+  CHECK(trace.spans.at(0).name == "events dropped: trace memory full");
+  CHECK(trace.named(1, "recv opcode 1").size() == 64);
+  CHECK(trace.named(1, "recv opcode 1").back().args == R"({"bytes":200,"from":1})");
+  CHECK(trace.arrows.size() == 63);  // the oldest receive has lost its send
+}
+
+TEST_CASE("arrows join the right ends when PEs have dropped different parts") {
+  const std::string path = scratch_path();
+  run_observed(2, {{"MPSYSTEM_TRACE", path}, {"MPSYSTEM_TRACE_MEMORY", "4k"}}, [](MPSystem& pe) {
+    for (std::size_t size = 0; size < 300; ++size) {
+      if (pe.this_pe() == main_pe) {
+        recv_data(pe);
+        continue;
+      }
+      pe.send(1, 1, zero_bytes(size));
+      for (int i = 0; i < 3; ++i) pe.send(2, 2, {});
+    }
+  });
+  const Trace trace = read_trace(path);
+  CHECK(trace.arrows.size() == trace.named(2, "send opcode 1").size());
+  CHECK(trace.arrows.size() > 20);
 }
 
 TEST_CASE("any opcode name is safe in the file") {

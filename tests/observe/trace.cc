@@ -16,7 +16,7 @@ namespace {
 using Json = nlohmann::json;
 
 struct ArrowEnd {
-  Pe pe = 0;
+  std::uint64_t track = 0;
   std::int64_t time = 0;
 };
 using ArrowEnds = std::map<std::string, ArrowEnd>;
@@ -27,33 +27,35 @@ std::int64_t nanoseconds_of(const Json& microseconds) {
 }
 
 // A viewer joins the ends that have the same category, name and id.
-void add_end(ArrowEnds& ends, Pe pe, const Json& event) {
+void add_end(ArrowEnds& ends, std::uint64_t track, const Json& event) {
   const std::string key = event.at("cat").dump() + event.at("name").dump() + event.at("id").dump();
-  REQUIRE(ends.emplace(key, ArrowEnd{pe, nanoseconds_of(event.at("ts"))}).second);
+  REQUIRE(ends.emplace(key, ArrowEnd{track, nanoseconds_of(event.at("ts"))}).second);
 }
 
-void sort_and_check_nesting(std::vector<Trace::Span>& spans) {
+void sort_and_check_nesting(Trace& trace) {
+  std::vector<Trace::Span>& spans = trace.spans;
   std::ranges::sort(spans, {},
-                    [](auto& span) { return std::tuple(span.pe, span.begin, -span.end); });
+                    [](auto& span) { return std::tuple(span.track, span.begin, -span.end); });
   std::vector<const Trace::Span*> open;
   for (const Trace::Span& span : spans) {
-    while (!open.empty() && (open.back()->pe != span.pe || open.back()->end < span.begin)) {
+    while (!open.empty() && (open.back()->track != span.track || open.back()->end < span.begin)) {
       open.pop_back();
     }
     const bool is_message = span.name.starts_with("send ") || span.name.starts_with("recv ");
-    REQUIRE(open.size() == (is_message ? 1 : 0));
-    if (is_message) REQUIRE((open[0]->name == "working" && span.end < open[0]->end));
+    const bool is_nested = is_message && trace.track_names.at(span.track) != "messages";
+    REQUIRE(open.size() == (is_nested ? 1 : 0));
+    if (is_nested) REQUIRE((open[0]->name == "working" && span.end < open[0]->end));
     open.push_back(&span);
   }
 }
 
 const Trace::Span& enclosing_span(const std::vector<Trace::Span>& spans, const ArrowEnd& end) {
   const auto later =
-      std::ranges::upper_bound(spans, std::pair(end.pe, end.time), {},
-                               [](auto& span) { return std::pair(span.pe, span.begin); });
+      std::ranges::upper_bound(spans, std::pair(end.track, end.time), {},
+                               [](auto& span) { return std::pair(span.track, span.begin); });
   REQUIRE(later != spans.begin());
   const Trace::Span& span = *std::prev(later);
-  REQUIRE((span.pe == end.pe && end.time < span.end));
+  REQUIRE((span.track == end.track && end.time < span.end));
   return span;
 }
 
@@ -86,28 +88,31 @@ Trace read_trace(const std::string& path) {
     if (!clock.at("error_ns").is_null()) trace.clocks.back().error = clock.at("error_ns");
   }
 
+  std::map<std::uint64_t, Pe> owners;
   ArrowEnds tails;
   ArrowEnds heads;
   for (const Json& event : file.at("traceEvents")) {
     const std::string phase = event.at("ph");
     const Pe pe = event.at("pid");
-    REQUIRE(event.at("tid").get<Pe>() == pe);
+    const std::uint64_t track = event.at("tid");
+    REQUIRE(owners.emplace(track, pe).first->second == pe);
     if (phase == "X") {
       const std::int64_t begin = nanoseconds_of(event.at("ts"));
       trace.spans.push_back({pe, event.at("name"), begin, begin + nanoseconds_of(event.at("dur")),
-                             event.at("args").dump()});
+                             event.at("args").dump(), track});
     } else if (phase == "s") {
-      add_end(tails, pe, event);
+      add_end(tails, track, event);
     } else if (phase == "f") {
       REQUIRE(event.value("bp", "") == "e");  // or it would attach to the next span
-      add_end(heads, pe, event);
+      add_end(heads, track, event);
     } else {
       REQUIRE(phase == "M");
       if (event.at("name") == "process_name") trace.tracks[pe] = event.at("args").at("name");
+      if (event.at("name") == "thread_name") trace.track_names[track] = event.at("args").at("name");
     }
   }
 
-  sort_and_check_nesting(trace.spans);
+  sort_and_check_nesting(trace);
   REQUIRE(tails.size() == heads.size());
   for (const auto& [key, tail] : tails) {
     trace.arrows.push_back(
@@ -128,6 +133,12 @@ std::string read_text(const std::string& path) {
   std::ifstream file(path);
   REQUIRE(file.is_open());
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+double seconds_in_statistics(const std::string& text, Pe pe, const std::string& label) {
+  const std::size_t place = text.find(label, text.find("PE " + std::to_string(pe) + ": ran "));
+  REQUIRE(place != std::string::npos);
+  return std::stod(text.substr(place + label.size()));
 }
 
 }  // namespace mpsystem::testing

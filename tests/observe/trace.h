@@ -19,6 +19,7 @@ struct Trace {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     std::string args;  // as compact JSON, with sorted keys
+    std::uint64_t track = 0;
   };
   struct Arrow {
     Span send;
@@ -29,7 +30,8 @@ struct Trace {
     std::optional<std::int64_t> error;
   };
 
-  std::map<Pe, std::string> tracks;
+  std::map<Pe, std::string> tracks;  // the first of each PE, whose number is the PE's
+  std::map<std::uint64_t, std::string> track_names;
   std::vector<Span> spans;
   std::vector<Arrow> arrows;
   std::vector<Clock> clocks;
@@ -38,13 +40,16 @@ struct Trace {
   [[nodiscard]] std::vector<Span> named(Pe pe, const std::string& name) const;
 };
 
-// Checks that spans nest, and that each arrow joins a send to a matching receive that is not
-// earlier, within the error that the trace states for its clocks.
+// Checks that the spans of each track nest, and that each arrow joins a send to a matching receive
+// that is not earlier, within the error that the trace states for its clocks.
 Trace read_trace(const std::string& path);
 
 // A new path in the test's own directory.
 std::string scratch_path();
 
 std::string read_text(const std::string& path);
+
+// The seconds that a PE's statistics give after `label`, such as "worked ".
+double seconds_in_statistics(const std::string& text, Pe pe, const std::string& label);
 
 }  // namespace mpsystem::testing
