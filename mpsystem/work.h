@@ -1,4 +1,4 @@
-// Tells statistics, traces and status lines what a PE is doing. docs/observing.md is the manual.
+// Tells statistics, traces and status lines what a PE is doing. docs/runtimes.md is the manual.
 //
 // Any thread may call these at any time, whether or not the job is concurrent, but no signal
 // handler. In a forked child they do nothing.
