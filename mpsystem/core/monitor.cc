@@ -200,7 +200,7 @@ std::string Monitor::doing(std::optional<bool> working, bool in_call) const {
     return (in_call ? "busy in a call" : "computing") + lasting(std::max(since, last_call_));
   }
   const std::string peer = call.peer == 0 ? "" : " to PE " + std::to_string(call.peer);
-  const std::string blocked = "in " + (call.name + peer) + lasting(since);
+  std::string blocked = "in " + (call.name + peer) + lasting(since);
   if (!working) return blocked;
   // A runtime's thread for messages is in wait whatever the others do.
   return *working && call.name == std::string_view("wait") ? state : state + (", " + blocked);

@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include <chrono>
+#include <ctime>
 #include <set>
 #include <thread>
 
@@ -50,6 +51,26 @@ TEST_CASE("a PE works when its runtime says so, whether or not it waits") {
   CHECK(trace.named(1, "idle").size() == 2);
   CHECK(trace.named(1, "waiting").empty());
   CHECK(trace.track_names.at(trace.arrows.at(0).send.track) == "messages");
+}
+
+TEST_CASE("work is detected on threads that mark spans while another waits") {
+  const auto [text, trace] = record([](MPSystem& pe) {
+    detect_work(pe);
+    const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 4;
+    const auto compute = [&] {
+      for (int i = 0; i < 100; ++i) mark(pe, "step");
+      while (std::clock() < end) continue;
+    };
+    const std::jthread first([&] {
+      const std::jthread second(compute);
+      compute();
+      pe.wake();
+    });
+    CHECK(pe.wait(forever) == Event::woken);
+  });
+  CHECK(shown(text) == has("%), judged by CPU time\n"));
+  CHECK(seconds_in_statistics(text, 1, "worked ") > 0.05);
+  CHECK(trace.named(1, "step").size() == 200);
 }
 
 TEST_CASE("PEs that are threads keep their work and their spans apart") {
