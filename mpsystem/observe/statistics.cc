@@ -68,7 +68,7 @@ const char* evidence(work::Judge judge) {
 std::string span_table(std::vector<NameTotal> totals) {
   if (totals.empty()) return {};
   const std::size_t named = std::min(totals.size(), NameTotal::max_names);
-  std::ranges::stable_sort(std::span(totals).first(named), std::greater(), &NameTotal::time);
+  std::ranges::sort(std::span(totals).first(named), std::greater(), &NameTotal::time);
   std::vector<Row> rows = {{"spans", "time", "name"}};
   for (std::size_t i = 0; i < totals.size(); ++i) {
     rows.push_back({std::to_string(totals[i].count), to_the_millisecond(totals[i].time),
