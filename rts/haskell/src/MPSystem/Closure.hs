@@ -10,6 +10,7 @@ import Control.Monad (guard)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString.Lazy (ByteString)
 import Data.List (isPrefixOf)
+import qualified Data.Map.Lazy as Map
 import Data.Typeable (Typeable)
 import GHC.Exts (Any, noinline)
 import GHC.StaticPtr
@@ -71,10 +72,17 @@ nameOf (Closure _ whole) = within whole
   where
     within (Named name _) = Just name
     within (Apply function _) = within function
-    within (Static key) = do
+    within (Static key) = Map.findWithDefault Nothing key places
+    within _ = Nothing
+
+-- | Each is worked out once, when it is first wanted, since every spawn asks.
+places :: Map.Map StaticKey (Maybe String)
+places = Map.fromList [(key, placeOf key) | key <- unsafePerformIO staticPtrKeys]
+  where
+    placeOf key = do
       StaticPtrInfo _ source (line, column) <- staticPtrInfo <$> unsafePerformIO (unsafeLookupStaticPtr key)
       (source ++ ":" ++ show line ++ ":" ++ show column) <$ guard (not ("MPSystem." `isPrefixOf` source))
-    within _ = Nothing
+{-# NOINLINE places #-}
 
 -- | For this library's code that runs the user's.
 namedAfter :: Closure b -> Closure a -> Closure a

@@ -2,9 +2,11 @@
 module MPSystem.Observe (withSpan) where
 
 import Control.Exception (bracket)
-import Data.ByteString (useAsCString)
-import qualified Data.Text as Text
-import Data.Text.Encoding (encodeUtf8)
+import Control.Monad (foldM)
+import Data.ByteString.Builder.Prim (charUtf8)
+import Data.ByteString.Builder.Prim.Internal (runB, sizeBound)
+import Foreign (allocaBytes, castPtr, poke)
+import Foreign.C.String (CString)
 import MPSystem.Backend (beginSpan, endSpan)
 
 -- | Marks the time that the action takes, however it ends. Any thread may call this, in a job or
@@ -12,7 +14,11 @@ import MPSystem.Backend (beginSpan, endSpan)
 --
 -- The span does not cover what the action leaves unevaluated: see 'Control.Exception.evaluate'.
 withSpan :: String -> IO a -> IO a
-withSpan name action = bytes `seq` bracket (useAsCString bytes beginSpan) endSpan (const action)
-  where
-    bytes = encodeUtf8 (Text.pack (map visible name))
-    visible character = if character == '\0' then '\xFFFD' else character
+withSpan name action = withUtf8 name $ \text -> bracket (beginSpan text) endSpan (const action)
+
+-- | Every spawn comes here, so it makes no value in between. A NUL would end the name early.
+withUtf8 :: String -> (CString -> IO a) -> IO a
+withUtf8 name use = allocaBytes (sizeBound charUtf8 * length name + 1) $ \start -> do
+  end <- foldM (\next character -> runB charUtf8 (if character == '\0' then '\xFFFD' else character) next) start name
+  poke end 0
+  use (castPtr start)
