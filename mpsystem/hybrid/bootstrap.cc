@@ -9,6 +9,15 @@
 #include "mpsystem/shm/transport.h"
 
 namespace mpsystem::hybrid {
+namespace {
+
+// Under `ulimit -v`, a job can do without shared memory, but not without its threads' stacks.
+os::Mapping map_leaving_room(const os::FileDescriptor& file, std::size_t size) {
+  const os::Mapping room = os::Mapping::anonymous(std::size_t{64} << 20);
+  return os::Mapping::shared(file, size);
+}
+
+}  // namespace
 
 mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicator& all,
                                                            Context& context, const JobInfo& info) {
@@ -31,7 +40,7 @@ mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicat
       if (host.pes.size() > shm::max_slots) throw std::runtime_error("too many PEs on one host");
       os::FileDescriptor file = os::make_memory_file();
       os::resize(file, segment.size());
-      memory_ = os::Mapping::shared(file, segment.size());
+      memory_ = map_leaving_room(file, segment.size());
       if (host.pes.size() > 1) server.emplace(std::move(file));
     });
   }
@@ -42,7 +51,7 @@ mpi::MpiBootstrap::Shortcut HybridBootstrap::find_shortcut(const mpi::Communicat
   const FileServer::Address leaders = all.all_gather(
       server ? server->address() : FileServer::Address{}, serve)[host.pes.front() - 1];
   if (host.own_slot != 0 && leaders.name.front() != '\0') {
-    attempt([&] { memory_ = os::Mapping::shared(FileServer::fetch(leaders), segment.size()); });
+    attempt([&] { memory_ = map_leaving_room(FileServer::fetch(leaders), segment.size()); });
   }
   const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), serve);
 

@@ -107,11 +107,13 @@ exceptions = allPes >>= mapM_ from
       isNothing <$> caught @RemoteException (throwIO Overflow) `yields` True
       isNothing <$> caught @RemoteException (throwIO (Diverged 1)) `yields` True
 
--- | 1 never ends, and 2 throws a moment later.
+-- | 1 never ends, and 2 throws a moment later. Each call has its own thunk, as one that has been
+-- cancelled stays so.
 fated :: Int -> Int
-fated 1 = unsafePerformIO endless
-fated 2 = unsafePerformIO (threadDelay 30000 >> throwIO (ErrorCall "trouble"))
-fated n = n
+fated n = unsafePerformIO $ case n of
+  1 -> endless
+  2 -> threadDelay 30000 >> throwIO (ErrorCall "trouble")
+  _ -> pure n
 {-# NOINLINE fated #-}
 
 split :: Int -> Either Int [Int]

@@ -23,7 +23,9 @@ std::size_t largest_clique(const std::vector<Vertices>& neighbours, Vertices can
 Outcome clique_of(const std::string& text, unsigned pe_count = 1) {
   const Scratch scratch;
   scratch.write("g", text);
-  return run(Job{.arguments = {"examples/haskell/clique", scratch.path("g")}, .pe_count = pe_count, .backend = "local"});
+  return run(Job{.arguments = {"examples/haskell/clique", scratch.path("g")},
+                 .pe_count = pe_count,
+                 .backend = "local"});
 }
 
 TEST_CASE("clique agrees with a search of every clique") {
@@ -40,7 +42,8 @@ TEST_CASE("clique agrees with a search of every clique") {
         edges += "e " + std::to_string(from + 1) + " " + std::to_string(to + 1) + "\n";
       }
     }
-    const std::string head = "p edge " + std::to_string(size) + " " + std::to_string(std::ranges::count(edges, '\n')) + "\n";
+    const std::string head = "p edge " + std::to_string(size) + " " +
+                             std::to_string(std::ranges::count(edges, '\n')) + "\n";
     const std::size_t expected = largest_clique(neighbours, Vertices().set() >> (100 - size));
     for (const unsigned pe_count : {1U, 3U}) {
       expect_success(clique_of(head + edges, pe_count), std::to_string(expected) + "\n");
@@ -49,7 +52,8 @@ TEST_CASE("clique agrees with a search of every clique") {
 }
 
 TEST_CASE("clique reads files as they are saved, and names the line that it cannot") {
-  expect_success(clique_of("\uFEFFc a title\r\n\r\nP COL 4 3\r\nn 1 5\r\nE\t1 2\r\ne 2 3 \r\ne 3 1"), "3\n");
+  expect_success(
+      clique_of("\uFEFFc a title\r\n\r\nP COL 4 3\r\nn 1 5\r\nE\t1 2\r\ne 2 3 \r\ne 3 1"), "3\n");
   expect_success(clique_of("p edge 2 1\ne 1 2\ne 2 1\ne 1 1\n"), "2\n");
   expect_success(clique_of("p edge 3 0\n"), "1\n");
   expect_success(clique_of("p edge 0 0\n"), "0\n");

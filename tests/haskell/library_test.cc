@@ -82,16 +82,19 @@ TEST_CASE("Ctrl-C ends the job, and the program cleans up") {
 }
 
 TEST_CASE("what a task has printed is there when another PE is killed") {
-  const Outcome outcome = run(Job{.arguments = {cases_program, "killed"}, .pe_count = 3, .backend = "local"});
+  const Outcome outcome =
+      run(Job{.arguments = {cases_program, "killed"}, .pe_count = 3, .backend = "local"});
   expect_failure(outcome, 137, "PE 3");
   CHECK(outcome.out == "said\n");
 }
 
+// GHC reserves 85% of the limit. Whether glibc finds room for another arena in the rest is chance.
 TEST_CASE("a worker that runs out of memory ends the job with status 251") {
   for (const char* const backend : {"local", "hybrid"}) {
-    const Job job{.arguments = {"sh", "-c", "ulimit -v 1200000; exec \"$@\"", "sh", cases_program, "greedy"},
-                  .backend = backend,
-                  .environment = {{"MPSYSTEM_QUIT_TIMEOUT", "0"}}};
+    const Job job{
+        .arguments = {"sh", "-c", "ulimit -v 1200000; exec \"$@\"", "sh", cases_program, "greedy"},
+        .backend = backend,
+        .environment = {{"MPSYSTEM_QUIT_TIMEOUT", "0"}, {"MALLOC_ARENA_MAX", "1"}}};
     expect_failure(run(job), 251, "out of memory");
   }
 }

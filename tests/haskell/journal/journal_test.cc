@@ -17,7 +17,8 @@ constexpr const char* usual_results = R"((Left 1,fromList [('x',[-0.0,1.0])],Jus
 
 std::string derived_result(const std::string& shape) {
   const std::string field = shape == "Dot" ? shape : "(" + shape + ")";
-  return "Result (Scale 2 (1 % 3)) [Circle 0.1," + shape + "] (Both NoBits (Bits (-0.0) " + field + "))";
+  return "Result (Scale 2 (1 % 3)) [Circle 0.1," + shape + "] (Both NoBits (Bits (-0.0) " + field +
+         "))";
 }
 
 // Of the first three tasks.
@@ -45,7 +46,8 @@ struct Desk : Scratch {
     return run(Command{.arguments = job, .environment = environment});
   }
 
-  void expect_refused(const Words& job, const std::string& cause, const Environment& environment = {}) const {
+  void expect_refused(const Words& job, const std::string& cause,
+                      const Environment& environment = {}) const {
     const std::string before = read("j");
     expect_failure(pool(job, environment), 1, cause);
     CHECK(read("j") == before);
@@ -74,7 +76,8 @@ TEST_CASE_FIXTURE(Desk, "journals of format 1 open whole, with users' own types,
 
   write("j", sample("1-derived"));
   expect_success(pool({"read derived"}), "[" + derived_results(",") + "]\n");
-  expect_converted(pool({"derived", "4"}), "3\n" + derived_results("\n") + "\n" + derived_result("Circle 2.5") + "\n");
+  expect_converted(pool({"derived", "4"}),
+                   "3\n" + derived_results("\n") + "\n" + derived_result("Circle 2.5") + "\n");
 }
 
 TEST_CASE_FIXTURE(Desk, "journals of format 2 open whole") {
@@ -84,7 +87,8 @@ TEST_CASE_FIXTURE(Desk, "journals of format 2 open whole") {
   expect_success(pool({"derived", "3"}, trusting()), "3\n" + derived_results("\n") + "\n");
 }
 
-TEST_CASE_FIXTURE(Desk, "a kill at any step of the conversion loses nothing, and a link stays one") {
+TEST_CASE_FIXTURE(Desk,
+                  "a kill at any step of the conversion loses nothing, and a link stays one") {
   int kills = 0;
   fs::create_symlink(path("target"), path("j"));
   for (bool killed = true; killed; kills += killed ? 1 : 0) {
@@ -100,19 +104,24 @@ TEST_CASE_FIXTURE(Desk, "a kill at any step of the conversion loses nothing, and
   CHECK_FALSE(fs::exists(path("target.converting")));
 }
 
-TEST_CASE_FIXTURE(Desk, "a file of format 1 that is torn loses its last record, and any other is refused") {
+TEST_CASE_FIXTURE(
+    Desk, "a file of format 1 that is torn loses its last record, and any other is refused") {
   const std::string whole = sample("1");
-  for (const auto& [content, recorded] : {std::pair{whole.substr(0, 40), '0'},
-                                          {whole.substr(0, whole.size() - 1), '2'},
-                                          {whole.substr(0, whole.size() - 20) + std::string(5000, '\0'), '2'},
-                                          {whole + std::string(100, '\0'), '3'}}) {
+  for (const auto& [content, recorded] :
+       {std::pair{whole.substr(0, 40), '0'},
+        {whole.substr(0, whole.size() - 1), '2'},
+        {whole.substr(0, whole.size() - 20) + std::string(5000, '\0'), '2'},
+        {whole + std::string(100, '\0'), '3'}}) {
     write("j", content);
     CHECK(pool(usual).out == recorded + std::string("\n") + usual_results);
   }
   write("j", whole);
   expect_refused({"usual", "other", "3"}, "journal of another job");
   expect_refused({"usual", "other key", "3"}, "journal of another job");
-  for (const auto& [place, cause] : {std::pair{23UL, "format 65"}, {40, "header is damaged"}, {69, "damaged at byte 60"}, {90, "damaged at byte 60"}}) {
+  for (const auto& [place, cause] : {std::pair{23UL, "format 65"},
+                                     {40, "header is damaged"},
+                                     {69, "damaged at byte 60"},
+                                     {90, "damaged at byte 60"}}) {
     std::string changed = whole;
     changed[place] ^= 64;
     write("j", changed);
@@ -144,7 +153,9 @@ TEST_CASE_FIXTURE(Desk, "a hole that a crash of the host has left costs only its
   CHECK(outcome.out == "+[1,4,9]\n");
 }
 
-TEST_CASE_FIXTURE(Desk, "a new journal and its name reach the disk first, and a result while the next task runs") {
+TEST_CASE_FIXTURE(
+    Desk,
+    "a new journal and its name reach the disk first, and a result while the next task runs") {
   const Outcome outcome = pool({"squares", "1"}, with_faults("SAY_STEPS"));
   CHECK(outcome.err.starts_with("write sync folder write write sync"));
 }
@@ -172,16 +183,22 @@ TEST_CASE_FIXTURE(Desk, "a failure is not recorded") {
 
 TEST_CASE_FIXTURE(Desk, "other types are refused, and both are named, whatever the user says") {
   expect_success(pool({"squares", "1"}), "+[1]\n");
-  expect_refused({"as doubles"}, "results are of type Int, but this program's are of type Double", trusting());
-  expect_refused({"of words"}, "tasks are of type Int, but this program's are of type Word", trusting());
+  expect_refused({"as doubles"}, "results are of type Int, but this program's are of type Double",
+                 trusting());
+  expect_refused({"of words"}, "tasks are of type Int, but this program's are of type Word",
+                 trusting());
   expect_refused({"read derived"}, "of type Int, but this program's are of type Result");
   expect_refused({"handles"}, "hold a handle");
   write("j", "");
   expect_success(pool({"point"}), "[Point 1]\n");
-  expect_refused({"later point"}, "Point (where Point = Point (Int)), but this program's are of type Point (where Point = Point (Double))", trusting());
+  expect_refused({"later point"},
+                 "Point (where Point = Point (Int)), but this program's are of type Point (where "
+                 "Point = Point (Double))",
+                 trusting());
 }
 
-TEST_CASE_FIXTURE(Desk, "a changed program is refused until the user says once that the results hold") {
+TEST_CASE_FIXTURE(Desk,
+                  "a changed program is refused until the user says once that the results hold") {
   expect_success(pool({"squares", "1"}), "+[1]\n");
   change_program();
   expect_refused({"squares", "1"}, "run once with MPSYSTEM_TRUST_JOURNAL=1");
@@ -204,7 +221,8 @@ TEST_CASE_FIXTURE(Desk, "any other file is refused and left as it was") {
 TEST_CASE_FIXTURE(Desk, "a program that a task runs inherits nothing that the library has opened") {
   // The test's own descriptors are there with and without a job.
   const std::string list = "ls /proc/self/fd | tr -d '\\n'";
-  expect_success(pool({"command", list}), run(Command{.arguments = {"sh", "-c", list}}).out + "[()]\n");
+  expect_success(pool({"command", list}),
+                 run(Command{.arguments = {"sh", "-c", list}}).out + "[()]\n");
 }
 
 TEST_CASE("a journal in use is refused, and a killed job resumes on other PEs") {
