@@ -2,6 +2,7 @@
 {-# LANGUAGE DeriveGeneric #-}
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
 -- | Tasks in IO, and what happens when they fail.
@@ -54,7 +55,7 @@ counter = unsafePerformIO (newIORef 0)
 {-# NOINLINE counter #-}
 
 takeCounts :: IO Int
-takeCounts = allPes >>= fmap sum . mapM (`onPe` static (atomicModifyIORef' counter ((,) 0)))
+takeCounts = allPes >>= fmap sum . mapM (`onPe` static (atomicModifyIORef' counter (0,)))
 
 -- | Counts as running until it is stopped.
 endless :: IO a

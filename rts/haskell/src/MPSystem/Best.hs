@@ -66,8 +66,9 @@ improve best value = liftIO $ do
   promising <- isBetter copy value <$> readIORef (current copy)
   kept <- if promising then keep copy $!! value else pure False
   here <- thisPe
-  when kept . (allPes >>=) . flip forM_ $ \pe ->
-    when (pe /= here) (void (askAt pe (static hear `apply` codec @a <@> best <@> value)))
+  when kept $ do
+    others <- filter (/= here) <$> allPes
+    forM_ others (`askAt` (static hear `apply` codec @a <@> best <@> value))
 
 hear :: Codec a -> Best a -> a -> IO ()
 hear Codec best value = ownCopy best >>= \copy -> void (keep copy value)

@@ -128,7 +128,7 @@ instance (Knows s, Typeable (Noted s e)) => Exception (Noted s e) where
     Nothing <$ mapM_ (\(Question answer) -> writeIORef answer (Just (fst (known (Proxy @s))))) (cast question)
 
 on :: Note -> SomeException -> SomeException
-on note plain@(SomeException inner) = unsafeCoerce (Given (\given -> noted (typeOf inner) inner given)) (const (note, plain)) Proxy
+on note plain@(SomeException inner) = unsafeCoerce (Given (noted (typeOf inner) inner)) (const (note, plain)) Proxy
 {-# NOINLINE on #-}
 
 noted :: forall e s. Knows s => TypeRep e -> e -> Proxy s -> SomeException

@@ -1,4 +1,3 @@
-{-# LANGUAGE MultiWayIf #-}
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE TypeApplications #-}
 
@@ -158,13 +157,11 @@ checkProgram path contents = do
   trusted <- maybe False ((`elem` ["1", "on", "yes", "true"]) . map toLower . concat . words) <$> lookupEnv variable
   let same = Map.lookup programKey (records contents) == Just programHash
       count = Map.size (Map.delete programKey (records contents))
-  if
-      | (same && not interactive) || count == 0 || trusted -> pure same
-      | otherwise ->
-        refuse path $
-          (if interactive then "in GHCi the code may have changed" else "the program has changed")
-            ++ (" since this journal's " ++ show count ++ " results were recorded. If they still hold, run once with ")
-            ++ (variable ++ "=1. If not, remove the journal")
+  unless ((same && not interactive) || count == 0 || trusted) . refuse path $
+    (if interactive then "in GHCi the code may have changed" else "the program has changed")
+      ++ (" since this journal's " ++ show count ++ " results were recorded. If they still hold, run once with ")
+      ++ (variable ++ "=1. If not, remove the journal")
+  pure same
   where
     variable = "MPSYSTEM_TRUST_JOURNAL"
 

@@ -3,6 +3,7 @@
 -- | The program that this PE runs.
 module MPSystem.Program (executable, programHash, inGhci, complain) where
 
+import Control.Monad ((<$!>))
 import qualified Crypto.Hash.SHA1 as SHA1
 import Data.ByteString (ByteString)
 import qualified Data.ByteString.Char8 as Bytes
@@ -25,7 +26,7 @@ programHash = unsafePerformIO $ do
   mapped <- map (Bytes.dropWhile (/= '/')) . Bytes.lines <$> readWhole "/proc/self/maps"
   encoding <- getFileSystemEncoding
   libraries <- mapM (`Bytes.useAsCStringLen` GHC.Foreign.peekCStringLen encoding) (Set.toList (Set.fromList (filter isHaskell mapped)))
-  SHA1.hash . Bytes.concat <$> mapM (\path -> (pure $!) . SHA1.hash =<< readWhole path) (executable : libraries)
+  SHA1.hash . Bytes.concat <$> mapM ((SHA1.hash <$!>) . readWhole) (executable : libraries)
   where
     isHaskell path = "libHS" `Bytes.isPrefixOf` snd (Bytes.breakEnd (== '/') path) && ".so" `Bytes.isSuffixOf` path
 {-# NOINLINE programHash #-}

@@ -1,5 +1,6 @@
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
 -- | Common patterns of parallel work. They also show how to write your own.
@@ -94,7 +95,7 @@ divideAndConquer depth divide combine problem = case unclosure divide problem of
   Right parts -> evaluate . unclosure combine problem =<< solveAll parts
   where
     solveAll
-      | depth > 0 = runOnEach <=< mapM (\part -> (\pe -> (pe, deeper <@> part)) <$> nextPe)
+      | depth > 0 = runOnEach <=< mapM (\part -> (,deeper <@> part) <$> nextPe)
       | otherwise = pure . map solveHere
     solveHere part = either id (unclosure combine part . map solveHere) (unclosure divide part)
     deeper =
