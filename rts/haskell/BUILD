@@ -12,6 +12,7 @@ haskell_library(
         "MPSystem.Control",
         "MPSystem.Distributed",
         "MPSystem.Exact",
+        "MPSystem.Observe",
         "MPSystem.Pool",
         "MPSystem.Progress",
         "MPSystem.Shuffle",
@@ -37,6 +38,11 @@ haskell_library(
     ],
     visibility = ["//visibility:public"],
     deps = ["//rts/c"],
+)
+
+exports_files(
+    ["src/MPSystem/ProgressLog.hs"],
+    visibility = ["//tests/observe:__pkg__"],
 )
 
 filegroup(

@@ -2,6 +2,7 @@
 {-# LANGUAGE DeriveGeneric #-}
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
 -- | Tasks in IO, and what happens when they fail.
@@ -54,7 +55,7 @@ counter = unsafePerformIO (newIORef 0)
 {-# NOINLINE counter #-}
 
 takeCounts :: IO Int
-takeCounts = allPes >>= fmap sum . mapM (`onPe` static (atomicModifyIORef' counter ((,) 0)))
+takeCounts = allPes >>= fmap sum . mapM (`onPe` static (atomicModifyIORef' counter (0,)))
 
 -- | Counts as running until it is stopped.
 endless :: IO a
@@ -107,11 +108,13 @@ exceptions = allPes >>= mapM_ from
       isNothing <$> caught @RemoteException (throwIO Overflow) `yields` True
       isNothing <$> caught @RemoteException (throwIO (Diverged 1)) `yields` True
 
--- | 1 never ends, and 2 throws a moment later.
+-- | 1 never ends, and 2 throws a moment later. Each call has its own thunk, as one that has been
+-- cancelled stays so.
 fated :: Int -> Int
-fated 1 = unsafePerformIO endless
-fated 2 = unsafePerformIO (threadDelay 30000 >> throwIO (ErrorCall "trouble"))
-fated n = n
+fated n = unsafePerformIO $ case n of
+  1 -> endless
+  2 -> threadDelay 30000 >> throwIO (ErrorCall "trouble")
+  _ -> pure n
 {-# NOINLINE fated #-}
 
 split :: Int -> Either Int [Int]
