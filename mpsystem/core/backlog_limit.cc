@@ -43,7 +43,9 @@ bool BacklogLimit::is_passed_in_full() {
 void BacklogLimit::fail() const {
   std::vector<Pe> senders(info_.pe_count);
   std::iota(senders.begin(), senders.end(), main_pe);
-  std::ranges::stable_sort(senders, std::greater{}, [this](Pe pe) { return by_sender_[pe]; });
+  std::ranges::sort(senders, [this](Pe one, Pe other) {
+    return std::pair(by_sender_[other], one) < std::pair(by_sender_[one], other);
+  });
   std::erase_if(senders, [&, most = by_sender_[senders.front()]](Pe pe) {
     return by_sender_[pe] <= most / 100;
   });

@@ -123,6 +123,8 @@ const Scene outlives("outlives_failed_sync", [](const std::string& /*argument*/)
     options.backend = "local";
     return create(options);
   });
+  // For the library alone. mprun would end a PE that stays so long after a failed quit.
+  DEMAND(setenv("MPSYSTEM_QUIT_TIMEOUT", "2", 1) == 0);
   if (variable("PMI_RANK") == "1") DEMAND(setenv("MPSYSTEM_RING_SIZE", "64K", 1) == 0);
   Options options;
   options.backend = "own";

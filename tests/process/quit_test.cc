@@ -64,11 +64,10 @@ TEST_CASE("exit waits for no PE that is a thread") {
 }
 
 TEST_CASE("a job that has failed in sync has no deadline left") {
-  play(scene(variants.front(), "outlives_failed_sync", "", short_deadline()),
-       [](const Outcome& outcome) {
-         expect_failure(outcome, 0, "PE 2: quit with error 1");
-         CHECK(outcome.out == "outlived\noutlived\n");
-       });
+  play(scene(variants.front(), "outlives_failed_sync"), [](const Outcome& outcome) {
+    expect_failure(outcome, 0, "PE 2: quit with error 1");
+    CHECK(outcome.out == "outlived\noutlived\n");
+  });
 }
 
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
