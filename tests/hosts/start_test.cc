@@ -82,6 +82,17 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
     expect_success(run_on_two_hosts("bob@[FD00:0::2]:1\n", job), "bob on far\n");
   }
 
+  // Without an interface, MPICH has far call back by the name that it knows this host by.
+  TEST_CASE("this host may go by any of its names") {
+    const char* const script = R"(echo 10.0.0.1 near alias >$d/names
+        mount --bind $d/names /etc/hosts && on_far mount --bind $d/names /etc/hosts &&
+        env -u HYDRA_IFACE "$@" | sort)";
+    const Job job{.arguments = {"hostname"}};
+    expect_success(run_on_two_hosts("localhost\n10.0.0.2\n", job, script), "far\nnear\n");
+    expect_success(run_on_two_hosts("::1\n10.0.0.2\nNEAR\n", job, script), "far\nnear\nnear\n");
+    expect_success(run_on_two_hosts("alias\nNEAR\n", job, script), "near\nnear\n");
+  }
+
   TEST_CASE("a host that lacks mprun, or the working directory, is named") {
     expect_failure(run_on_two_hosts(main_pe_near, exchange(),
                                     R"(cp tools/mprun/mprun $PRIVATE; $PRIVATE/mprun "${@:2}")"),

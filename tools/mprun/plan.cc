@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <numeric>
 #include "mpsystem/base/pe_number.h"
+#include "mpsystem/base/text.h"
 #include "mpsystem/os/cores.h"
 #include "mpsystem/os/file_descriptor.h"
 #include "tools/mprun/process.h"
@@ -33,6 +34,25 @@ void keep_within_max_slots(Plan& plan) {
     if (placed == before) {
       throw Refusal(plan.options.host_file + ": max_slots allows " + std::to_string(placed) +
                     " PEs in all, not " + std::to_string(plan.pe_count));
+    }
+  }
+}
+
+// mpirun goes by ssh to this host under most of its names, and MPICH has the other hosts call back
+// by the name that it is given. A scheduler has its own names, and loopback addresses alone may
+// stand for several hosts.
+void rename_this_host(Plan& plan, bool is_alone) {
+  for (Host& host : plan.hosts) {
+    if (!host.is_plain() && is_this_host(host))
+      host = {host.is_ipv6() ? "localhost" : host.name, host.slots};
+    if (has_scheduler(plan.environment) && !plan.hides_slurm) continue;
+    const std::string name = lower_case(host.name);
+    const bool is_loopback = name.starts_with("127.") && is_this_host(host);
+    if (is_alone) {
+      if (!is_loopback) host.name = "localhost";
+    } else if (host.is_plain() &&
+               (is_loopback || name == "localhost" || name == lower_case(host_name()))) {
+      host.name = host_name();
     }
   }
 }
@@ -78,11 +98,7 @@ void place(Plan& plan) {
                   std::to_string(max_pes_on_one_host) + " need a host file and MPI");
   }
   keep_within_max_slots(plan);
-  for (Host& host : plan.hosts) {
-    // mpirun would go by ssh, as it knows this host in neither form.
-    if (!host.is_plain() && is_this_host(host))
-      host = {host.is_ipv6() ? "localhost" : host.name, host.slots};
-  }
+  rename_this_host(plan, other == plan.hosts.end());
   if (plan.on_this_host && plan.hosts.empty()) plan.hosts = {{"localhost", plan.pe_count}};
 }
 
