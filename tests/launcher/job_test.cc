@@ -127,6 +127,13 @@ TEST_CASE("the PEs start in the directory that mpirun is told of") {
       "/usr\n");
 }
 
+TEST_CASE("a working directory that has been deleted is named as the cause") {
+  const char* const script = R"(mprun=$PWD/tools/mprun/mprun; mkdir $d/gone; cd $d/gone
+      rmdir $d/gone; "$mprun" "${@:2}")";
+  expect_failure(run(in_session(command_for({.arguments = {"true"}}), script)), 255,
+                 " cannot find the working directory");
+}
+
 TEST_CASE("an mpirun that fails gives a failure") {
   const Outcome outcome =
       run(Job{.arguments = {"true"}, .mprun_options = {"--mpirun", "--absent"}});

@@ -104,6 +104,12 @@ TEST_SUITE("another user" * doctest::skip(has_no_other_user())) {
     expect_success(run(job), "shared memory; hosts 0 0\n");
   }
 
+  TEST_CASE("a host on which the check of the install cannot fork is named") {
+    const char* const script = R"(user=$((1000000 + $$))
+        exec prlimit --nproc=1 setpriv --reuid=$user --regid=$user --clear-groups "${@: -6}")";
+    expect_failure(run_with_mpirun(script), 255, " cannot start a PE: no more processes");
+  }
+
   // Each limit stops the start at another point. Nobody else's processes count against it.
   TEST_CASE("a limit on processes that lets only some start ends the job, and leaves nothing") {
     const char* const script = R"(cp tools/mprun/mprun tests/endings/actor /dev/shm && cd /dev/shm

@@ -50,13 +50,19 @@ void stand_in_for_launcher(MpirunCommand& command, const Plan& plan, const Mpiru
   command.files.push_back(stand_in_for(login, command.environment));
 }
 
-// mpirun does not say on which host a program is missing, and MPICH waits for it for ever.
+// mpirun does not say on which host a program is missing, and MPICH waits for it for ever. A shell
+// that cannot fork exits, so the note is sent by a trap, which needs no process.
 Words check_of_install() {
-  return {
-      "/bin/sh", "-c",
-      R"sh(said=$("$0" --version 2>&1); [ "$said" = ')sh" + version_line() +
-          R"sh(' ] && exec "$0" "$@"; printf '%shost %s cannot run this release of mprun: %s\n' )sh" +
-          std::string(note::failure) + R"sh( "$(uname -n)" "$said"; exit 127)sh"};
+  const std::string no_fork =
+      cause_of(std::make_error_code(std::errc::resource_unavailable_try_again));
+  return {"/bin/sh", "-c",
+          joined({"cause=" + shell_word("cannot start a PE: " + no_fork),
+                  R"(trap 'read -r host </proc/sys/kernel/hostname; printf "%s\n" ")" +
+                      std::string(note::failure) + R"(host $host $cause"' EXIT)",
+                  R"(said=$("$0" --version 2>&1))",
+                  R"([ "$said" != )" + shell_word(version_line()) + R"( ] || exec "$0" "$@")",
+                  R"(cause="cannot run this release of mprun: $said")", "exit 127"},
+                 "; ")};
 }
 
 }  // namespace

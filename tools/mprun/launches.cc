@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -20,6 +21,15 @@ bool describes_place(const std::string& name) {
                                  "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
                                  "CUDA_VISIBLE_DEVICES"};
   return matches_any(name, patterns);
+}
+
+std::string working_directory(const MpirunOptions& options) try {
+  return options.directory.empty() ? std::filesystem::current_path()
+                                   : std::filesystem::absolute(options.directory);
+} catch (const std::system_error& failure) {
+  throw Refusal(
+      "host " + host_name() + " cannot find the working directory: " + failure.code().message(),
+      cannot_start);
 }
 
 // As plain mpirun would. MPICH's variables replace those of the login on another host, and Open
@@ -57,10 +67,7 @@ Launches::Launches(const Plan& plan, const std::optional<Mpi>& mpi, const Mpirun
   far_.ignored_signals = ignored.reset(SIGCHLD - 1).to_ullong();
   far_.quit_timeout = plan.settings.quit_timeout;
   far_.grace = plan.options.grace;
-  if (mpi) {
-    far_.directory = options.directory.empty() ? std::filesystem::current_path()
-                                               : std::filesystem::absolute(options.directory);
-  }
+  if (mpi) far_.directory = working_directory(options);
   near_ = far_;
   near_.callers_pipes = inherited_pipes();
   far_.keeps_trace = !plan.settings.trace.empty();

@@ -36,7 +36,7 @@ int print(const std::string& text) {
   return 0;
 }
 
-int run(const Words& arguments) {
+int run(const Words& arguments) try {
   const SignalSet ignored = ignored_signals();
   // If it were ignored, children would leave no status.
   if (std::signal(SIGCHLD, SIG_DFL) == SIG_ERR) os::throw_errno("signal");
@@ -57,6 +57,9 @@ int run(const Words& arguments) {
   const MpirunCommand command =
       mpi ? plain_command(*mpi, plan) : MpirunCommand{plan.environment, {}};
   return print(command.line(plan.options.program));
+} catch (const std::system_error& failure) {
+  if (failure.code() != std::errc::resource_unavailable_try_again) throw;
+  throw Refusal(cannot_start_pe(failure.code()), cannot_start);
 }
 
 }  // namespace
