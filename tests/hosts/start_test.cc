@@ -116,7 +116,11 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
     Job job = exchange();
     job.environment["FAR_PROFILE"] = "while kill -0 $FAR_HOST_PID 2>&-; do sleep 0.2; done; exit";
     job.mprun_options = {"--host-timeout", "2"};
-    expect_failure(run_on_two_hosts(main_pe_near, job), 255, "10.0.0.2: no answer for 12 s");
+    std::future<Outcome> unbounded = start_on_two_hosts(main_pe_near, job);
+    job.mprun_options = {"--timeout", "5"};
+    expect_failure(run_on_two_hosts(main_pe_near, job), 124,
+                   is_open_mpi ? "PE 3: has not been" : "PE 1 on near: waits until every PE can");
+    expect_failure(unbounded.get(), 255, "10.0.0.2: no answer for 12 s");
   }
 
   TEST_CASE("hosts that have a bridge with the same address run the job, or are told the cure") {

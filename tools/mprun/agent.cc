@@ -75,6 +75,7 @@ class Agent {
       const auto record = message.take<Record>();
       return mprun_.send(Message(Kind::piece, piece_of(record, message.take<std::size_t>())));
     }
+    if (kind == Kind::status_wanted) return report_status();
     if (!program_) return;
     switch (kind) {
       case Kind::credit: {
@@ -107,8 +108,6 @@ class Agent {
         return report_if_ended();
       case Kind::extend:
         return library_->extend_deadline(message.take<Duration>());
-      case Kind::status_wanted:
-        return report_status();
       default:
         throw std::runtime_error("mprun is of another release");
     }
@@ -192,6 +191,8 @@ class Agent {
   }
 
   void report_status() {
+    if (!program_)
+      return mprun_.send(Message(Kind::status, 0, std::string("waits until every PE can start")));
     const auto send = [this](const std::string& text) {
       mprun_.send(Message(Kind::status, pe_process(), text));
     };
