@@ -21,10 +21,17 @@ TEST_CASE("no deadline counts the time for which the job is suspended") {
       actors(2, {"0 synced say_pid", "1 synced quit 0", "2 told say_ready", "2 told await_file"});
   job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "3";
   job.mprun_options = {"--timeout", "6.5"};
-  expect_both_ways(job, R"("$@" >$d/out &
+  auto by_ctrl_z = std::async(std::launch::async, run_both_ways, job, R"("$@" >$d/out &
       await has 1 ready out; kill -TSTP $!; await all_are T; sleep 7
-      kill -CONT $!; sleep 0.3; touch $FLAG; wait $!)",
+      kill -CONT $!; sleep 0.3; touch $FLAG; wait $!)");
+  // Slurm stops the PEs first and their agents later, and may resume an agent first.
+  job.mprun_options.clear();
+  expect_both_ways(job, R"("$@" >$d/out & await has 1 ready out; await has 2 pid out
+      pes=$(sed -n 's/^pid //p' $d/out); agents=$(ps -o ppid= $pes)
+      kill -STOP $pes; sleep 0.2; kill -STOP $agents; sleep 6.2
+      kill -CONT $agents; sleep 0.2; kill -CONT $pes; touch $FLAG; wait $!)",
                    "");
+  for (const Outcome& outcome : by_ctrl_z.get()) expect_success(outcome, "");
 }
 
 TEST_CASE("nothing that mprun inherits upsets it") {

@@ -7,6 +7,8 @@ namespace {
 
 // It lets the library's own deadline speak first.
 constexpr Duration stop_margin = 3s;
+// Checks are counted, not the time, as a scheduler that suspends the job stops the agent too.
+constexpr Duration stop_check_interval = 250ms;
 
 }  // namespace
 
@@ -33,14 +35,16 @@ void Program::reap() {
   for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
     if (child != process_ || wait_status_) continue;
     stop_timer_.cancel();
-    if (WIFSTOPPED(status) && stop_limit_ != 0s) stop_timer_.start(stop_limit_);
+    stopped_for_ = 0s;
+    if (WIFSTOPPED(status) && stop_limit_ != 0s) stop_timer_.start(stop_check_interval);
     if (WIFEXITED(status) || WIFSIGNALED(status)) wait_status_ = status;
   }
 }
 
 // It would hold the others up for ever. One that a debugger holds is in state t, not T.
 void Program::check_stop() {
-  if (stat_field(process_, 3) != "T") return stop_timer_.start(stop_limit_);
+  stopped_for_ = stat_field(process_, 3) == "T" ? stopped_for_ + stop_check_interval : 0s;
+  if (stopped_for_ < stop_limit_) return stop_timer_.start(stop_check_interval);
   stopped_for_too_long_ = true;
   signal_group(SIGKILL);
 }
@@ -53,14 +57,10 @@ void Program::signal_group(int signal) const {
 
 void Program::terminate(int signal) {
   if (std::exchange(signalled_, true)) return;
-  begin_grace();
-  signal_group(signal);
-  signal_group(SIGCONT);  // a stopped process would not see it
-}
-
-void Program::begin_grace() {
   terminating_ = true;
   kill_timer_.start(grace_);
+  signal_group(signal);
+  signal_group(SIGCONT);  // a stopped process would not see it
 }
 
 void Program::kill() {

@@ -37,6 +37,7 @@ class Program {
   Duration stop_limit_;
   Duration grace_;
   std::optional<int> wait_status_;
+  Duration stopped_for_{};
   bool stopped_for_too_long_ = false;
   bool terminating_ = false;
   bool signalled_ = false;
