@@ -19,13 +19,15 @@ std::string ignores(int pe, int signal) {
 }  // namespace
 
 TEST_CASE("a PE has time to save its state after SIGTERM, though the others have gone") {
-  const Job job = actors(3, {"2 synced save_on_sigterm 4", "0 synced say_ready"});
+  Job job = actors(3, {"2 synced save_on_sigterm 4", "0 synced say_ready"});
+  job.mprun_options = {"--wrap", R"(2=sh -c 'echo $$ >$d/script; "$@"; exit' sh)"};
   const auto signalled = [&](const std::string& how) {
     return std::async(std::launch::async, run_both_ways, job,
                       to_all + how + "; wait $!; echo $?; grep -v ready $d/out");
   };
-  // The last is how `timeout` does it.
-  std::array jobs = {signalled("kill $!"), signalled("to_all TERM $!"), signalled("kill $! $!")};
+  // The third is how `timeout` does it. In the last, the sender comes to a PE's script first.
+  std::array jobs = {signalled("kill $!"), signalled("to_all TERM $!"), signalled("kill $! $!"),
+                     signalled("p=$(<$d/script); kill $p; await test ! -e /proc/$p; kill $!")};
   for (auto& each : jobs) {
     for (const Outcome& outcome : each.get()) {
       expect_failure(outcome, 0, "");
@@ -38,8 +40,10 @@ TEST_CASE("--grace bounds that time, and a second signal cuts it short") {
   Job job = actors(3, {ignores(0, SIGTERM), "0 synced say_ready"});
   job.mprun_options = {"--grace", "0.5"};
   job.time_limit = std::chrono::seconds(25);  // below the default grace
-  for (const Outcome& outcome : run_both_ways(job, to_all + std::string("kill $!; wait $!")))
-    expect_failure(outcome, 143, "");
+  // It begins when the PEs get the signal, a quarter of a second after mprun.
+  expect_both_ways(job, to_all + std::string(R"(start=${EPOCHREALTIME//[!0-9]}; kill $!
+      wait $! 2>&-; echo $? $((${EPOCHREALTIME//[!0-9]} - start >= 750000)))"),
+                   "143 1\n");
   job.mprun_options = {"--grace", "1000"};
   for (const Outcome& outcome : run_both_ways(job, R"("$@" >$d/out 2>$d/err & await has 3 ready out
            kill $!; await has 1 'waiting for PE 1 on .* and 2 more' err; kill $!; wait $!)")) {

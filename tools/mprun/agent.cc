@@ -18,7 +18,7 @@ namespace mpsystem::mprun {
 namespace {
 
 constexpr int failed = 1;
-constexpr Duration filter_check_interval = 10ms;
+constexpr Duration group_check_interval = 10ms;
 constexpr std::size_t max_piece = 1 << 20;
 
 // UCX takes over 4 MiB of /dev/shm for each PE, and MPI_Init fails if that is not there. Its
@@ -161,7 +161,7 @@ class Agent {
 
   void terminate_once(int signal) {
     loop_.restart_clock();
-    if (program_) program_->begin_grace();
+    if (program_) program_->expect_signal();
     relay_.pass_on(signal, [this, signal](bool had_it) { terminate(had_it ? 0 : signal); });
   }
 
@@ -227,20 +227,24 @@ class Agent {
   }
 
   // What remains of the PE's group may be a filter, such as tee, that is still passing its output
-  // on.
-  [[nodiscard]] bool awaits_filter() const {
-    return filter_time_left_ > 0s && program_->group_exists() && streams_->output_is_open();
+  // on. Or it is the program of a script, which a scheduler has signalled ahead of this agent, and
+  // its grace is about to begin.
+  [[nodiscard]] bool awaits_group(int status) const {
+    const bool terminated = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+    return group_time_left_ > 0s && program_->group_exists() &&
+           (terminated || (status == 0 && streams_->output_is_open()));
   }
 
-  void check_filter() {
-    if (!streams_->awaits_credit()) filter_time_left_ -= filter_check_interval;
+  void check_group() {
+    const bool reader_holds_filter = program_->wait_status() == 0 && streams_->awaits_credit();
+    if (!reader_holds_filter) group_time_left_ -= group_check_interval;
     report_if_ended();
   }
 
   void report_if_ended() {
     if (ended_ || !program_ || !program_->wait_status()) return;
     const int status = *program_->wait_status();
-    if (status == 0 && awaits_filter()) return filter_timer_.start(filter_check_interval);
+    if (awaits_group(status)) return group_timer_.start(group_check_interval);
     library_->catch_up();
     streams_->finish();
     Exit ending{library_->phase(), exit_status_of(status),
@@ -285,8 +289,8 @@ class Agent {
   std::optional<ProgramStreams> streams_;
   std::optional<Program> program_;
   os::FileDescriptor trace_;
-  Duration filter_time_left_ = 1s;
-  Timer filter_timer_{loop_, [this] { check_filter(); }};
+  Duration group_time_left_ = 1s;
+  Timer group_timer_{loop_, [this] { check_group(); }};
   int overdue_status_ = 0;
   bool evicted_ = false;
   bool ended_ = false;

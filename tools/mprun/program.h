@@ -24,8 +24,8 @@ class Program {
   void signal_group(int signal) const;
   // SIGKILL follows after the grace. A `signal` of 0 is for a program that has had one already.
   void terminate(int signal);
-  // For when the signal is still to come.
-  void begin_grace();
+  // From now on its whole group is waited for, though the signal is still to come.
+  void expect_signal() { terminating_ = true; }
   // At once, even in the middle of its grace.
   void kill();
   void kill_what_remains() const;
