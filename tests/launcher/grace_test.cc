@@ -65,6 +65,13 @@ TEST_CASE("PEs that are in quit are not waited for once another has died of Ctrl
   }
 }
 
+TEST_CASE("nor are PEs that are in start, once another has gone") {
+  Job job = actors(2, {ignores(1, SIGTERM), "2 created exit 0"});
+  job.mprun_options = {"--grace", "1000"};
+  for (const Outcome& outcome : run_both_ways(job))
+    expect_failure(outcome, 1, "exited without joining");
+}
+
 // SIGUSR1 goes through mprun alone and comes later, so any second SIGUSR2 would have come first.
 TEST_CASE("each PE gets a signal once that is sent to every process of the job") {
   const Job job =

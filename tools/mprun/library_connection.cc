@@ -11,6 +11,11 @@ constexpr Duration time_to_answer = 1500ms;
 constexpr Duration quit_check_interval = 250ms;
 constexpr int answers_before_stuck = 3;
 
+bool is_alive(pid_t process) {
+  const std::string state = stat_field(process, 3);
+  return !state.empty() && state != "Z";
+}
+
 }  // namespace
 
 LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank,
@@ -106,16 +111,20 @@ void LibraryConnection::note_failed_quit(const Client& monitor, const std::strin
 // A job that is only a part of an MPI program never reports that it has left. A script may go on
 // after the program, and a debugger may hold it.
 void LibraryConnection::check_exit() {
-  const std::string state = stat_field(failed_process_, 3);
-  if (phase_ != Phase::left || state.empty() || state == "Z") return;
-  state == "t" ? exit_timer_.start(quit_timeout_) : on_stuck_(failed_status_);
+  if (phase_ != Phase::left || !is_alive(failed_process_)) return;
+  stat_field(failed_process_, 3) == "t" ? exit_timer_.start(quit_timeout_)
+                                        : on_stuck_(failed_status_);
 }
 
 // It asks, rather than waits to be told, so that it works with the library of 0.2.0 too.
 void LibraryConnection::abandon_quit() {
   quit_abandoned_ = true;
-  if (const Client* const monitor = find(launcher::verb::monitor))
+  if (const Client* const monitor = find(launcher::verb::monitor)) {
     launcher::send(monitor->socket, launcher::verb::status);
+  } else if (phase_ == Phase::joined && is_alive(reporter_) &&
+             ++checks_in_start_ > answers_before_stuck) {
+    on_stuck_(0);
+  }
   quit_timer_.start(quit_check_interval);
 }
 

@@ -31,7 +31,7 @@ class LibraryConnection {
 
   void pass_memory(const os::FileDescriptor& file);
   void extend_deadline(Duration by);
-  // From now on, the PE is stuck if it stays in quit.
+  // From now on, the PE is stuck if it stays in start or in quit.
   void abandon_quit();
   // `on_answer` is called once, even if the library does not answer.
   void ask_status(std::function<void(const std::string&)> on_answer);
@@ -77,6 +77,7 @@ class LibraryConnection {
   int failed_status_ = 0;
   Timer exit_timer_;
   bool quit_abandoned_ = false;
+  int checks_in_start_ = 0;  // since then
   Timer quit_timer_;
 };
 

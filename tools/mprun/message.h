@@ -31,7 +31,7 @@ enum class Kind : std::uint8_t {
   memory,        // the local backend's file is attached
   signal,        // number
   terminate,     // number of the signal, and whether its sender may have signalled the PE too
-  abandon_quit,  // a PE has died in mid-job, so quit can never finish
+  abandon_quit,  // a PE has gone without leaving the job, so start and quit can never finish
   kill,
   suspend,
   resume,

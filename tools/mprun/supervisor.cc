@@ -190,7 +190,8 @@ class Supervisor {
   void on_ending(Pe pe, const Exit& ending) {
     note_gone(pe, describe(ending));
     pes_[pe - 1].ending = ending;
-    if (ending.in_mid_job) termination_.abandon_quit();
+    if (ending.in_mid_job || ending.phase == Phase::outside || ending.phase == Phase::not_run)
+      termination_.note_loss();
     if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
     verdict_.note_ending(pe, agents_.name_of(pe), ending);
     // Only mpirun can tell whether it has left others waiting in an MPI that it initialised itself.
@@ -206,7 +207,7 @@ class Supervisor {
     if (!launched_) return verdict_.leave_to_mpirun();
     if (!pes_[pe - 1].running) return;
     note_gone(pe, "is out of contact");
-    termination_.abandon_quit();
+    termination_.note_loss();
     verdict_.fail(1, "lost contact with " + agents_.name_of(pe));
   }
 

@@ -39,6 +39,7 @@ void Termination::begin() {
   if (std::exchange(begun_, true)) return;
   const int signal = interruption_ == SIGINT ? SIGINT : SIGTERM;
   agents_.broadcast(Message(Kind::terminate, signal, sent_by_process_));
+  if (has_loss_) agents_.broadcast(Message(Kind::abandon_quit));
   if (grace_ > time_before_remark) remark_timer_.start(time_before_remark);
   give_up_timer_.start(grace_ + time_to_report);
 }
@@ -57,8 +58,8 @@ void Termination::interrupt(const signalfd_siginfo& signal) {
   give_up_timer_.start(time_to_report);
 }
 
-void Termination::abandon_quit() {
-  if (!std::exchange(abandoned_quit_, true)) agents_.broadcast(Message(Kind::abandon_quit));
+void Termination::note_loss() {
+  if (!std::exchange(has_loss_, true) && begun_) agents_.broadcast(Message(Kind::abandon_quit));
 }
 
 }  // namespace mpsystem::mprun

@@ -16,8 +16,8 @@ class Termination {
   void begin_after(Duration delay) { begin_timer_.start(delay); }
   // For SIGINT, SIGTERM or SIGHUP to mprun. A second one cuts the grace short.
   void interrupt(const signalfd_siginfo& signal);
-  // A PE has died in mid-job.
-  void abandon_quit();
+  // A PE has gone without leaving the job. If this ends it, none is waited for in start or quit.
+  void note_loss();
 
   [[nodiscard]] bool has_begun() const { return begun_; }
   // The first signal, or 0.
@@ -37,7 +37,7 @@ class Termination {
   Duration interrupted_at_{};
   bool sent_by_process_ = false;  // which may have sent it to the PEs too
   bool begun_ = false;
-  bool abandoned_quit_ = false;
+  bool has_loss_ = false;
   bool given_up_ = false;
   Timer begin_timer_;
   Timer remark_timer_;
