@@ -1,4 +1,6 @@
 // The time that PEs get once the job is to end, and signals that reach every process of a job.
+#include <mpi.h>
+
 #include <csignal>
 
 #include "tests/support/session.h"
@@ -83,22 +85,32 @@ TEST_CASE("each PE gets a signal once that is sent to every process of the job")
                    "3\n");
 }
 
-TEST_CASE("MPICH's daemons survive SIGUSR2 under srun, which passes on no ignored signal") {
-  const char* const script = R"(mkdir $d/bin; cat >$d/bin/srun <<'END'
+#ifndef OPEN_MPI
+TEST_CASE("each PE gets a signal to Slurm's step once, whichever processes Slurm sends it to") {
+  // Like the real one, it passes on no ignored signal.
+  const std::string srun = R"(mkdir $d/bin; cat >$d/bin/srun <<'END'
 #!/bin/bash
 while [[ $1 != /* ]]; do shift; done
+echo $$ >"${0%/*}/../task"
 exec env --default-signal SLURM_NODEID=0 "$@"
 END
-      chmod +x $d/bin/srun; PATH=$d/bin:$PATH "$@")";
-  const Job job{
-      .arguments = {"sh", "-c",
-                    "kill -USR2 $(ps -o ppid= $(ps -o ppid= $PPID)); sleep 0.3; echo ran"},
-      .pe_count = 1,
-      .environment = {{"SLURM_JOBID", "1"},
-                      {"SLURM_NODELIST", "localhost"},
-                      {"SLURM_NNODES", "1"},
-                      {"SLURM_TASKS_PER_NODE", "1"}}};
-  expect_success(run(in_session(command_for(job), script)), "ran\n");
+      chmod +x $d/bin/srun; PATH=$d/bin:$PATH; )";
+  Job job = actors(3, {"0 created note_signal " + std::to_string(SIGUSR2),
+                       "2 synced save_on_sigterm 0", "0 synced say_ready"});
+  job.environment = {{"SLURM_JOBID", "1"},
+                     {"SLURM_NODELIST", "localhost"},
+                     {"SLURM_NNODES", "1"},
+                     {"SLURM_TASKS_PER_NODE", "3"}};
+  std::vector<std::future<Outcome>> jobs;
+  for (const char* const targets : {"$task", "$! $task", "$(family $task)"}) {
+    const std::string script = srun + to_all + "task=$(<$d/task); kill -USR2 " + targets + R"(
+        await has 3 USR2 out; sleep 1; kill $task; wait $! 2>&-; echo $?; grep -v ready $d/out)";
+    jobs.push_back(std::async(std::launch::async, [command = in_session(command_for(job), script)] {
+      return run(command);
+    }));
+  }
+  for (auto& each : jobs) expect_success(each.get(), "143\nUSR2\nUSR2\nUSR2\nTERM\nsaved\n");
 }
+#endif
 
 }  // namespace mpsystem::testing

@@ -22,6 +22,18 @@ Login read_login(const std::string& path) {
   return message.take<Login>();
 }
 
+// Slurm signals every process of a step or, where it tracks them by cgroup, only the tasks. The
+// daemon would die of SIGUSR2 and swallow the others, so a shell is the task, and tells mprun.
+std::string task_script() {
+  std::string script = R"(trap '' USR2 QUIT ALRM; "$@" & )";
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    const std::string number = std::to_string(signal);
+    script.append(R"(trap 'again=1; [ "$SLURM_NODEID" != 0 ] || echo )").append(note::signal);
+    script.append(number).append("' ").append(number).append("; ");
+  }
+  return script + R"(while again=; wait $!; status=$?; [ "$again" ]; do :; done; exit $status)";
+}
+
 }  // namespace
 
 os::FileDescriptor stand_in_for(Login login, Environment& mpiruns) {
@@ -49,8 +61,7 @@ int log_in(Words arguments) {
 
   const auto daemon = std::ranges::find(arguments, daemons_option) - 1;
   if (login.is_srun) {
-    // Slurm may send it to every process of the step, and it would kill the daemon.
-    arguments.insert(daemon, {"/bin/sh", "-c", R"(trap '' USR2; exec "$@")", "sh"});
+    arguments.insert(daemon, {"/bin/sh", "-c", task_script(), "sh"});
   } else {
     std::string& host = daemon[-1];
     if (const std::string address = Environment::of(login.addresses).get(host); !address.empty())

@@ -56,7 +56,7 @@ void Mpirun::forward(std::size_t index) {
 
 // mpirun may have put a label in front of a note.
 void Mpirun::take_line(std::size_t index, const std::string& line) {
-  for (const std::string_view kind : {note::key, note::failure, note::login}) {
+  for (const std::string_view kind : {note::key, note::failure, note::login, note::signal}) {
     const std::size_t place = line.find(kind);
     if (place == std::string::npos) continue;
     const std::string text = line.substr(place + kind.size());

@@ -10,6 +10,7 @@ namespace mpsystem::mprun::note {
 inline constexpr std::string_view key = "mprun-note-key:";          // an agent's fingerprint
 inline constexpr std::string_view failure = "mprun-note-failure:";  // why a PE cannot start
 inline constexpr std::string_view login = "mprun-note-login:";      // "PID HOST", of an ssh
+inline constexpr std::string_view signal = "mprun-note-signal:";    // that Slurm has sent the step
 
 // On both streams, as mpirun may have been told to put one in a file.
 inline void send(std::string_view kind, const std::string& text) {

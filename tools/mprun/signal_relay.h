@@ -7,7 +7,7 @@ namespace mpsystem::mprun {
 
 // Keeps a PE from getting a signal twice. A scheduler may send one to every process of the job, so
 // that the PE has it both directly and through mprun. The agent is the witness: what it has been
-// sent, so has its PE.
+// sent, so has its PE. mprun likewise tells a signal to Slurm's step from one that it has had too.
 class SignalRelay {
  public:
   using Delivery = std::function<void(bool had_it)>;

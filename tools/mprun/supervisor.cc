@@ -9,9 +9,11 @@
 #include "tools/mprun/input.h"
 #include "tools/mprun/launches.h"
 #include "tools/mprun/mpirun.h"
+#include "tools/mprun/notes.h"
 #include "tools/mprun/records.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/shared_addresses.h"
+#include "tools/mprun/signal_relay.h"
 #include "tools/mprun/start_watch.h"
 #include "tools/mprun/status_report.h"
 #include "tools/mprun/suspension.h"
@@ -56,12 +58,15 @@ class Supervisor {
                      std::bind_front(&Supervisor::names_of_running, this)),
         verdict_(plan.pe_count, {std::bind_front(&Output::say, &output_),
                                  std::bind_front(&Termination::begin_after, &termination_)}),
-        signals_(loop_, signals, std::bind_front(&Supervisor::on_signal, this)) {
+        signals_(loop_, signals, [this](const signalfd_siginfo& info) {
+          relay_.witness(static_cast<int>(info.ssi_signo));
+          on_signal(info);
+        }) {
     if (mpirun_) {
       start_watch_.emplace(loop_, plan, agents_, *mpirun_, [this](const std::string& cause) {
         verdict_.fail(cannot_start, cause);
       });
-      mpirun_->connect(loop_, output_, std::bind_front(&StartWatch::on_note, &*start_watch_));
+      mpirun_->connect(loop_, output_, std::bind_front(&Supervisor::on_note, this));
     }
     if (plan.options.timeout != 0s) timeout_timer_.start(plan.options.timeout);
   }
@@ -219,6 +224,16 @@ class Supervisor {
     verdict_.fail(1, "");
   }
 
+  // A signal to Slurm's step counts as one to mprun, but never as the second.
+  void on_note(std::string_view kind, const std::string& text) {
+    if (kind != note::signal) return start_watch_->on_note(kind, text);
+    signalfd_siginfo info{};
+    info.ssi_signo = parse_count(text, 1, NSIG).value_or(SIGTERM);
+    relay_.pass_on(static_cast<int>(info.ssi_signo), [this, info](bool had_it) {
+      if (!had_it && interruption() == 0) on_signal(info);
+    });
+  }
+
   void on_signal(const signalfd_siginfo& info) {
     const auto signal = static_cast<int>(info.ssi_signo);
     switch (signal) {
@@ -328,6 +343,7 @@ class Supervisor {
   std::optional<StartWatch> start_watch_;  // with mpirun
   StatusReport status_report_{loop_, agents_, output_};
   Records records_{loop_, agents_, plan_};
+  SignalRelay relay_{loop_};
   SignalWatch signals_;
 };
 
