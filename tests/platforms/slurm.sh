@@ -8,7 +8,7 @@ export PATH=$PATH:/usr/sbin:/sbin
 
 if [[ ${1-} != --inside ]]; then
   ((EUID == 0)) || { echo 'SKIP slurm: it needs root' && exit; }
-  build_mprun && build //examples/c:token || exit
+  build_mprun && build //examples/c:token //tests/process:scenes || exit
   exec timeout 300 unshare --net --uts --mount --pid --fork --kill-child --mount-proc "$0" --inside
 fi
 
@@ -36,6 +36,12 @@ mungekey --keyfile=key && munged --force --key-file=key --log-file="$PWD/log" --
 until [[ $(sinfo --noheader --format=%T) == idle ]]; do sleep 0.2; done
 
 expect "srun --mpi=pmi2 starts one job" 6 srun --mpi=pmi2 -n 3 "$token"
+refuses "a bare srun is refused with the cure" --mpi=pmi2 srun -n 4 "$token"
+expect "MPSYSTEM_PES=1 allows it" $'1\n1\n1\n1' env MPSYSTEM_PES=1 srun -n 4 "$token"
+parent=("$(built //tests/process:scenes)" run_child "$token")
+expect "a PE's child is a job of one under srun" 1 srun --mpi=pmi2 -n 2 "${parent[@]}"
+expect "and under mprun in a step" 1 srun -n 1 "$root/scripts/mprun" -n 2 --backend local "${parent[@]}"
+expect "and under mprun in an allocation" 1 salloc --quiet -n 2 "$root/scripts/mprun" "${parent[@]}"
 expect "mprun takes the allocation's tasks" 15 salloc --quiet -n 5 "$root/scripts/mprun" "$token"
 expect "so does the local backend" 15 salloc --quiet -n 5 "$root/scripts/mprun" --backend local "$token"
 expect "-n overrides them" 3 salloc --quiet -n 5 "$root/scripts/mprun" -n 2 "$token"
@@ -49,16 +55,21 @@ echo ready
 until [[ -e flag ]]; do read -rt 0.1 <> <(:) || true; done
 END
 chmod +x pe
-# signalled SIGNAL: sends it to the job's step, and prints what the PEs have said.
+to_step() { scancel --signal="$1" "$2"; }
+# What Slurm does in its place where it tracks processes by cgroup, which it cannot do here.
+to_task() { kill "-$1" "$(scontrol listpids "$2" | awk '$4 == 0 { print $1 }')"; }
+# signalled SIGNAL SENDER: sends it to the job's step, and prints what the PEs have said.
 signalled() {
   rm -f flag said
   salloc --quiet -n 2 "$root/scripts/mprun" ./pe >said 2>/dev/null &
   until [[ $(grep -sc ready said) == 2 ]]; do sleep 0.1; done
-  scancel --signal="$1" "$(squeue --noheader --steps --format=%i)"
+  "$2" "$1" "$(squeue --noheader --steps --format=%i)"
   [[ $1 == TERM ]] || { sleep 2 && touch flag; }
   wait $! || [[ $1 == TERM ]] || return
   grep -v ready said
 }
-expect "each PE gets a step's SIGUSR2 once, and the job goes on" $'USR2\nUSR2' signalled USR2
-expect "a PE has time to save its state after a step's SIGTERM" $'saved\nsaved' signalled TERM
+for sender in to_step to_task; do
+  expect "each PE gets SIGUSR2 once, and the job goes on ($sender)" $'USR2\nUSR2' signalled USR2 $sender
+  expect "a PE has time to save its state after SIGTERM ($sender)" $'saved\nsaved' signalled TERM $sender
+done
 finish
