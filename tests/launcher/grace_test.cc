@@ -67,11 +67,14 @@ TEST_CASE("PEs that are in quit are not waited for once another has died of Ctrl
   }
 }
 
-TEST_CASE("nor are PEs that are in start, once another has gone") {
+TEST_CASE("nor are PEs that are in start, once another has gone, or mprun has") {
   Job job = actors(2, {ignores(1, SIGTERM), "2 created exit 0"});
   job.mprun_options = {"--grace", "1000"};
   for (const Outcome& outcome : run_both_ways(job))
     expect_failure(outcome, 1, "exited without joining");
+  job = actors(3, {ignores(1, SIGTERM), "0 created say_ready", "2 created sleep"});
+  for (const Outcome& outcome : run_both_ways(job, to_all + std::string("kill -KILL $!; wait $!")))
+    expect_failure(outcome, 137, "");
 }
 
 // SIGUSR1 goes through mprun alone and comes later, so any second SIGUSR2 would have come first.

@@ -223,7 +223,7 @@ class Agent {
     status_ = std::max(status_, failed);
     for (std::size_t stream = 0; stream < stream_count; ++stream) streams_->close_output(stream);
     terminate(SIGTERM);
-    if (status_ == agent_cut_off) library_->abandon_quit();
+    library_->abandon_quit();  // nobody is left to say whether another PE has gone
   }
 
   // What remains of the PE's group may be a filter, such as tee, that is still passing its output
