@@ -110,6 +110,7 @@ int run_agent_under_mpirun(const Contact& contact) {
   block_signals({SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP});
   const sigset_t signals = block_signals({SIGCHLD, SIGHUP, SIGINT, SIGTERM});
 
+  const pid_t daemon = getppid();
   const pid_t waiter = getpid();
   const pid_t agent = fork();
   if (agent < 0) {
@@ -121,9 +122,11 @@ int run_agent_under_mpirun(const Contact& contact) {
     _exit(run_agent(contact, environment, send_failure));
   }
   const int status = await_agent(agent, signals);
-  // MPICH's daemon clears a host that is cut off by itself. Open MPI's has to be told.
-  if (status == agent_cut_off && environment.contains("OMPI_COMM_WORLD_RANK")) {
-    os::checked(kill(getppid(), SIGTERM), "kill");
+  // MPICH's daemon clears a host that is cut off by itself. Open MPI's has to be told. If it has
+  // gone, the parent is whoever adopts orphans, such as the user's systemd.
+  if (status == agent_cut_off && environment.contains("OMPI_COMM_WORLD_RANK") &&
+      getppid() == daemon) {
+    os::checked(kill(daemon, SIGTERM), "kill");
   }
   return status;
 }
