@@ -76,6 +76,14 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
     CHECK(mentions(outcome.out, "10.0.0.1:7000"));
   }
 
+  TEST_CASE("a firewall that drops mprun's port is reported with the port") {
+    const Job job{.arguments = {"true"},
+                  .environment = {{"MPICH_PORT_RANGE", "7000:7009"}},
+                  .mprun_options = {"--host-timeout", "2"}};
+    expect_failure(run_on_two_hosts(far_alone, job, R"(ip rule add sport 7000 blackhole && "$@")"),
+                   255, "host far: cannot connect to mprun on port 7000");
+  }
+
   TEST_CASE("a user and an IPv6 address reach ssh") {
     const Job job{.arguments = {"sh", "-c", "echo $LOGIN_USER on $(hostname)"}};
     expect_success(run_on_two_hosts("ann@10.0.0.2\n", job), "ann on far\n");

@@ -12,6 +12,8 @@ namespace {
 // The kernel's own bounds.
 constexpr std::int64_t max_probe_interval = 32767;
 constexpr int max_probes = 127;
+// TCP_SYN_SENT, whose header cannot be included beside the kernel's.
+constexpr std::uint8_t connecting = 2;
 
 os::FileDescriptor make_socket() {
   return os::FileDescriptor(
@@ -84,7 +86,7 @@ bool Silence::check(const os::FileDescriptor& socket) {
   const bool heard = std::exchange(segments_, facts.tcpi_segs_in) != facts.tcpi_segs_in;
   silent_checks_ = heard ? 0 : silent_checks_ + 1;
   // A sandbox's kernel may not count them, and then only TCP itself gives up.
-  return segments_ != 0 && silent_checks_ >= checks_per_timeout;
+  return (segments_ != 0 || facts.tcpi_state == connecting) && silent_checks_ >= checks_per_timeout;
 }
 
 bool means_silence(int error) {
