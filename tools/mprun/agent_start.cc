@@ -23,8 +23,8 @@ std::span<char>& command_line() {
 
 // `pkill -f mprun` must miss it, as it takes a signal for one that its PE has had too.
 void take_agents_name() {
-  constexpr std::string_view name = "pe-agent";
-  os::checked(prctl(PR_SET_NAME, name.data()), "prctl");
+  const std::string name = "pe-agent";
+  os::checked(prctl(PR_SET_NAME, name.c_str()), "prctl");
   std::ranges::fill(command_line(), '\0');
   name.copy(command_line().data(), command_line().size());
 }
