@@ -76,10 +76,29 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
     CHECK(mentions(outcome.out, "10.0.0.1:7000"));
   }
 
+  TEST_CASE("a firewall that drops mprun's port is reported with the port") {
+    const Job job{.arguments = {"true"},
+                  .environment = {{"MPICH_PORT_RANGE", "7000:7009"}},
+                  .mprun_options = {"--host-timeout", "2"}};
+    expect_failure(run_on_two_hosts(far_alone, job, R"(ip rule add sport 7000 blackhole && "$@")"),
+                   255, "host far: cannot connect to mprun on port 7000");
+  }
+
   TEST_CASE("a user and an IPv6 address reach ssh") {
     const Job job{.arguments = {"sh", "-c", "echo $LOGIN_USER on $(hostname)"}};
     expect_success(run_on_two_hosts("ann@10.0.0.2\n", job), "ann on far\n");
     expect_success(run_on_two_hosts("bob@[FD00:0::2]:1\n", job), "bob on far\n");
+  }
+
+  // Without an interface, MPICH has far call back by the name that it knows this host by.
+  TEST_CASE("this host may go by any of its names") {
+    const char* const script = R"(echo 10.0.0.1 near alias >$d/names
+        mount --bind $d/names /etc/hosts && on_far mount --bind $d/names /etc/hosts &&
+        env -u HYDRA_IFACE "$@" | sort)";
+    const Job job{.arguments = {"hostname"}};
+    expect_success(run_on_two_hosts("localhost\n10.0.0.2\n", job, script), "far\nnear\n");
+    expect_success(run_on_two_hosts("::1\n10.0.0.2\nNEAR\n", job, script), "far\nnear\nnear\n");
+    expect_success(run_on_two_hosts("alias\nNEAR\n", job, script), "near\nnear\n");
   }
 
   TEST_CASE("a host that lacks mprun, or the working directory, is named") {
@@ -105,7 +124,11 @@ while b"the end" not in (packet := wire.recv(1 << 17)): sys.stdout.buffer.write(
     Job job = exchange();
     job.environment["FAR_PROFILE"] = "while kill -0 $FAR_HOST_PID 2>&-; do sleep 0.2; done; exit";
     job.mprun_options = {"--host-timeout", "2"};
-    expect_failure(run_on_two_hosts(main_pe_near, job), 255, "10.0.0.2: no answer for 12 s");
+    std::future<Outcome> unbounded = start_on_two_hosts(main_pe_near, job);
+    job.mprun_options = {"--timeout", "5"};
+    expect_failure(run_on_two_hosts(main_pe_near, job), 124,
+                   is_open_mpi ? "PE 3: has not been" : "PE 1 on near: waits until every PE can");
+    expect_failure(unbounded.get(), 255, "10.0.0.2: no answer for 12 s");
   }
 
   TEST_CASE("hosts that have a bridge with the same address run the job, or are told the cure") {
