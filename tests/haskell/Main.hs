@@ -13,6 +13,7 @@ import qualified ControlCases
 import Data.List (isInfixOf)
 import qualified GroupCases
 import MPSystem
+import MPSystem.Best
 import MPSystem.Collective
 import qualified ProcessCases
 import qualified SkeletonCases
@@ -61,6 +62,7 @@ end "await-throws" = onPe 3 (static (errorWithoutStackTrace "trouble"))
 end "fork-throws" = forkAt 3 (static (errorWithoutStackTrace "trouble")) >> waitForever
 end "worker-exits" = onPe 2 (static (exitWith (ExitFailure 9)))
 end "member-exits" = void (onEveryPe (static (\team -> thisPe >>= \pe -> when (pe == 2) (exitWith (ExitFailure 9)) >> barrier team)))
+end "searcher-exits" = void (withBest (static (>)) False (const (end "worker-exits")))
 end "worker-succeeds" = onPe 2 (static exitSuccess :: Closure (IO ())) >> waitForever
 end "second-job" = runJob (pure ())
 end "wait" = putStrLn "waiting" >> hFlush stdout >> waitForever

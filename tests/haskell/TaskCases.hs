@@ -12,6 +12,7 @@ import Check
 import Control.Concurrent (threadDelay)
 import Control.Exception
 import Control.Monad (forM_, forever, replicateM_, void, when)
+import Control.Monad.IO.Class (liftIO)
 import Data.Binary (Binary)
 import Data.IORef (IORef, atomicModifyIORef', newIORef)
 import Data.List (sort)
@@ -21,6 +22,7 @@ import MPSystem
 import MPSystem.Best
 import MPSystem.Constraint
 import MPSystem.Control
+import MPSystem.Stealing
 import MPSystem.Tasks
 import System.IO.Unsafe (unsafePerformIO)
 import System.Timeout (timeout)
@@ -32,6 +34,8 @@ cases =
     ("an exception keeps its type on its own PE, and on others if it travels", exceptions),
     ("a skeleton fails at once, and leaves nothing running", failingFast),
     ("one that is interrupted leaves nothing running", interrupted),
+    ("so does one whose tasks catch every exception", stubborn),
+    ("so does one that is interrupted while it cancels", interruptedAgain),
     ("time limits hold at their edges", edges),
     ("an instance travels as a dictionary", dictionaries),
     ("the best value reaches every PE", bestSoFar)
@@ -134,14 +138,32 @@ failingFast = do
   ring (static (\n before -> (take 1 before, [n, fated (n `div` n)]))) [3, 4] `yields` [[4], [3]]
   takeCounts `yields` 0
 
+stops :: IO a -> IO ()
+stops action = (void <$> timeout 50000 action `yields` Nothing) >> (takeCounts `yields` 0)
+
 interrupted :: IO ()
 interrupted = do
-  let stops action = (void <$> timeout 50000 action `yields` Nothing) >> (takeCounts `yields` 0)
   stops (parMap (static fated) [1, 1, 1])
   stops (divideAndConquer 2 (static (\n -> if n > 1 then Right [n - 1, n - 1] else Left (fated n))) (static (const sum)) 3)
   stops (ring (static (\n (_ :: [()]) -> (fated n, []))) [1, 1])
   stops (trySweep defaultSweep {retries = 5} (static simulate) ["endless", "endless"])
   stops (fetch =<< onPe 2 (static (release . fated) <@> 1))
+
+swallow :: Int -> IO ()
+swallow _ = void (try @SomeException endless)
+
+stubborn :: IO ()
+stubborn = do
+  stops (parMapIO (static swallow) [1 .. 20])
+  stops (workPoolIO (static swallow) [1 .. 20])
+  stops (sweep defaultSweep (static swallow) [1 .. 20])
+  forM_ [1, 20] $ \count -> stops (runTask (static mapTasks <@> static (liftIO . swallow) <@> [1 .. count]))
+
+interruptedAgain :: IO ()
+interruptedAgain = do
+  let task n = if n == 1 then bracket_ (bump 1) (threadDelay 150000 >> bump (-1)) endless else evaluate (fated n)
+  _ <- try @SomeException (timeout 90000 (parMapIO (static task) [1, 2]))
+  takeCounts `yields` 0
 
 edges :: IO ()
 edges = do

@@ -48,6 +48,7 @@ TEST_CASE("a job ends with the right status while its PEs still stream") {
              Ending{"fork-throws", 1, "cases: PE 3: trouble\n"},
              Ending{"worker-exits", 9, ""},
              Ending{"member-exits", 9, ""},
+             Ending{"searcher-exits", 9, ""},
              Ending{"worker-succeeds", 0, ""},
              Ending{"second-job", 1, "runJob may be called only once\n"},
          }) {

@@ -6,7 +6,8 @@
 -- | pools PATH JOB ARGUMENT...: runs one of some jobs with a journal.
 module Main (main) where
 
-import Control.Monad (unless, void)
+import Control.Concurrent (threadDelay)
+import Control.Monad (replicateM, unless, void)
 import Data.Binary (Binary)
 import Data.Either (rights)
 import qualified Data.Vector.Storable as Storable
@@ -17,6 +18,7 @@ import GHC.Generics (Generic)
 import qualified Later
 import MPSystem
 import MPSystem.Array
+import MPSystem.Progress
 import MPSystem.Tasks
 import Samples
 import System.Environment (getArgs, lookupEnv)
@@ -40,12 +42,19 @@ run path job = case job of
   ["point"] -> swept (static (pure . Point)) [1]
   ["later point"] -> swept (static (pure . Later.Point . fromIntegral)) [1 :: Int]
   ["handles"] -> void (sweep journalled (static release) "x")
+  ["of handles"] -> swept (static fetch) =<< mapM release "x"
+  ["negated"] -> swept (static (pure . negate)) [1 :: Int]
+  ["logged", count] -> do
+    (sender, _) <- last <$> replicateM (read count) (newChannel 1)
+    swept (static (\to n -> n <$ (send to n >> putStr "+")) <@> sender) [1 :: Int]
+  ["slow reports"] -> print =<< sweep journalled {onProgress = \now -> unless (tasksDone now == 0) awaitAll} (static pure) [1, 2, 3 :: Int]
   ["padded", garbage] -> swept (static (\vector -> Storable.length vector <$ putStr "+")) . pure =<< padded (read garbage)
   ["picky"] -> print . rights =<< trySweep journalled (static picky) [1, 2, 3]
   ["command", command] -> swept (static callCommand) [command]
   _ -> error "no such job"
   where
     journalled = defaultSweep {journal = Just (Journal path "sweep")}
+    awaitAll = readJournal @Int @Int path [1, 2, 3] >>= \found -> unless (length found == 3) (threadDelay 1000 >> awaitAll)
     swept :: (Sendable a, Sendable b, Show b) => Closure (a -> IO b) -> [a] -> IO ()
     swept action tasks = print =<< sweep journalled action tasks
 

@@ -17,12 +17,14 @@ import Data.Binary (Binary)
 import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
 import Data.List (foldl1')
 import Data.Typeable (Typeable)
+import GHC.Exts (Any)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.Node
 import MPSystem.Process
 import MPSystem.Ref
 import MPSystem.Sendable
+import Unsafe.Coerce (unsafeCoerce)
 
 -- | A small handle, which any task may be given.
 newtype Best a = Best Ref
@@ -30,37 +32,45 @@ newtype Best a = Best Ref
 
 type role Best nominal
 
-instance Typeable a => Encodable (Best a) where definitions = defineHandle
+instance Typeable a => Encodable (Best a) where
+  encoder = encodeHandle
+  definitions = defineHandle
 
 instance Sendable a => Sendable (Best a) where
   codec = static (\Codec -> Codec) `apply` codec @a
 
 data Copy a = Copy {isBetter :: a -> a -> Bool, current :: IORef a}
 
+-- | The handle has the type. Checking it again would take a hash at every read.
+newtype Untyped = Untyped (Copy Any)
+
 -- | @withBest isBetter initial action@, where @isBetter new old@ is as @(>)@ or @(<)@. It gives the
 -- action's result, and the best of all the values that any PE offered before the action returned.
-withBest :: forall a r. Sendable a => Closure (a -> a -> Bool) -> a -> (Best a -> IO r) -> IO (r, a)
+withBest :: Sendable a => Closure (a -> a -> Bool) -> a -> (Best a -> IO r) -> IO (r, a)
 withBest better initial action = do
   ref <- freshRef
+  pes <- allPes
   let best = Best ref
       pick old new = if unclosure better new old then new else old
-  (`finally` everywhere (static freeRef <@> ref)) $ do
-    void (everywhere (static begin `apply` codec @a `apply` better <@> initial <@> ref))
+  (`finally` tidyOn pes (static freeRef <@> ref)) $ do
+    void (everywhere (static begin `apply` better <@> initial <@> ref))
     result <- action best
-    (,) result . foldl1' pick <$> everywhere (static (\Codec -> readBest) `apply` codec @a <@> best)
+    (,) result . foldl1' pick <$> everywhere (static readBest <@> best)
 
-begin :: Codec a -> (a -> a -> Bool) -> a -> Ref -> IO ()
-begin Codec better initial ref = setRef ref . Copy better =<< newIORef initial
+begin :: (a -> a -> Bool) -> a -> Ref -> IO ()
+begin better initial ref = setRef ref . Untyped . unsafeCoerce . Copy better =<< newIORef initial
 
-ownCopy :: Typeable a => Best a -> IO (Copy a)
-ownCopy (Best ref) = lookupRef ref >>= maybe (throwIO (JobError "this best value was used outside its withBest")) pure
+ownCopy :: Best a -> IO (Copy a)
+ownCopy (Best ref) = lookupRef ref >>= maybe outside (\(Untyped copy) -> pure (unsafeCoerce copy))
+  where
+    outside = throwIO (JobError "this best value was used outside its withBest")
 
 -- | The best that this PE has heard of. Another may have a better one on its way.
-readBest :: (MonadIO m, Sendable a) => Best a -> m a
+readBest :: MonadIO m => Best a -> m a
 readBest best = liftIO (readIORef . current =<< ownCopy best)
 
 -- | Offers a value, which is kept if it is better. The other PEs are then told, without waiting.
-improve :: forall m a. (MonadIO m, Sendable a) => Best a -> a -> m ()
+improve :: (MonadIO m, Sendable a) => Best a -> a -> m ()
 improve best value = liftIO $ do
   copy <- ownCopy best
   promising <- isBetter copy value <$> readIORef (current copy)
@@ -68,10 +78,10 @@ improve best value = liftIO $ do
   here <- thisPe
   when kept $ do
     others <- filter (/= here) <$> allPes
-    forM_ others (`askAt` (static hear `apply` codec @a <@> best <@> value))
+    forM_ others (`askAt` (static hear <@> best <@> value))
 
-hear :: Codec a -> Best a -> a -> IO ()
-hear Codec best value = ownCopy best >>= \copy -> void (keep copy value)
+hear :: Best a -> a -> IO ()
+hear best value = ownCopy best >>= \copy -> void (keep copy value)
 
 keep :: Copy a -> a -> IO Bool
 keep copy value = atomicModifyIORef' (current copy) (\old -> if isBetter copy value old then (value, True) else (old, False))

@@ -2,13 +2,14 @@
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
 module MPSystem.Closure
-  (Closure, unclosure, apply, quote, named, nameOf, namedAfter, literal, knownToBe, Argument (..), knownAs, arguments)
+  (Closure, unclosure, apply, quote, named, nameOf, namedAfter, literal, knownToBe, Argument (..), knownAs, arguments, code)
 where
 
 import Control.Exception (throw)
 import Control.Monad (guard)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString.Lazy (ByteString)
+import Data.Either (lefts, rights)
 import Data.List (isPrefixOf)
 import Data.Typeable (Typeable)
 import GHC.Exts (Any, noinline)
@@ -90,16 +91,23 @@ knownToBe ~(Closure _ recipe) value = Closure value recipe
 knownAs :: Closure a -> Argument -> Closure a
 knownAs (Closure value recipe) argument = Closure value (StandsFor argument recipe)
 
--- | Unlike static keys, they do not change when a program is rebuilt.
+-- | Unlike its 'code', they do not change when a program is rebuilt.
 arguments :: Closure a -> [Argument]
-arguments (Closure _ whole) = within whole
+arguments = rights . ingredients
+
+-- | Which of the program's functions it is made of.
+code :: Closure a -> [StaticKey]
+code = lefts . ingredients
+
+ingredients :: Closure a -> [Either StaticKey Argument]
+ingredients (Closure _ whole) = within whole
   where
-    within (Static _) = []
+    within (Static key) = [Left key]
     within (Apply function argument) = within function ++ within argument
     within (Quote recipe) = within recipe
-    within (Literal bytes) = [Argument bytes bytes]
+    within (Literal bytes) = [Right (Argument bytes bytes)]
     within (Named _ recipe) = within recipe
-    within (StandsFor argument _) = [argument]
+    within (StandsFor argument _) = [Right argument]
 
 -- | The coercions are sound because the functions above build only well-typed recipes, and every
 -- PE runs the same binary.

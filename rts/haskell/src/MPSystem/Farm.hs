@@ -19,6 +19,7 @@ import MPSystem.Port
 import MPSystem.Process
 import MPSystem.Ref
 import MPSystem.Sendable
+import MPSystem.Thread (cancellable)
 
 -- | Every PE folds over the tasks that it draws from one channel.
 foldOnEveryPe :: forall a s. (Sendable a, Sendable s) => Closure (s -> a -> IO s) -> s -> [a] -> IO [s]
@@ -30,10 +31,10 @@ foldOnEveryPe step initial tasks = do
     fst <$> concurrently (runOnEach [(pe, worker) | pe <- pes]) feed
 
 drawTasks :: Codec a -> (s -> a -> IO s) -> s -> Receiver a -> IO s
-drawTasks Codec step initial source = go initial `onException` dropRequest source
+drawTasks Codec step initial source = cancellable (`go` initial) `onException` dropRequest source
   where
     -- On the pool's own PE, the yield lets it be refilled and other PEs be served between tasks.
-    go state = yield >> receive source >>= maybe (pure state) (go <=< evaluate <=< step state)
+    go heed state = yield >> heed >> receive source >>= maybe (pure state) (go heed <=< evaluate <=< step state)
 
 -- | Folds over what is posted to the port while the action runs. Even if that fails, what has come
 -- is folded first.

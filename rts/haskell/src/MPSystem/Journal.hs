@@ -8,7 +8,7 @@ import Control.Concurrent (newEmptyMVar, takeMVar, threadDelay, tryPutMVar)
 import Control.Concurrent.Async (poll, withAsync)
 import Control.Exception
 import Control.Monad (forM_, forever, join, unless, void, when)
-import Data.Binary (decode)
+import Data.Binary (decode, encode)
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
 import qualified Data.ByteString.Lazy as Lazy
@@ -22,7 +22,7 @@ import Data.Proxy (Proxy (..))
 import qualified Data.Vector as Vector
 import Data.Void (absurd)
 import Data.Word (Word32)
-import MPSystem.Closure (Argument (..))
+import MPSystem.Closure (Argument (..), Closure, arguments, code)
 import MPSystem.Encoding (holdsHandle)
 import MPSystem.File
 import MPSystem.Journal.Format
@@ -81,19 +81,21 @@ withJournal ::
   forall a b r.
   (Sendable a, Sendable b) =>
   Journal ->
-  [Argument] ->
+  Closure (a -> IO b) ->
   [a] ->
   (IntMap b -> (Int -> Lazy.ByteString -> IO ()) -> IO r) ->
   IO r
-withJournal (Journal path name) given tasks use = do
-  when (holdsHandle (definitions (Proxy @b) mempty)) . refuse path $
-    "results of type " ++ typeName (resultType job) ++ " hold a handle or a closure, which a later run cannot use"
+withJournal (Journal path name) action tasks use = do
+  checkNoHandle path "results" (Proxy @b)
+  checkNoHandle path "tasks" (Proxy @a)
   open
   where
+    given = arguments action
+    program = digest [Lazy.fromStrict programHash, encode (code action)]
     job = Job name (digest (map inFormat2 given)) (typeOf (Proxy @a)) (typeOf (Proxy @b))
     front = header job
     keys = Vector.fromList (keysOf tasks)
-    programRecord = record front programKey programHash
+    programRecord = record front programKey program
 
     -- A step that has changed the file, or found it replaced, leaves the rest to the next.
     open = withAppending path step >>= maybe open pure
@@ -125,12 +127,17 @@ withJournal (Journal path name) given tasks use = do
     resume file cutsTail contents = do
       checkJob path job (recordedJob contents)
       results <- resultsFor path (Vector.toList keys) contents
-      sameProgram <- checkProgram path contents
+      sameProgram <- checkProgram path program contents
       when (damaged contents > 0) . complain $
         path ++ ": " ++ show (damaged contents) ++ " bytes are damaged; any results in them are worked out again"
       when cutsTail (setFdSize file (fromIntegral (end contents)))
       unless sameProgram (append file programRecord)
       keepingSafe file $ \write -> use results (\index -> write . record front (keys Vector.! index) . Lazy.toStrict)
+
+checkNoHandle :: Sendable a => FilePath -> String -> Proxy a -> IO ()
+checkNoHandle path what its =
+  when (holdsHandle (definitions its mempty)) . refuse path $
+    what ++ " of type " ++ typeName (typeOf its) ++ " hold a handle or a closure, which a later run cannot use"
 
 checkJob :: FilePath -> Job -> Job -> IO ()
 checkJob path own recorded = do
@@ -151,14 +158,14 @@ checkTypes path recorded task result =
       | otherwise = typeName its ++ " (where " ++ intercalate "; " (typeParts its \\ typeParts other) ++ ")"
 
 -- | Says whether the journal names this program already. In GHCi, the code may change unseen.
-checkProgram :: FilePath -> Contents -> IO Bool
-checkProgram path contents = do
+checkProgram :: FilePath -> ByteString -> Contents -> IO Bool
+checkProgram path program contents = do
   interactive <- inGhci
   trusted <- maybe False ((`elem` ["1", "on", "yes", "true"]) . map toLower . concat . words) <$> lookupEnv variable
-  let same = Map.lookup programKey (records contents) == Just programHash
+  let same = Map.lookup programKey (records contents) == Just program
       count = Map.size (Map.delete programKey (records contents))
   unless ((same && not interactive) || count == 0 || trusted) . refuse path $
-    (if interactive then "in GHCi the code may have changed" else "the program has changed")
+    (if interactive then "in GHCi the code may have changed" else "the program, or the function that it gives the pool, has changed")
       ++ (" since this journal's " ++ show count ++ " results were recorded. If they still hold, run once with ")
       ++ (variable ++ "=1. If not, remove the journal")
   pure same

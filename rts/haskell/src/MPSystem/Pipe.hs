@@ -66,7 +66,7 @@ offerBytes afterwards builder = do
 
 -- | Returns once the writer has stopped, or can no longer start.
 withdrawBytes :: Ref -> IO ()
-withdrawBytes ref = await =<< spawnIOAt (home ref) (static stopWriter <@> ref)
+withdrawBytes ref = tidyOn [home ref] (static stopWriter <@> ref)
 
 stopWriter :: Ref -> IO ()
 stopWriter ref = lookupRef ref >>= mapM_ stop

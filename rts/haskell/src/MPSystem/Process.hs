@@ -20,6 +20,7 @@ module MPSystem.Process
     runOnEach,
     runAt,
     everywhere,
+    tidyOn,
     inSpan,
     serveProcesses,
     passingOnSuccess,
@@ -168,13 +169,18 @@ resultOf (Returned value) = Right value
 resultOf (Failed (Failure cause)) = Left cause
 resultOf Cancelled = Left (toException AsyncCancelled)
 
--- | Returns once they have all ended, or the job is ending and they may never say so.
+-- | Returns as 'awaitEnds' does.
 cancelAll :: [Future a] -> IO ()
 cancelAll futures = do
-  ending <- nodeEnding <$> theNode
   forM_ futures $ \future -> do
     running <- isNothing <$> readTVarIO (outcome future)
     when running (order (place future) (Cancel (identity future)))
+  awaitEnds futures
+
+-- | Returns once they have all ended, or the job is ending and they may never say so.
+awaitEnds :: [Future a] -> IO ()
+awaitEnds futures = do
+  ending <- nodeEnding <$> theNode
   forM_ futures $ \future ->
     atomically ((check . isJust =<< readTVar (outcome future)) `orElse` void (readTMVar ending))
 
@@ -190,13 +196,18 @@ runOnEach actions = mask $ \restore -> do
       start started ((index, (pe, action)) : rest) = do
         future <- request (writeTQueue ends) InThread pe action `onException` undo started
         start ((index, future) : started) rest
-      undo = cancelAll . map snd
+      undo = uninterruptibleMask_ . cancelAll . map snd
   -- This PE comes last, since once it computes it sends nothing for a time slice.
   start [] (sortOn ((== here) . fst . snd) (zip [0 :: Int ..] actions))
 
 -- | As 'runOnEach', for one.
 runAt :: Sendable a => Pe -> Closure (IO a) -> IO a
-runAt pe action = bracketOnError (spawnIOAt pe action) (cancelAll . pure) await
+runAt pe action = bracketOnError (spawnIOAt pe action) (uninterruptibleMask_ . cancelAll . pure) await
 
 everywhere :: Sendable a => Closure (IO a) -> IO [a]
 everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
+
+-- | For a handler that frees something. It must not wait for PEs that have quit, or the program's own
+-- handlers would never run.
+tidyOn :: [Pe] -> Closure (IO ()) -> IO ()
+tidyOn pes action = awaitEnds =<< mapM (`spawnIOAt` action) pes

@@ -18,6 +18,7 @@ module MPSystem.Sendable
     ($!!),
     Encodable (..),
     defineHandle,
+    encodeHandle,
     identify,
     putManyFormat1,
     getManyFormat1,

@@ -23,6 +23,7 @@ import MPSystem.Node (allPes, nextPe, thisPe)
 import MPSystem.Process (runOnEach)
 import MPSystem.Sendable
 import MPSystem.Stream
+import MPSystem.Thread (cancellable)
 import System.IO.Unsafe (unsafeInterleaveIO)
 
 -- | 'map', with the elements dealt to the PEs like cards, one message each way for each PE. For
@@ -32,7 +33,10 @@ parMap function = deal (namedAfter function (static (\each -> pure . map each) `
 
 -- | As 'parMap', for an action. Each PE runs its share in order.
 parMapIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> [a] -> IO [b]
-parMapIO action = deal (namedAfter action (static mapM `apply` action))
+parMapIO action = deal (namedAfter action (static inOrder `apply` action))
+
+inOrder :: (a -> IO b) -> [a] -> IO [b]
+inOrder action inputs = cancellable (\heed -> mapM (\input -> action input <* heed) inputs)
 
 deal :: (Sendable a, Sendable b) => Closure ([a] -> IO [b]) -> [a] -> IO [b]
 deal play inputs = do

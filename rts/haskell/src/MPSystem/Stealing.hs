@@ -52,14 +52,14 @@ newtype Task a = Task {inWorker :: Worker -> Depth -> IO a}
   deriving (Functor)
 
 instance Applicative Task where
-  pure = liftIO . pure
+  pure value = Task (\_ _ -> pure value)
   (<*>) = ap
 
 instance Monad Task where
   task >>= next = Task $ \worker depth -> inWorker task worker depth >>= \value -> inWorker (next value) worker depth
 
 instance MonadIO Task where
-  liftIO action = Task (\_ _ -> action)
+  liftIO action = Task (\worker _ -> action <* heed worker)
 
 -- | The result of a child, for the task that spawned it.
 newtype Promise a = Promise (IORef (Maybe a))
@@ -68,6 +68,8 @@ data Child = forall a. Sendable a => Child (Closure (Task a)) (IORef (Maybe a))
 
 data Worker = Worker
   { outbox :: Outbox,
+    -- | From 'cancellable'.
+    heed :: IO (),
     deque :: Deque Child,
     -- | What to do with the result of each child that was taken, by its ticket.
     tickets :: IORef (Int, IntMap.IntMap (Lazy.ByteString -> IO ())),
@@ -144,10 +146,10 @@ runReporting counts root = do
     _ -> error "runTask: the root has one worker"
 
 work :: Maybe Ref -> Maybe (Task a) -> Rendezvous -> IO (Maybe a)
-work counts root rendezvous = do
+work counts root rendezvous = cancellable $ \ifCancelled -> do
   node <- theNode
   worker <-
-    Worker (nodeOutbox node) <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
+    Worker (nodeOutbox node) ifCancelled <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
       <*> newIORef (wellKnownRef (nodePe node)) <*> newIORef [] <*> newIORef 0 <*> newIORef 0 <*> newIORef False
       <*> newEmptyMVar
   let reportTo port = periodically (readIORef (started worker) >>= \count -> post (Port port) (nodePe node, count))

@@ -72,20 +72,21 @@ run :: forall a b. (Sendable a, Sendable b) => Bool -> Sweep -> Closure (a -> IO
 run stopsAtFailure how action tasks = withRecords $ \recorded record -> do
   let remaining = [task | task@(index, _) <- zip [0 ..] tasks, index `IntMap.notMember` recorded]
       progress done = onProgress how (Progress done (Just count))
-      keep (done, outcomes) ((index, outcome) :: Answer) = do
+      keep ticks outcomes ((index, outcome) :: Answer) = do
         forM_ outcome (record index)
-        progress (done + 1)
-        more <- evaluate (IntMap.insert index (either (\(Failure cause) -> Left cause) ((Right $!) . decodeValue) outcome) outcomes)
-        pure (done + 1, more)
+        postAsIs (Port ticks) ()
+        pure (IntMap.insert index (either (\(Failure cause) -> Left cause) ((Right $!) . decodeValue) outcome) outcomes)
       attempts = static attempt `apply` codec @b <@> retries how <@> timeLimit how `apply` asTask action
       farm port = foldOnEveryPe (static solve <@> stopsAtFailure `apply` attempts <@> port) () remaining
   progress (IntMap.size recorded)
-  IntMap.elems . snd . snd <$> foldArrivals keep (IntMap.size recorded, Right <$> recorded) (void . farm)
+  -- In two threads, so that a slow report keeps no result out of the journal.
+  fmap fst . foldArrivals (\done () -> done + 1 <$ progress (done + 1)) (IntMap.size recorded) $ \ticks ->
+    IntMap.elems . snd <$> foldArrivals (keep ticks) (Right <$> recorded) (void . farm)
   where
     count = length tasks
     withRecords use = case journal how of
       Nothing -> use mempty (\_ _ -> pure ())
-      Just file -> withJournal file (arguments action) tasks use
+      Just file -> withJournal file action tasks use
 
 solve :: Bool -> (a -> IO (Either SomeException Lazy.ByteString)) -> Ref -> () -> (Int, a) -> IO ()
 solve stopsAtFailure attempts port () (index, task) = attempts task >>= either failed (answer . Right)

@@ -1,12 +1,13 @@
 {-# LANGUAGE RankNTypes #-}
 
 -- | The threads that run processes on this PE.
-module MPSystem.Thread (forkProcess, forkNamed, interrupt, stopProcess, stopAllProcesses) where
+module MPSystem.Thread (forkProcess, forkNamed, interrupt, cancellable, stopProcess, stopAllProcesses) where
 
 import Control.Concurrent
+import Control.Concurrent.Async (AsyncCancelled (..), wait, withAsync)
 import Control.Exception
-import Control.Monad (unless, void, (<=<))
-import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
+import Control.Monad (unless, void, when, (<=<))
+import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
 import MPSystem.CommThread (awaitCollection)
@@ -47,6 +48,14 @@ withThreads action = mapM_ (mapM_ (mapM_ action <=< deRefWeak))
 interrupt :: Exception e => Ref -> e -> IO ()
 interrupt name exception =
   withThreads (void . forkIO . (`throwTo` exception)) . Map.lookup name =<< readIORef running
+
+-- | A user's task that catches every exception swallows its cancellation too. So this gives a loop
+-- an action to run after each task, which throws if the caller has been interrupted.
+cancellable :: (IO () -> IO a) -> IO a
+cancellable loop = mask $ \restore -> do
+  cancelled <- newIORef False
+  withAsync (restore (loop (readIORef cancelled >>= (`when` throwIO AsyncCancelled)))) $ \thread ->
+    restore (wait thread) `onException` atomicWriteIORef cancelled True
 
 -- | Never waits.
 stopProcess :: ThreadId -> IO ()
