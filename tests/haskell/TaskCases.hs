@@ -121,6 +121,9 @@ fated n = unsafePerformIO $ case n of
   _ -> pure n
 {-# NOINLINE fated #-}
 
+slowToTell :: Int -> Int
+slowToTell n = unsafePerformIO (threadDelay 30000 >> throwIO (ErrorCall (unsafePerformIO (("trouble " ++ show n) <$ threadDelay 50000))))
+
 split :: Int -> Either Int [Int]
 split n = if n > 2 then Right (if n == 3 then [1, 2] else [n - 1]) else Left (fated n)
 
@@ -134,6 +137,8 @@ failingFast = do
   fails (divideAndConquer 3 (static split) (static (const sum)) 5)
   fails (ring (static (\n before -> (sum before :: Int, [fated n]))) [1, 2, 3])
   fails (evaluate . sum =<< pipeline [static (map fated), static id, static (map (const (fated 2)))] [3, 1])
+  -- The second node is waiting for the first, whose failure takes a while to tell.
+  fails (ring (static (\n before -> (if n == 1 then slowToTell n else sum before, [fated n | n == (1 :: Int)]))) [1, 2])
   -- A stream that no node reads to its end.
   ring (static (\n before -> (take 1 before, [n, fated (n `div` n)]))) [3, 4] `yields` [[4], [3]]
   takeCounts `yields` 0

@@ -29,6 +29,7 @@ main = getArgs >>= dispatch
   where
     dispatch [path, "read"] = print =<< readJournal @Int @Int path [1 .. 9]
     dispatch [path, "read derived"] = print . map snd =<< readJournal @_ @Result path derivedTasks
+    dispatch [path, "read some"] = print . map snd =<< readJournal @_ @Result path (take 2 (drop 1 derivedTasks))
     dispatch (path : job) = runJob (run path job)
     dispatch [] = error "no path"
 

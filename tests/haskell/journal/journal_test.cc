@@ -76,6 +76,7 @@ TEST_CASE_FIXTURE(Desk, "journals of format 1 open whole, with users' own types,
 
   write("j", sample("1-derived"));
   expect_success(pool({"read derived"}), "[" + derived_results(",") + "]\n");
+  expect_refused({"read some"}, "give all 3 tasks");
   expect_converted(pool({"derived", "4"}),
                    "3\n" + derived_results("\n") + "\n" + derived_result("Circle 2.5") + "\n");
 }

@@ -69,7 +69,7 @@ readJournal path tasks = do
   found <- recognise path file
   results <- case found of
     NoResults -> pure mempty
-    OfFormat1 -> either (refuse path) pure (Format1.results file)
+    OfFormat1 -> either (refuse path) pure (Format1.results tasks file)
     OfFormat2 contents -> do
       checkTypes path (recordedJob contents) (typeOf (Proxy @a)) (typeOf (Proxy @b))
       resultsFor path (keysOf tasks) contents
@@ -116,7 +116,7 @@ withJournal (Journal path name) action tasks use = do
     migrate file bytes = do
       ours <- either (refuse path) pure (Format1.isOfJob name given tasks bytes)
       unless ours (refuse path "this is the journal of another job")
-      results <- either (refuse path) pure (Format1.results @b bytes)
+      results <- either (refuse path) pure (Format1.results @b tasks bytes)
       let converted (index, result) = record front (keys Vector.! index) (Lazy.toStrict (encodeValue result))
       replace file (front : programRecord : map converted (IntMap.toList results))
       complain $

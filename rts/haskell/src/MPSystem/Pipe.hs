@@ -64,7 +64,7 @@ offerBytes afterwards builder = do
   state <- newMVar (Offered builder)
   ref <$ setRef ref (Source state (afterwards `finally` (freeRef ref >> putMVar over ())) over)
 
--- | Returns once the writer has stopped, or can no longer start.
+-- | Returns once the writer has stopped, or can no longer start. The reader hears no more.
 withdrawBytes :: Ref -> IO ()
 withdrawBytes ref = tidyOn [home ref] (static stopWriter <@> ref)
 
@@ -109,7 +109,11 @@ startWriter ref readerRef = do
   source <- lookupRef ref >>= maybe consumed pure
   credit <- newTVarIO window
   name <- freshRef
-  let write builder = forkNamed name $ \unmask -> passingOnSuccess . reportingTo (postAsIs reader . Failed) $ do
+  -- A reader that threw for a withdrawal might hide the failure that led to it.
+  let report failure = readMVar (stage source) >>= \case
+        Withdrawn -> pure ()
+        _ -> postAsIs reader (Failed failure)
+      write builder = forkNamed name $ \unmask -> passingOnSuccess . reportingTo report $ do
         unmask (pump (post reader . Piece) credit builder) `finally` uninterruptibleMask_ (finish source)
         post reader End
   modifyMVarMasked_ (stage source) $ \case

@@ -29,9 +29,13 @@ isOfJob name given tasks file = do
   (count, identity) <- headerOf file
   pure (identity == digest (encode name : map inFormat1 given ++ map (serialise . putFormat1) (take count tasks)))
 
--- | By their tasks' places in the list.
-results :: Sendable b => ByteString -> Either String (IntMap b)
-results file = headerOf file >>= \(count, _) -> go count headerSize mempty
+-- | By their tasks' places in the list. That is all it knows them by, so a shorter list cannot be right.
+results :: Sendable b => [a] -> ByteString -> Either String (IntMap b)
+results tasks file = do
+  (count, _) <- headerOf file
+  when (length tasks < count) $
+    Left ("this journal has format 1, so give all " ++ show count ++ " tasks that it was written for, in their order")
+  go count headerSize mempty
   where
     go count start known
       | Bytes.length rest < 24 = Right known
