@@ -1,6 +1,7 @@
 #include "mpsystem/observe/log.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <new>
 #include <sstream>
@@ -174,7 +175,8 @@ void Log::end_named(std::size_t slot, const work::OpenSpan& span, Time time, boo
   if (slot < header().open_spans.size()) publish(header().open_spans[slot].begin, {});
   NameTotal& total = total_for(span.name);
   ++total.count;
-  total.time += named.end - named.begin;
+  // Spans overlap, so a week's may add up to more than the 292 years that fit.
+  total.time += std::min(named.end - named.begin, std::numeric_limits<Time>::max() - total.time);
   add_span(named, span.name.text());
 }
 

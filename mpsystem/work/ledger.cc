@@ -29,26 +29,28 @@ void Ledger::adopt_process() {
   if (Ledger& ledger = of_process(); ledger.process_.saw_fork()) replace_process_ledger(&ledger);
 }
 
-Ledger::Lock Ledger::lock_unless_forked() const {
-  return process_.saw_fork() ? Lock() : Lock(mutex_);
+Ledger::Lock::Lock(const Ledger& ledger) {
+  if (ledger.process_.saw_fork()) return;
+  if (ledger.listened_to_) signals_.emplace();
+  lock_ = std::unique_lock(ledger.mutex_);
 }
 
 void Ledger::begin_work() {
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock) return;
   ++workers_;
   update(Judge::runtime);
 }
 
 void Ledger::end_work() {
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock) return;
   if (workers_ > 0) --workers_;
   update(Judge::runtime);
 }
 
 void Ledger::detect_work() {
-  if (const Lock lock = lock_unless_forked()) update(Judge::cpu_time);
+  if (const Lock lock{*this}) update(Judge::cpu_time);
 }
 
 void Ledger::update(Judge at_least) {
@@ -59,7 +61,7 @@ void Ledger::update(Judge at_least) {
 
 std::uint64_t Ledger::begin_span(std::string_view name) try {
   const OpenSpan span{std::chrono::steady_clock::now().time_since_epoch(), Name(name)};
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock) return 0;
   if (free_slots_.empty()) {
     slots_.emplace_back();
@@ -79,7 +81,7 @@ std::uint64_t Ledger::begin_span(std::string_view name) try {
 
 void Ledger::end_span(std::uint64_t id) {
   const auto index = static_cast<std::uint32_t>(id);
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock || id == 0 || index >= slots_.size() || slots_[index].id != id) return;
   for (Listener* const listener : listeners_) listener->span_ended(index, slots_[index].span, true);
   slots_[index].id = 0;
@@ -88,12 +90,12 @@ void Ledger::end_span(std::uint64_t id) {
 }
 
 State Ledger::state() const {
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   return lock ? state_ : State();
 }
 
 std::vector<OpenSpan> Ledger::open_spans() const {
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock) return {};
   std::vector<OpenSpan> open;
   for (const Slot& slot : slots_) {
@@ -103,7 +105,8 @@ std::vector<OpenSpan> Ledger::open_spans() const {
 }
 
 void Ledger::add(Listener& listener) {
-  const Lock lock = lock_unless_forked();
+  listened_to_ = true;
+  const Lock lock(*this);
   if (!lock) return;
   listeners_.push_back(&listener);
   listener.state_changed(state_);
@@ -113,7 +116,7 @@ void Ledger::add(Listener& listener) {
 }
 
 void Ledger::remove(Listener& listener) {
-  const Lock lock = lock_unless_forked();
+  const Lock lock(*this);
   if (!lock || std::erase(listeners_, &listener) == 0) return;
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     if (slots_[index].id != 0) listener.span_ended(index, slots_[index].span, false);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "mpsystem/os/process.h"
+#include "mpsystem/os/signal_block.h"
 #include "mpsystem/types.h"
 #include "mpsystem/work/name.h"
 
@@ -61,17 +64,27 @@ class Ledger {
   void remove(Listener& listener);
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
+  // False in a forked child. Once there is a listener, quit needs this lock and the listener's own.
+  // A signal's handler may quit, so none then runs on the thread that holds them.
+  class Lock {
+   public:
+    explicit Lock(const Ledger& ledger);
+    explicit operator bool() const { return lock_.owns_lock(); }
+
+   private:
+    std::optional<os::SignalBlock> signals_;
+    std::unique_lock<std::mutex> lock_;
+  };
 
   struct Slot {
     std::uint64_t id = 0;  // 0 while it is free; its lower half is the slot's index
     OpenSpan span;
   };
 
-  [[nodiscard]] Lock lock_unless_forked() const;
   void update(Judge at_least);
 
   os::Process process_;
+  std::atomic<bool> listened_to_ = false;
   mutable std::mutex mutex_;
   State state_;
   std::uint64_t workers_ = 0;

@@ -22,6 +22,7 @@ mp_test(
         ":trace",
         "//mpsystem:threads",
         "//mpsystem/observe",
+        "//mpsystem/work",
     ],
 )
 

@@ -4,11 +4,14 @@
 #include <doctest/doctest.h>
 
 #include <chrono>
+#include <csignal>
 #include <ctime>
 #include <set>
 #include <thread>
 
 #include "mpsystem/events.h"
+#include "mpsystem/observe/log.h"
+#include "mpsystem/work/ledger.h"
 #include "tests/observe/observed.h"
 #include "tests/observe/trace.h"
 
@@ -148,6 +151,46 @@ TEST_CASE("a full trace keeps the last spans whole, and the statistics lump the 
   CHECK(kept == last);
   CHECK((kept.size() > 20 && kept.size() < 128));
   CHECK(text.substr(text.rfind('\n', text.find(" s other names\n")), 5) == "\n 44 ");
+}
+
+TEST_CASE("the time of a name does not wrap round, however many long spans overlap") {
+  observe::Log log;
+  const observe::Time week = Duration(7 * 24h).count();
+  for (int i = 0; i < 20000; ++i) log.end_named(0, {}, week, true);
+  CHECK(log.header().name_totals[0].time >= 15000 * week);
+}
+
+volatile std::sig_atomic_t signals_handled = 0;
+
+// It stands for the recorder, whose locks quit needs.
+struct Interrupted final : work::Listener {
+  void interrupt() {
+    const int before = signals_handled;
+    undisturbed = undisturbed && std::raise(SIGUSR1) == 0 && signals_handled == before;
+  }
+  void state_changed(work::State /*state*/) noexcept override { interrupt(); }
+  void span_began(std::size_t /*slot*/, const work::OpenSpan& /*span*/) noexcept override {
+    interrupt();
+  }
+  void span_ended(std::size_t /*slot*/, const work::OpenSpan& /*span*/,
+                  bool /*finished*/) noexcept override {
+    interrupt();
+  }
+
+  bool undisturbed = true;
+};
+
+TEST_CASE("a signal's handler, which may quit, does not run while a mark is being recorded") {
+  const auto before = std::signal(SIGUSR1, [](int) { signals_handled = signals_handled + 1; });
+  work::Ledger ledger;
+  Interrupted listener;
+  ledger.add(listener);
+  ledger.begin_work();
+  ledger.end_span(ledger.begin_span("task"));
+  ledger.remove(listener);
+  CHECK((std::signal(SIGUSR1, before) != SIG_ERR));
+  CHECK(listener.undisturbed);
+  CHECK(int{signals_handled} == 4);
 }
 
 }  // namespace
