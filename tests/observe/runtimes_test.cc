@@ -110,5 +110,10 @@ TEST_CASE("a callback that serves a second pool starts its rate afresh") {
              "6 of 8, 15.0/min, 8 s left\n");
 }
 
+TEST_CASE("progress is logged even if every report has a new total") {
+  expect_log({"(0,0,Just 8)", "(5,1,Just 9)", "(10,2,Just 10)", "(15,3,Just 11)"},
+             "2 of 10\n3 of 11\n");
+}
+
 }  // namespace
 }  // namespace mpsystem::testing

@@ -24,8 +24,8 @@ emptyLog = Empty
 record :: Report -> Log -> (Log, Maybe String)
 record report Empty = (Log report report (Schedule (time report) (time report + pauseAfter 0) Nothing), Nothing)
 record report (Log first latest schedule)
-  -- The callback has gone on to serve another pool.
-  | done report < done latest || total report /= total latest = (Log report report schedule, Nothing)
+  -- The callback has gone on to serve another pool, so the rate starts afresh.
+  | done report < done latest || total report /= total latest = record report (Log report report schedule)
   | time report < due schedule = (Log first report schedule, Nothing)
   | otherwise = (Log first report next, Just (line first report))
   where
