@@ -23,6 +23,7 @@ cases =
   [ ("a call that throws leaves nothing behind", eachTrap throwing),
     ("a call that is cancelled leaves nothing behind", eachTrap cancelling),
     ("freed data is refused", freed),
+    ("a key that holds NaN is refused", unordered),
     ("steps that are misused say so", misusing)
   ]
 
@@ -105,6 +106,17 @@ freed :: IO ()
 freed = do
   gone <- with (distribute [(1, ())]) pure
   forM_ (maps ++ moves) (\(_, operation) -> operation gone `failsWith` "freed")
+
+-- | It would also keep other keys from their places.
+unordered :: IO ()
+unordered = with (keyed [1, 2, 3]) $ \good -> with (keyed [3, 0 / 0, 1]) $ \bad -> do
+  sortDistributedOn (static fst) bad `failsWith` "NaN"
+  sortDistributed bad `failsWith` "NaN"
+  reduceByKey (static const) bad `failsWith` "NaN"
+  joinDistributed bad good `failsWith` "NaN"
+  joinDistributed good bad `failsWith` "NaN"
+  where
+    keyed keys = distribute (zip (keys :: [Double]) "abc")
 
 misusing :: IO ()
 misusing = do

@@ -21,6 +21,7 @@ cases :: Word64 -> [Case]
 cases seed =
   [ ("each PE loads its own part", each (\parts source -> partsOf source `yields` parts)),
     ("mapDistributedIO goes through each part in order", each mappingInOrder),
+    ("mapDistributedIO evaluates each result before it goes on", evaluatingInTurn),
     ("mapParts and mapPartsIO see whole parts", each mappingParts),
     ("repartition evens the parts out", each repartitioning),
     ("repartitionBy moves each element to its PE", each placing),
@@ -135,3 +136,11 @@ sideBySide :: [[Pair]] -> Distributed Pair -> IO ()
 sideBySide parts source =
   concurrently [onPe pe (static (\its -> with (sortDistributed its) collect) <@> source) | pe <- [1 .. 3]]
     `yields` replicate 3 (sort (concat parts))
+
+-- | A result left lazy would hold on to all that its action has read, or to an open file.
+evaluatingInTurn :: IO ()
+evaluatingInTurn = with (fromParts [[True, False]]) $ \source ->
+  mapDistributedIO (static step) source `failsWith` "within the first"
+  where
+    step :: Bool -> IO (Maybe Int)
+    step first = if first then pure (Just (error "within the first")) else fail "at the second"

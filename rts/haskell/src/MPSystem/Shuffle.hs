@@ -7,6 +7,7 @@
 --
 -- Each function evaluates its result fully, and leaves its arguments as they are, for the caller to
 -- free. If it fails or is interrupted, it stops its work on every PE and frees what it has made.
+-- Those that move by key throw if a key holds a NaN.
 module MPSystem.Shuffle
   ( module MPSystem.Distributed,
 
@@ -30,13 +31,14 @@ module MPSystem.Shuffle
   )
 where
 
-import Control.Monad (foldM, (<=<))
+import Control.Exception (throwIO)
+import Control.Monad (foldM, unless, (<=<))
 import Data.Array (accumArray, elems)
 import Data.List (sortBy, sortOn)
 import qualified Data.Map.Strict as Map
 import Data.Maybe (listToMaybe)
 import Data.Ord (comparing)
-import MPSystem.Backend (Pe)
+import MPSystem.Backend (JobError (..), Pe)
 import MPSystem.Closure
 import MPSystem.Constraint
 import MPSystem.Distributed
@@ -49,18 +51,23 @@ import MPSystem.Team
 -- | Runs the action on every PE, and keeps what it gives there as that PE's part. The action can
 -- choose its shard by 'MPSystem.thisPe' and 'MPSystem.peCount'.
 loadDistributed :: forall a. Sendable a => Closure (IO [a]) -> IO (Distributed a)
-loadDistributed action = Distributed <$> settle (repeat (namedAfter action (static fully `apply` codec @a `apply` action)))
+loadDistributed action = Distributed <$> settle (repeat (namedAfter action (static fully `apply` codec @[a] `apply` action)))
 
-fully :: Codec a -> IO [a] -> IO [a]
+fully :: Codec a -> IO a -> IO a
 fully Codec action = (pure $!!) =<< action
 
--- | As @mapM@. The PEs work side by side, each through its part in order.
-mapDistributedIO :: (Sendable a, Sendable b) => Closure (a -> IO b) -> Distributed a -> IO (Distributed b)
-mapDistributedIO action = mapPartsIO (namedAfter action (static mapInOrder `apply` action))
+-- | As @mapM@. The PEs work side by side, each through its part in order. Each result is evaluated
+-- fully before the next action, so that it does not hold on to what its own has read.
+mapDistributedIO ::
+  forall a b. (Sendable a, Sendable b) => Closure (a -> IO b) -> Distributed a -> IO (Distributed b)
+mapDistributedIO action source = Distributed <$> settle (repeat (namedAfter action task))
+  where
+    task = static mapInOrder `apply` codec @a `apply` codec @b `apply` action <@> source
 
 -- | With 'mapM', the stack would grow with the part.
-mapInOrder :: (a -> IO b) -> [a] -> IO [b]
-mapInOrder action = fmap reverse . foldM (\done element -> action element >>= \new -> new `seq` pure (new : done)) []
+mapInOrder :: Codec a -> Codec b -> (a -> IO b) -> Distributed a -> IO [b]
+mapInOrder from to action =
+  onPart from (fmap reverse . foldM (\done element -> (: done) <$> fully to (action element)) [])
 
 -- | Applies the function to each PE's part, empty or not, as in @mapParts (static (filter even))@.
 mapParts :: (Sendable a, Sendable b) => Closure ([a] -> [b]) -> Distributed a -> IO (Distributed b)
@@ -87,7 +94,7 @@ shuffle name action source = Distributed <$> settleTogether (named name task)
     task = static shufflePart `apply` codec @a `apply` codec @b `apply` action <@> source
 
 shufflePart :: Codec a -> Codec b -> (Team -> [a] -> IO [b]) -> Distributed a -> Team -> IO [b]
-shufflePart from to action source team = fully to (onPart from (action team) source)
+shufflePart from Codec action source team = fully Codec (onPart from (action team) source)
 
 -- | Sends each PE its list, and joins those that come here, in the order of their senders.
 deal :: Sendable a => Team -> [[a]] -> IO [a]
@@ -155,6 +162,9 @@ byKey = sortBy (comparing fst)
 -- | Bounds that share out the keys of all the PEs' ascending runs. Every PE gets the same.
 evenBounds :: (Ord k, Sendable k) => Team -> [[k]] -> IO [k]
 evenBounds team runs = do
+  -- One such key would also keep others from their places.
+  unless (all (all (\k -> k == k)) runs) $
+    throwIO (JobError "a key cannot be ordered: it is not equal to itself, so it may hold a NaN")
   stride <- sampleStride count <$> allReduce team (+) (sum (map length runs))
   quantiles count . concat <$> fromEach team (concatMap (everyNth stride) runs)
   where
