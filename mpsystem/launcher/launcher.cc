@@ -39,7 +39,12 @@ bool places_in_job(std::string_view name) {
 }  // namespace
 
 void report(std::string_view line) try {
-  if (connect(verb::report, line) || agent() == nullptr || agent()->pipe.empty()) return;
+  // The program may have used up its descriptors by the time that it leaves. It is used during
+  // exit.
+  static os::FileDescriptor& spare = *new os::FileDescriptor;
+  if (agent() == nullptr || (agent()->socket.empty() && agent()->pipe.empty())) return;
+  spare = os::FileDescriptor(line == joined ? open("/", O_PATH | O_CLOEXEC) : -1);
+  if (connect(verb::report, line) || agent()->pipe.empty()) return;
   const os::FileDescriptor pipe(open(agent()->pipe.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
   [[maybe_unused]] const ssize_t written = write(pipe.get(), line.data(), line.size());
 } catch (const std::system_error&) {

@@ -103,6 +103,8 @@ exceptions = allPes >>= mapM_ from
           caught action = either fromException (const Nothing) <$> try @SomeException action
       caught plain `yields` Just (RemoteException pe "arithmetic overflow")
       caught (plain `finally` pure ()) `yields` if pe == mainPe then Just Overflow else Nothing
+      caught (onPe pe (static (throwIO StackOverflow))) `yields` if pe == mainPe then Just StackOverflow else Nothing
+      caught (onPe pe (static (throwIO ThreadKilled))) `yields` Nothing @AsyncException
       caught relayed `yields` Just (RemoteException pe "Diverged (-0.0)")
       fmap (\(Diverged x) -> isNegativeZero x) <$> caught relayed `yields` Just True
       relayed `failsWith` "PE " ++ show pe ++ ": Diverged"

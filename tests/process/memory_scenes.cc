@@ -47,6 +47,14 @@ const Scene no_memory("no_memory", [](const std::string& call) {
   return call == "recv" ? job->quit(0) : job->quit_together();
 });
 
+const Scene no_descriptors("no_descriptors", [](const std::string& /*argument*/) {
+  const auto job = synced_job();
+  const rlimit limit{256, 256};
+  DEMAND(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+  while (dup(STDERR_FILENO) >= 0) continue;
+  return job->quit_together();
+});
+
 // A fault must not take the machine with it.
 constexpr std::size_t flood = std::size_t{512} << 20;
 

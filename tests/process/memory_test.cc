@@ -1,4 +1,4 @@
-// A PE that runs short of memory, or would, says why and ends cleanly.
+// A PE that runs short of memory or descriptors, or would, says why and ends cleanly.
 #include "tests/process/stage.h"
 #include "tests/support/scratch.h"
 
@@ -14,6 +14,14 @@ TEST_CASE("a call that lacks memory names the PE and the size, and quit needs no
                      "mpsystem: PE 1: no memory for a message of 268435456 bytes\n");
     }
     expect_success(scene({backend, "plain"}, "no_memory", "none"), "\n");
+  }
+}
+
+TEST_CASE("quit needs no free descriptor") {
+  for (const Variant& variant : variants) {
+    // UCX complains on standard output.
+    play(scene(variant, "no_descriptors"),
+         [](const Outcome& outcome) { expect_success(outcome, outcome.out); });
   }
 }
 

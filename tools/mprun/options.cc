@@ -21,7 +21,7 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --backend NAME     hybrid (the default), mpi, or local for one host without MPI
   --eden             start an Eden program: take -N4, -qp4 and -MPI@FILE from
                      +RTS ... -RTS, and use ./mpihosts if it is there
-  --stats            print each PE's traffic at the end
+  --stats            print each PE's work and traffic at the end
   --trace FILE       write a trace that Perfetto opens
   --tag-output       start each line with its PE
   --timeout SECONDS  then say what each PE is doing, and end the job with status 124

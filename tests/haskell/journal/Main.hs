@@ -7,7 +7,7 @@
 module Main (main) where
 
 import Control.Concurrent (threadDelay)
-import Control.Monad (replicateM, unless, void)
+import Control.Monad (unless, void)
 import Data.Binary (Binary)
 import Data.Either (rights)
 import qualified Data.Vector.Storable as Storable
@@ -19,6 +19,7 @@ import qualified Later
 import MPSystem
 import MPSystem.Array
 import MPSystem.Progress
+import MPSystem.Distributed
 import MPSystem.Tasks
 import Samples
 import System.Environment (getArgs, lookupEnv)
@@ -45,9 +46,7 @@ run path job = case job of
   ["handles"] -> void (sweep journalled (static release) "x")
   ["of handles"] -> swept (static fetch) =<< mapM release "x"
   ["negated"] -> swept (static (pure . negate)) [1 :: Int]
-  ["logged", count] -> do
-    (sender, _) <- last <$> replicateM (read count) (newChannel 1)
-    swept (static (\to n -> n <$ (send to n >> putStr "+")) <@> sender) [1 :: Int]
+  ["with a handle"] -> share (1 :: Int) >>= \table -> swept (static (const . readShared) <@> table) [()]
   ["slow reports"] -> print =<< sweep journalled {onProgress = \now -> unless (tasksDone now == 0) awaitAll} (static pure) [1, 2, 3 :: Int]
   ["padded", garbage] -> swept (static (\vector -> Storable.length vector <$ putStr "+")) . pure =<< padded (read garbage)
   ["picky"] -> print . rights =<< trySweep journalled (static picky) [1, 2, 3]

@@ -190,6 +190,7 @@ TEST_CASE_FIXTURE(Desk, "other types are refused, and both are named, whatever t
                  trusting());
   expect_refused({"read derived"}, "of type Int, but this program's are of type Result");
   expect_refused({"handles"}, "results of type Remote Char hold a handle");
+  expect_refused({"with a handle"}, "arguments of type Shared Int hold a handle");
   expect_refused({"of handles"}, "tasks of type Remote Char hold a handle");
   write("j", "");
   expect_success(pool({"point"}), "[Point 1]\n");
@@ -211,11 +212,6 @@ TEST_CASE_FIXTURE(Desk,
 TEST_CASE_FIXTURE(Desk, "another function of the same program is refused too") {
   expect_success(pool({"squares", "1"}), "+[1]\n");
   expect_refused({"negated"}, "the function that it gives the pool");
-}
-
-TEST_CASE_FIXTURE(Desk, "which channel a closure was given is no part of the job") {
-  expect_success(pool({"logged", "1"}), "+[1]\n");
-  expect_success(pool({"logged", "2"}), "[1]\n");
 }
 
 TEST_CASE_FIXTURE(Desk, "results are recorded while a report of progress is still running") {

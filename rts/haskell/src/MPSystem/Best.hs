@@ -32,9 +32,7 @@ newtype Best a = Best Ref
 
 type role Best nominal
 
-instance Typeable a => Encodable (Best a) where
-  encoder = encodeHandle
-  definitions = defineHandle
+instance Typeable a => Encodable (Best a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Best a) where
   codec = static (\Codec -> Codec) `apply` codec @a

@@ -40,16 +40,12 @@ newtype Receiver a = Receiver Ref
 type role Sender nominal
 type role Receiver nominal
 
-instance Typeable a => Encodable (Sender a) where
-  encoder = encodeHandle
-  definitions = defineHandle
+instance Typeable a => Encodable (Sender a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Sender a) where
   codec = static (\Codec -> Codec) `apply` codec @a
 
-instance Typeable a => Encodable (Receiver a) where
-  encoder = encodeHandle
-  definitions = defineHandle
+instance Typeable a => Encodable (Receiver a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Receiver a) where
   codec = static (\Codec -> Codec) `apply` codec @a

@@ -37,8 +37,8 @@ data Recipe
   | -- | It is for 'arguments', and does not travel.
     StandsFor Argument Recipe
 
--- | What a journal knows an argument by. Neither is worked out until one asks.
-data Argument = Argument {inFormat2 :: ByteString, inFormat1 :: ByteString}
+-- | What a journal knows an argument by. Nothing is worked out until one asks.
+data Argument = Argument {inFormat2 :: ByteString, inFormat1 :: ByteString, typeWithHandle :: Maybe String}
 
 instance IsStatic Closure where
   fromStaticPtr = noinline pointingTo
@@ -113,7 +113,7 @@ ingredients (Closure _ whole) = within whole
     within (Static key) = [Left key]
     within (Apply function argument) = within function ++ within argument
     within (Quote recipe) = within recipe
-    within (Literal bytes) = [Right (Argument bytes bytes)]
+    within (Literal bytes) = [Right (Argument bytes bytes Nothing)]
     within (Named _ recipe) = within recipe
     within (StandsFor argument _) = [Right argument]
 

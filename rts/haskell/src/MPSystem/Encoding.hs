@@ -14,7 +14,7 @@
 -- | Values as bytes, with every bit kept. Users' journals hold this encoding, so it cannot change
 -- without a new version of their format.
 module MPSystem.Encoding
-  (Encodable (..), Purpose (..), Definitions, define, defineHandle, encodeHandle, holdsHandle, encodeMany, decodeMany)
+  (Encodable (..), Purpose (..), Definitions, define, defineHandle, holdsHandle, encodeMany, decodeMany)
 where
 
 import Control.Monad ((<$!>))
@@ -93,13 +93,8 @@ define its text parts known
 defineHandle :: Typeable a => Proxy a -> Definitions -> Definitions
 defineHandle its = define its "a handle" id
 
--- | Its number depends on all that the run has done before, so that is no part of a job.
-encodeHandle :: Binary a => Purpose -> a -> Builder
-encodeHandle Travel = execPut . put
-encodeHandle Identity = mempty
-
-holdsHandle :: Definitions -> Bool
-holdsHandle = elem "a handle"
+holdsHandle :: Encodable a => Proxy a -> Bool
+holdsHandle its = "a handle" `elem` definitions its mempty
 
 partsOf :: forall a. Encodable a => Definitions -> Definitions
 partsOf = definitions (Proxy @a)

@@ -2,9 +2,9 @@
 {-# LANGUAGE TypeOperators #-}
 {-# LANGUAGE UndecidableInstances #-}
 
--- | A 'Binary' instance that keeps the bits of a type's 'Double' and 'Float' fields, for your own
--- files. The usual derived one turns a NaN into an infinity and -0.0 into 0.0. What travels between
--- PEs keeps its bits with either.
+-- | A 'Binary' instance that keeps the bits of a type's own 'Double' and 'Float' fields. The usual
+-- derived one turns a NaN into an infinity and -0.0 into 0.0. A new type does not need it, since what
+-- travels between PEs keeps its bits with either.
 --
 -- > data Sample = Sample Int Double
 -- >   deriving (Generic)

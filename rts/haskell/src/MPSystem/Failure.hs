@@ -83,7 +83,7 @@ describe exception
     whole <- attempt (encode again)
     pure . Failure $
       -- Whoever awaits it would take it for an interruption of their own.
-      if isJust (fromException @SomeAsyncException exception)
+      if isJust (fromException @SomeAsyncException exception) && fromException exception `notElem` map Just [StackOverflow, HeapOverflow]
         then toException remote
         else Note (Just remote) (either (const Nothing) (const again) whole) `on` exception
   where

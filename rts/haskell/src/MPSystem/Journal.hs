@@ -23,7 +23,6 @@ import qualified Data.Vector as Vector
 import Data.Void (absurd)
 import Data.Word (Word32)
 import MPSystem.Closure (Argument (..), Closure, arguments, code)
-import MPSystem.Encoding (holdsHandle)
 import MPSystem.File
 import MPSystem.Journal.Format
 import qualified MPSystem.Journal.Format1 as Format1
@@ -86,8 +85,9 @@ withJournal ::
   (IntMap b -> (Int -> Lazy.ByteString -> IO ()) -> IO r) ->
   IO r
 withJournal (Journal path name) action tasks use = do
-  checkNoHandle path "results" (Proxy @b)
-  checkNoHandle path "tasks" (Proxy @a)
+  refuseHandle path "results" (withHandle (Proxy @b))
+  refuseHandle path "tasks" (withHandle (Proxy @a))
+  mapM_ (refuseHandle path "arguments" . typeWithHandle) given
   open
   where
     given = arguments action
@@ -134,10 +134,12 @@ withJournal (Journal path name) action tasks use = do
       unless sameProgram (append file programRecord)
       keepingSafe file $ \write -> use results (\index -> write . record front (keys Vector.! index) . Lazy.toStrict)
 
-checkNoHandle :: Sendable a => FilePath -> String -> Proxy a -> IO ()
-checkNoHandle path what its =
-  when (holdsHandle (definitions its mempty)) . refuse path $
-    what ++ " of type " ++ typeName (typeOf its) ++ " hold a handle or a closure, which a later run cannot use"
+-- | A later run can neither follow one, nor tell whether it leads to the same data.
+refuseHandle :: FilePath -> String -> Maybe String -> IO ()
+refuseHandle path what = mapM_ $ \name ->
+  refuse path $
+    what ++ " of type " ++ name ++ " hold a handle or a closure, which means nothing to a later run. "
+      ++ "Use the value itself, or give the closure `shared handle` or another closure with `apply`"
 
 checkJob :: FilePath -> Job -> Job -> IO ()
 checkJob path own recorded = do

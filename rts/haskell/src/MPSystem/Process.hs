@@ -21,6 +21,7 @@ module MPSystem.Process
     runAt,
     everywhere,
     tidyOn,
+    awaitEnds,
     inSpan,
     serveProcesses,
     passingOnSuccess,

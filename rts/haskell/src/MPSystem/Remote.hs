@@ -22,9 +22,7 @@ newtype Remote a = Remote Ref
 
 type role Remote nominal
 
-instance Typeable a => Encodable (Remote a) where
-  encoder = encodeHandle
-  definitions = defineHandle
+instance Typeable a => Encodable (Remote a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Remote a) where
   codec = static (\Codec -> Codec) `apply` codec @a

@@ -52,7 +52,6 @@ keep Codec ref action = setRef ref =<< evaluate =<< action
 resident :: Sendable a => Ref -> IO a
 resident ref = lookupRef ref >>= maybe (throwIO (JobError "this data has been freed")) pure
 
--- | What is asked cannot be cancelled, so 'cancelAll' only waits. Unlike 'await', it gives up if the
--- job is ending, when no PE would answer.
+-- | As 'tidyOn', it gives up if the job is ending.
 free :: Ref -> IO ()
-free ref = mask_ (cancelAll =<< mapM (`askAt` (static freeRef <@> ref)) =<< allPes)
+free ref = mask_ (awaitEnds =<< mapM (`askAt` (static freeRef <@> ref)) =<< allPes)

@@ -10,6 +10,7 @@ module MPSystem.Sendable
     Codec (..),
     (<@>),
     standingFor,
+    withHandle,
     serialise,
     putValue,
     getValue,
@@ -18,14 +19,13 @@ module MPSystem.Sendable
     ($!!),
     Encodable (..),
     defineHandle,
-    encodeHandle,
     identify,
     putManyFormat1,
     getManyFormat1,
   )
 where
 
-import Control.Monad ((<$!>))
+import Control.Monad (guard, (<$!>))
 import Data.Binary (Binary (..), Get, Put, decode, encode, getWord8, putWord8)
 import Data.Binary.Get (runGet)
 import Data.Binary.Put (execPut, putBuilder)
@@ -41,6 +41,7 @@ import Data.IntSet (IntSet)
 import Data.List.NonEmpty (NonEmpty)
 import Data.Map (Map)
 import qualified Data.Map as Map
+import Data.Proxy (Proxy (..))
 import Data.Ratio (Ratio)
 import Data.Semigroup (All, Any, Max, Min, Product, Sum)
 import Data.Sequence (Seq)
@@ -91,8 +92,13 @@ function <@> argument = function `apply` (rebuilt `knownToBe` argument `standing
     rebuilt = static (\Codec -> decodeValue) `apply` codec @a `apply` literal (encodeValue argument)
 
 -- | A journal then knows the closure by this value, and not by the bytes within it.
-standingFor :: Sendable b => Closure a -> b -> Closure a
-standingFor closure value = closure `knownAs` Argument (identify value) (serialise (putFormat1 value))
+standingFor :: forall a b. Sendable b => Closure a -> b -> Closure a
+standingFor closure value =
+  closure `knownAs` Argument (identify value) (serialise (putFormat1 value)) (withHandle (Proxy @b))
+
+-- | The type's name, if it holds a handle.
+withHandle :: forall a. Sendable a => Proxy a -> Maybe String
+withHandle its = show (typeRep @a) <$ guard (holdsHandle its)
 
 -- | A large 'ByteString' within it becomes a chunk of the result, and is not copied.
 serialise :: Put -> Lazy.ByteString

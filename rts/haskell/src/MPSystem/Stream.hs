@@ -30,9 +30,7 @@ newtype Stream a = Stream Ref
 
 type role Stream nominal
 
-instance Typeable a => Encodable (Stream a) where
-  encoder = encodeHandle
-  definitions = defineHandle
+instance Typeable a => Encodable (Stream a) where definitions = defineHandle
 
 instance Sendable a => Sendable (Stream a) where
   codec = static (\Codec -> Codec) `apply` codec @a
