@@ -6,8 +6,13 @@ _COMMON = ["-fvisibility=hidden", "-Wall", "-Wextra", "-Wconversion", "-Wshadow"
 _C_OPTIONS = ["-std=gnu11"] + _COMMON
 CXX_OPTIONS = ["-std=c++20", "-fvisibility-inlines-hidden"] + _COMMON
 
-def _when_sanitizing(values):
-    return select({str(Label("//bazel:sanitize")): values, "//conditions:default": []})
+def _by_build(sanitize, strict):
+    return select({
+        str(Label("//bazel:sanitize")): sanitize,
+        str(Label("//bazel:strict_sanitize")): sanitize,
+        str(Label("//bazel:strict")): strict,
+        "//conditions:default": [],
+    })
 
 def _compile(rule, name, copts = [], deps = [], **attributes):
     # Test code is run once and compiled often.
@@ -18,10 +23,17 @@ def _compile(rule, name, copts = [], deps = [], **attributes):
 
     levels = [option for option in copts if option.startswith("-O")]
     headers = "unoptimised" if levels[-1:] == ["-O0"] else "optimised"
+    plain_test = attributes.get("testonly") and headers == "unoptimised"
     rule(
         name = name,
-        copts = CXX_OPTIONS + copts + _when_sanitizing(["-include-pch", "$(BINDIR)/bazel/precompiled/%s.pch" % headers]),
-        deps = deps + _when_sanitizing([Label("//bazel/precompiled:" + headers)]),
+        copts = CXX_OPTIONS + copts + _by_build(
+            sanitize = ["-include-pch", "$(BINDIR)/bazel/precompiled/%s.pch" % headers],
+            strict = ["-include", "$(BINDIR)/bazel/precompiled/tests.h"] if plain_test else [],
+        ),
+        deps = deps + _by_build(
+            sanitize = [Label("//bazel/precompiled:" + headers)],
+            strict = [Label("//bazel/precompiled:tests")] if plain_test else [],
+        ),
         **attributes
     )
 

@@ -10,6 +10,13 @@ precompiled_headers(
 )
 
 precompiled_headers(
+    name = "tests",
+    copts = CXX_OPTIONS + ["-O0"],
+    for_gcc = True,
+    tags = ["manual"],
+)
+
+precompiled_headers(
     name = "unoptimised",
     copts = CXX_OPTIONS + ["-O0"],
     tags = ["manual"],
