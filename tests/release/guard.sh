@@ -19,9 +19,9 @@ cd "$scratch" || exit
 prefix=$scratch/prefix
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 
-# As the suite has built it.
+# The suite has run that test, so nothing is built again.
 install_checkout() {
-  build --config=audit //packaging:tarball && mkdir "$prefix" &&
+  run_bazel test //tests/packaging:installed_test >&2 && mkdir "$prefix" &&
     tar -xf "$(built //packaging:)"mpsystem-*.tar.gz -C "$prefix" --strip-components=1
 }
 expect "this checkout installs" "" hushed install_checkout
