@@ -1,17 +1,15 @@
 #include "mpsystem/work/cpu_meter.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "mpsystem/os/file_descriptor.h"
+#include "mpsystem/os/kernel_file.h"
 
 namespace mpsystem::work {
 namespace {
@@ -25,21 +23,6 @@ constexpr Duration least_turn_of_work = 300us;
 Duration cpu_time_of_others() {
   const Duration own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
   return cpu_time(CLOCK_PROCESS_CPUTIME_ID) - own;
-}
-
-// Those that cannot be read stay 0.
-std::array<std::int64_t, 3> read_schedstat(pid_t thread) {
-  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/schedstat";
-  const os::FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 80> text{};
-  const ssize_t size = file ? read(file.get(), text.data(), text.size()) : 0;
-  std::array<std::int64_t, 3> numbers{};
-  const char* next = text.data();
-  for (std::int64_t& number : numbers) {
-    if (next - text.data() >= size) break;
-    next = std::from_chars(next, text.data() + size, number).ptr + 1;
-  }
-  return numbers;
 }
 
 struct FolderCloser {
@@ -75,7 +58,11 @@ std::map<pid_t, CpuMeter::Thread> CpuMeter::read_threads() {
     pid_t thread = 0;
     if (std::from_chars(name.begin(), name.end(), thread).ec != std::errc()) continue;
     if (thread == gettid()) continue;
-    const auto [ran, queued, turns] = read_schedstat(thread);
+    std::int64_t ran = 0;
+    std::int64_t queued = 0;
+    std::int64_t turns = 0;
+    os::kernel_file("/proc/self/task/" + std::string(name) + "/schedstat") >> ran >> queued >>
+        turns;
     if (turns > 0) threads[thread] = {Duration(ran), Duration(queued), turns};
   }
   return threads;

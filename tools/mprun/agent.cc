@@ -115,7 +115,7 @@ class Agent {
 
   void launch(const Launch& launch, os::FileDescriptor input) try {
     if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
-      const std::string cause = std::generic_category().message(errno);
+      const std::string cause = os::describe_errno(errno);
       return report(
           {.phase = Phase::not_run,
            .status = cannot_start,

@@ -38,6 +38,13 @@ std::string Environment::get(const std::string& name) const {
   return found == end() ? "" : found->second;
 }
 
+std::string Environment::first_of(const Words& names) const {
+  for (const std::string& name : names) {
+    if (std::string value = get(name); !value.empty()) return value;
+  }
+  return {};
+}
+
 std::optional<std::string> Environment::find_on_path(const std::string& name) const {
   std::istringstream folders((contains("PATH") ? get("PATH") : "/bin:/usr/bin") + ":");
   for (std::string path; std::getline(folders, path, ':');) {

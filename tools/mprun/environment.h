@@ -21,6 +21,8 @@ class Environment : public std::map<std::string, std::string> {
   }
   // Empty if it is unset.
   [[nodiscard]] std::string get(const std::string& name) const;
+  // The first value that is not empty, if any is.
+  [[nodiscard]] std::string first_of(const Words& names) const;
   // The executable file of this name in PATH.
   [[nodiscard]] std::optional<std::string> find_on_path(const std::string& name) const;
 };

@@ -34,7 +34,7 @@ bool leads_here(const std::string& name) {
 }
 
 bool has_any(const Environment& environment, const Words& names) {
-  return std::ranges::any_of(names, [&](auto& name) { return !environment.get(name).empty(); });
+  return !environment.first_of(names).empty();
 }
 
 bool has_slurm(const Environment& environment) {

@@ -75,7 +75,7 @@ int log_in(Words arguments) {
   arguments.insert(arguments.begin(), login.program);
   execvpe(login.program.c_str(), CStrings(arguments).data(),
           CStrings(environment.entries()).data());
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = os::describe_errno(errno);
   note::send(note::failure,
              "cannot run '" + login.program + "' to reach the other hosts: " + cause);
   return cannot_find;

@@ -47,13 +47,6 @@ class Walk {
   std::optional<std::string> attached_;
 };
 
-std::string first_set(const Environment& environment, const Words& names) {
-  for (const std::string& name : names) {
-    if (std::string value = environment.get(name); !value.empty()) return value;
-  }
-  return {};
-}
-
 // A range of one port is left to mpirun, which cannot do without it.
 PortRange parse_ports(const std::string& text, char separator) {
   const Words ends = split_at(text, separator);
@@ -66,10 +59,10 @@ PortRange parse_ports(const std::string& text, char separator) {
 // In MPICH's order of preference.
 PortRange mpich_ports(const Environment& environment) {
   return parse_ports(
-      first_set(environment, {"MPIR_CVAR_CH3_PORT_RANGE", "MPIR_PARAM_CH3_PORT_RANGE",
-                              "MPICH_CH3_PORT_RANGE", "MPIR_CVAR_PORTRANGE", "MPIR_CVAR_PORT_RANGE",
-                              "MPIR_PARAM_PORTRANGE", "MPIR_PARAM_PORT_RANGE", "MPICH_PORTRANGE",
-                              "MPICH_PORT_RANGE", "MPIEXEC_PORTRANGE", "MPIEXEC_PORT_RANGE"}),
+      environment.first_of({"MPIR_CVAR_CH3_PORT_RANGE", "MPIR_PARAM_CH3_PORT_RANGE",
+                            "MPICH_CH3_PORT_RANGE", "MPIR_CVAR_PORTRANGE", "MPIR_CVAR_PORT_RANGE",
+                            "MPIR_PARAM_PORTRANGE", "MPIR_PARAM_PORT_RANGE", "MPICH_PORTRANGE",
+                            "MPICH_PORT_RANGE", "MPIEXEC_PORTRANGE", "MPIEXEC_PORT_RANGE"}),
       ':');
 }
 
@@ -87,8 +80,8 @@ MpirunOptions read_for_mpich(const Plan& plan) {
   const Environment& environment = plan.environment;
   MpirunOptions options;
   std::string interface = environment.get("HYDRA_IFACE");
-  std::string launcher = first_set(environment, {"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP"});
-  std::string program = first_set(environment, {"HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC"});
+  std::string launcher = environment.first_of({"HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP"});
+  std::string program = environment.first_of({"HYDRA_LAUNCHER_EXEC", "HYDRA_BOOTSTRAP_EXEC"});
   if (environment.contains("HYDRA_ENV") && environment.get("HYDRA_ENV") != "all")
     options.inherited = Words{};
   // An -env option outranks a -genv option, wherever it stands.
@@ -139,7 +132,7 @@ MpirunOptions read_for_open_mpi(const Plan& plan) {
   MpirunOptions options;
   Environment parameters = plan.environment;
   const auto parameter = [&](const std::string& name) {
-    return first_set(parameters, {"OMPI_MCA_" + name, "PRTE_MCA_" + name});
+    return parameters.first_of({"OMPI_MCA_" + name, "PRTE_MCA_" + name});
   };
   Walk walk(plan.options.for_mpirun, options.rest);
   while (const std::optional<std::string> name = walk.next()) {

@@ -23,6 +23,7 @@ import MPSystem.Closure
 import MPSystem.Node
 import MPSystem.Process
 import MPSystem.Ref
+import MPSystem.Resident (free)
 import MPSystem.Sendable
 import Unsafe.Coerce (unsafeCoerce)
 
@@ -47,10 +48,9 @@ newtype Untyped = Untyped (Copy Any)
 withBest :: Sendable a => Closure (a -> a -> Bool) -> a -> (Best a -> IO r) -> IO (r, a)
 withBest better initial action = do
   ref <- freshRef
-  pes <- allPes
   let best = Best ref
       pick old new = if unclosure better new old then new else old
-  (`finally` tidyOn pes (static freeRef <@> ref)) $ do
+  (`finally` free ref) $ do
     void (everywhere (static begin `apply` better <@> initial <@> ref))
     result <- action best
     (,) result . foldl1' pick <$> everywhere (static readBest <@> best)
@@ -73,8 +73,8 @@ improve best value = liftIO $ do
   copy <- ownCopy best
   promising <- isBetter copy value <$> readIORef (current copy)
   kept <- if promising then keep copy $!! value else pure False
-  here <- thisPe
   when kept $ do
+    here <- thisPe
     others <- filter (/= here) <$> allPes
     forM_ others (`askAt` (static hear <@> best <@> value))
 

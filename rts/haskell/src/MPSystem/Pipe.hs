@@ -66,7 +66,7 @@ offerBytes afterwards builder = do
 
 -- | Returns once the writer has stopped, or can no longer start. The reader hears no more.
 withdrawBytes :: Ref -> IO ()
-withdrawBytes ref = tidyOn [home ref] (static stopWriter <@> ref)
+withdrawBytes ref = awaitEnds . pure =<< spawnIOAt (home ref) (static stopWriter <@> ref)
 
 stopWriter :: Ref -> IO ()
 stopWriter ref = lookupRef ref >>= mapM_ stop

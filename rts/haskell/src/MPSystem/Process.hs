@@ -20,7 +20,6 @@ module MPSystem.Process
     runOnEach,
     runAt,
     everywhere,
-    tidyOn,
     awaitEnds,
     inSpan,
     serveProcesses,
@@ -179,7 +178,8 @@ cancelAll futures = do
     when running (order (place future) (Cancel (identity future)))
   awaitEnds futures
 
--- | Returns once they have all ended, or the job is ending and they may never say so.
+-- | Returns once they have all ended, or the job is ending and they may never say so. A handler
+-- that frees something must wait in this way, or the program's own handlers would never run.
 awaitEnds :: [Future a] -> IO ()
 awaitEnds futures = do
   ending <- nodeEnding <$> theNode
@@ -208,8 +208,3 @@ runAt pe action = bracketOnError (spawnIOAt pe action) (uninterruptibleMask_ . c
 
 everywhere :: Sendable a => Closure (IO a) -> IO [a]
 everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
-
--- | For a handler that frees something. It must not wait for PEs that have quit, or the program's own
--- handlers would never run.
-tidyOn :: [Pe] -> Closure (IO ()) -> IO ()
-tidyOn pes action = awaitEnds =<< mapM (`spawnIOAt` action) pes

@@ -52,6 +52,6 @@ keep Codec ref action = setRef ref =<< evaluate =<< action
 resident :: Sendable a => Ref -> IO a
 resident ref = lookupRef ref >>= maybe (throwIO (JobError "this data has been freed")) pure
 
--- | As 'tidyOn', it gives up if the job is ending.
+-- | It gives up if the job is ending.
 free :: Ref -> IO ()
 free ref = mask_ (awaitEnds =<< mapM (`askAt` (static freeRef <@> ref)) =<< allPes)

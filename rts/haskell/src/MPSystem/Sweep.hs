@@ -22,6 +22,7 @@ import MPSystem.Failure
 import MPSystem.Farm
 import MPSystem.Journal
 import MPSystem.Port
+import MPSystem.Process (inSpan)
 import MPSystem.Progress
 import MPSystem.Ref
 import MPSystem.Sendable
@@ -76,7 +77,7 @@ run stopsAtFailure how action tasks = withRecords $ \recorded record -> do
         forM_ outcome (record index)
         postAsIs (Port ticks) ()
         pure (IntMap.insert index (either (\(Failure cause) -> Left cause) ((Right $!) . decodeValue) outcome) outcomes)
-      attempts = static attempt `apply` codec @b <@> retries how <@> timeLimit how `apply` asTask action
+      attempts = static attempt `apply` codec @b <@> retries how <@> timeLimit how <@> nameOf action `apply` action
       farm port = foldOnEveryPe (static solve <@> stopsAtFailure `apply` attempts <@> port) () remaining
   progress (IntMap.size recorded)
   -- In two threads, so that a slow report keeps no result out of the journal.
@@ -97,12 +98,12 @@ solve stopsAtFailure attempts port () (index, task) = attempts task >>= either f
       | otherwise = answer . Left =<< describe cause
 
 -- | Each attempt has its own thread, so whatever it throws or catches is its own affair.
-attempt :: Codec b -> Int -> Maybe Int -> (a -> IO b) -> a -> IO (Either SomeException Lazy.ByteString)
-attempt Codec left limit action task = do
+attempt :: Codec b -> Int -> Maybe Int -> Maybe String -> (a -> IO b) -> a -> IO (Either SomeException Lazy.ByteString)
+attempt Codec left limit name action task = do
   let microseconds = fromMaybe (-1) limit
-  outcome <- withAsync (evaluate . force . encodeValue =<< action task) (timeout microseconds . waitCatch)
+  outcome <- withAsync (inSpan name (evaluate . force . encodeValue =<< action task)) (timeout microseconds . waitCatch)
   case fromMaybe (Left (toException (TimedOut microseconds))) outcome of
     Left cause
       | Just (exit :: ExitCode) <- fromException cause -> throwIO exit
-      | left > 0 -> attempt Codec (left - 1) limit action task
+      | left > 0 -> attempt Codec (left - 1) limit name action task
     final -> pure final
