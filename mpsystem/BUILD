@@ -1,72 +1,44 @@
 load("//bazel:cc.bzl", "mp_library")
 
-# The abstract interface alone: all that a user's backend or wrapper needs.
+# The abstract interfaces alone: all that a user's backend or wrapper needs to compile.
 mp_library(
     name = "interface",
     srcs = [
-        "error.cc",
-        "mpsystem.cc",
+        "api/error.cc",
+        "api/mpsystem.cc",
         "//mpsystem/base:causes.h",
     ],
     hdrs = [
+        "bootstrap.h",
+        "chunk.h",
+        "detail/lease.h",
         "error.h",
         "mpsystem.h",
         "options.h",
+        "transport.h",
         "types.h",
     ],
     visibility = ["//visibility:public"],
     deps = ["//mpsystem/base:diagnostic"],
 )
 
-# What our own layers use besides. Only chunk.h is installed, since loans.h needs it.
-mp_library(
-    name = "extended",
-    srcs = ["extended.cc"],
-    hdrs = [
-        "chunk.h",
-        "extended.h",
-        "opcodes.h",
-    ],
-    visibility = ["//:__subpackages__"],
-    deps = [
-        ":interface",
-        "//mpsystem/work",
-    ],
-)
-
-mp_library(
-    name = "lease",
-    srcs = ["lease.cc"],
-    hdrs = [
-        "lease.h",
-    ],
-    visibility = ["//:__subpackages__"],
-    deps = [":extended"],
-)
-
-# Free functions that work on any MPSystem. :mpsystem and :threads include them.
+# The free functions that take a job. :mpsystem and :threads include them.
 mp_library(
     name = "extensions",
     srcs = [
-        "concurrent.cc",
-        "events.cc",
-        "find_extended.h",
-        "loans.cc",
-        "work.cc",
+        "api/events.cc",
+        "api/loans.cc",
+        "api/work.cc",
     ],
     hdrs = [
-        "chunk.h",
         "events.h",
-        "lease.h",
         "loans.h",
         "work.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
-        ":lease",
-        "//mpsystem/core",
+        "//mpsystem/engine",
         "//mpsystem/services",
-        "//mpsystem/work",
     ],
 )
 
@@ -74,19 +46,18 @@ mp_library(
 mp_library(
     name = "mpsystem",
     srcs = [
-        "create.cc",
+        "api/create.cc",
+        "api/create.h",
         "embed.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
         ":extensions",
         ":interface",
-        "//mpsystem/base",
-        "//mpsystem/core",
-        "//mpsystem/hybrid",
-        "//mpsystem/local",
-        "//mpsystem/mpi",
-        "//mpsystem/observe",
+        "//mpsystem/backends/hybrid",
+        "//mpsystem/backends/local",
+        "//mpsystem/backends/mpi",
+        "//mpsystem/backends/registered",
     ],
 )
 
@@ -104,15 +75,12 @@ mp_library(
 # create_threads. It links no MPI.
 mp_library(
     name = "threads",
-    srcs = ["threads.cc"],
+    srcs = ["api/threads.cc"],
     hdrs = ["threads.h"],
     visibility = ["//visibility:public"],
     deps = [
         ":extensions",
         ":interface",
-        "//mpsystem/base",
-        "//mpsystem/core",
-        "//mpsystem/observe",
-        "//mpsystem/threads:bootstrap",
+        "//mpsystem/backends/threads",
     ],
 )

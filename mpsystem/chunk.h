@@ -1,11 +1,11 @@
-// Part of how loans.h is implemented. Programs do not use it directly.
+// The memory of a message, as it passes between the engine and a transport.
 #pragma once
 
 #include <utility>
 
 #include "mpsystem/types.h"
 
-namespace mpsystem::detail {
+namespace mpsystem {
 
 class ChunkSource {
  public:
@@ -48,4 +48,4 @@ class Chunk {
   Buffer memory_;
 };
 
-}  // namespace mpsystem::detail
+}  // namespace mpsystem

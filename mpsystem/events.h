@@ -14,7 +14,7 @@ namespace mpsystem {
 // as soon as wait would give another result. It may also do so for nothing, but rarely.
 [[nodiscard]] MPSYSTEM_API int descriptor(MPSystem& job);
 
-// Lets any number of threads call at once. `backend` must not have been started.
-[[nodiscard]] MPSYSTEM_API std::unique_ptr<MPSystem> concurrent(std::unique_ptr<MPSystem> backend);
+// Lets any number of threads call `job` at once, and returns it. It must not have been started.
+[[nodiscard]] MPSYSTEM_API std::unique_ptr<MPSystem> concurrent(std::unique_ptr<MPSystem> job);
 
 }  // namespace mpsystem

@@ -1,9 +1,9 @@
-// Sending and receiving without a copy. These work on any MPSystem; docs/loans.md has the rules.
+// Sending and receiving without a copy. docs/loans.md has the rules.
 #pragma once
 
 #include <span>
 
-#include "mpsystem/lease.h"
+#include "mpsystem/detail/lease.h"
 #include "mpsystem/mpsystem.h"
 
 namespace mpsystem {
@@ -17,7 +17,7 @@ MPSYSTEM_API void sendv(MPSystem& job, Pe to, Opcode opcode, std::span<const Byt
 class MPSYSTEM_API Loan {
  public:
   Loan() = default;
-  Loan(MPSystem& job, Pe to, detail::Lease lease) : job_(&job), to_(to), lease_(std::move(lease)) {}
+  Loan(Pe from, Pe to, detail::Lease lease) : from_(from), to_(to), lease_(std::move(lease)) {}
 
   // False once it has been sent, cancelled or moved from, and after a refusal.
   explicit operator bool() const { return static_cast<bool>(lease_); }
@@ -28,7 +28,7 @@ class MPSYSTEM_API Loan {
   void cancel() noexcept { lease_ = {}; }
 
  private:
-  MPSystem* job_ = nullptr;
+  Pe from_ = 0;
   Pe to_ = 0;
   detail::Lease lease_;
 };

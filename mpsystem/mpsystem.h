@@ -1,5 +1,5 @@
-// The interface between a parallel runtime and a message-passing backend. docs/api.md lists the
-// promises that every backend keeps.
+// The interface between a parallel runtime and the library. docs/api.md lists the promises that it
+// keeps on every backend.
 #pragma once
 
 #include <functional>
@@ -13,6 +13,8 @@
 #include "mpsystem/types.h"
 
 namespace mpsystem {
+
+class Engine;
 
 // Carries one blob of bytes from each PE to the main PE as the last act of quit. A callback that
 // throws turns a status of 0 into 1, on its own PE only.
@@ -75,6 +77,9 @@ class MPSYSTEM_API MPSystem {
   [[nodiscard]] virtual const JobInfo& info() const = 0;
   [[nodiscard]] virtual Counters counters() const = 0;
 
+  // What loans, events and services are served by. A wrapper returns that of the job inside it.
+  [[nodiscard]] virtual Engine* engine() { return nullptr; }
+
   [[nodiscard]] Pe this_pe() const { return info().this_pe; }
   [[nodiscard]] Pe pe_count() const { return info().pe_count; }
 
@@ -86,8 +91,7 @@ class MPSYSTEM_API MPSystem {
 // Makes this process's end of a job, not yet started.
 MPSYSTEM_API std::unique_ptr<MPSystem> create(const Options& options = {});
 
-// Adds a backend that Options::backend and MPSYSTEM_BACKEND can name.
+// As create.
 using Factory = std::function<std::unique_ptr<MPSystem>(const Options&)>;
-MPSYSTEM_API void register_backend(const std::string& name, Factory factory);
 
 }  // namespace mpsystem

@@ -52,6 +52,12 @@ mp_binary(
 )
 
 mp_binary(
+    name = "threads",
+    srcs = ["threads.cc"],
+    deps = ["//mpsystem"],
+)
+
+mp_binary(
     name = "scheduler",
     srcs = ["scheduler.cc"],
     deps = ["//rts/eden:bytes"],

@@ -17,7 +17,10 @@ measure() {
     bsend) program=bsend ;;
     *) variables+=("MPSYSTEM_BACKEND=$who") ;;
   esac
-  case $1 in loan_* | *_hop | all_to_all | memory | unattended) program=library ;; esac
+  case $1 in
+    loan_* | *_hop | all_to_all | memory | unattended) program=library ;;
+    threads_*) program=threads ;;
+  esac
   case $place in
     tcp) variables+=(MPIR_CVAR_NOLOCAL=1 'UCX_TLS=tcp,self') ;;
     unbound) binding=none ;;

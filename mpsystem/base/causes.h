@@ -24,6 +24,18 @@ auto with_memory(Pe pe, std::size_t size, Allocate allocate) {
   }
 }
 
+// For a look that is only made in passing: the next call that needs the message will throw. Returns
+// whether there was a shortage.
+template <typename Action>
+bool ignoring_shortage(Action look) {
+  try {
+    look();
+    return false;
+  } catch (const Shortage&) {
+    return true;
+  }
+}
+
 [[noreturn, gnu::cold]] inline void refuse_child(Pe pe, const std::string& call) {
   throw Error(pe, call + " was called in a child made by fork, which is no part of the job");
 }

@@ -158,6 +158,13 @@ std::string siblings_in(const char* const* variables) {
 
 }  // namespace
 
+std::optional<BuiltIn> built_in_named(std::string_view name) {
+  constexpr std::array<Text, 3> names{"hybrid", "mpi", "local"};
+  const auto* const found = std::ranges::find(names, name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<BuiltIn>(found - names.begin());
+}
+
 Settings Settings::read(const Options& options) { return read(options, environ); }
 
 Settings Settings::read(const Options& options, const char* const* variables) {

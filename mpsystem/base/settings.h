@@ -9,6 +9,10 @@
 
 namespace mpsystem {
 
+// The backends for processes that need no registering.
+enum class BuiltIn : std::uint8_t { hybrid, mpi, local };
+std::optional<BuiltIn> built_in_named(std::string_view name);
+
 struct Settings {
   std::string backend = "hybrid";
   Duration quit_timeout = std::chrono::seconds(30);
@@ -46,7 +50,7 @@ struct Settings {
   // Names the first setting that differs from another PE's shared(), or returns nothing.
   [[nodiscard]] std::string difference_from(const std::string& other) const;
 
-  // Once in a process, however many backends are stacked in it.
+  // Once in a process, however many jobs it runs.
   void warn_of_unknown_names(Pe pe) const;
 };
 

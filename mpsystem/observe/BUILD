@@ -10,7 +10,6 @@ mp_library(
         "//tools/mprun:__pkg__",
     ],
     deps = [
-        "//mpsystem:extended",
         "//mpsystem/base",
         "//mpsystem/launcher",
         "//mpsystem/os",

@@ -8,33 +8,6 @@
 namespace mpsystem::observe {
 namespace {
 
-void send_clock_message(Extended& backend, Pe to, Opcode opcode) {
-  backend.send_as(Layer::observer, to, opcode, {}, WhenFull::wait);
-}
-
-bool await_ping(Extended& backend, Pe from) {
-  return backend.await_as(Layer::observer, from) &&
-         backend.recv_as(Layer::observer, {}).opcode == opcodes::clock_ping;
-}
-
-std::vector<RoundTrip> ping(Extended& backend, Pe worker) {
-  std::vector<RoundTrip> round_trips;
-  while (round_trips.size() < clock_rounds) {
-    const Time sent = read_clock();
-    send_clock_message(backend, worker, opcodes::clock_ping);
-    if (!await_ping(backend, worker)) break;
-    round_trips.push_back({sent, read_clock()});
-  }
-  return round_trips;
-}
-
-void answer_pings(Extended& backend, ClockReadings& readings) {
-  for (std::size_t round = 0; await_ping(backend, main_pe); ++round) {
-    readings.at(round) = read_clock();
-    send_clock_message(backend, main_pe, opcodes::clock_ping);
-  }
-}
-
 // The leads that a clock may have.
 struct LeadRange {
   Time least = std::numeric_limits<Time>::min();
@@ -60,23 +33,6 @@ LeadRange lead_range(const std::vector<RoundTrip>& round_trips, const ClockReadi
 }
 
 }  // namespace
-
-ClockExchange exchange_pings(Extended& backend) {
-  ClockExchange exchange;
-  if (backend.this_pe() != main_pe) {
-    answer_pings(backend, exchange.readings);
-    return exchange;
-  }
-  exchange.round_trips.resize(backend.pe_count());
-  for (Pe worker = main_pe + 1; worker <= backend.pe_count() && !backend.ending(); ++worker) {
-    exchange.round_trips[worker - 1] = ping(backend, worker);
-  }
-  for (Pe worker = main_pe + 1; worker <= backend.pe_count(); ++worker) {
-    send_clock_message(backend, worker, opcodes::clock_done);
-  }
-  backend.flush();
-  return exchange;
-}
 
 std::vector<ClockOffset> clock_offsets(const ClockExchange& main,
                                        const std::vector<Summary>& summaries) {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "mpsystem/extended.h"
 #include "mpsystem/observe/records.h"
 
 namespace mpsystem::observe {
@@ -13,9 +12,6 @@ struct ClockExchange {
   ClockReadings readings{};
   std::vector<std::vector<RoundTrip>> round_trips;  // on the main PE: [pe - 1]
 };
-
-// Every PE calls this after sync, and the main PE pings in turn each worker that has not quit.
-ClockExchange exchange_pings(Extended& backend);
 
 struct ClockOffset {
   Time lead = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "mpsystem/base/diagnostic.h"
@@ -17,9 +16,6 @@ std::uint64_t message_frames(const Counters& counters) {
 
 }  // namespace
 
-// A forked child has no such thread to join.
-Recorder::~Recorder() { std::ignore = detector_.release(); }
-
 void Recorder::open(const JobInfo& job, const std::vector<std::string>& names,
                     std::size_t trace_memory, bool may_share) {
   try {
@@ -29,13 +25,12 @@ void Recorder::open(const JobInfo& job, const std::vector<std::string>& names,
                                  std::to_string(trace_memory) + " bytes");
   }
   tracing_ = trace_memory != 0;
-  process_ = {};
   traffic_.resize(job.pe_count);
   refused_loans_.resize(job.pe_count);
 }
 
 void Recorder::stop_listening() {
-  if (ledger_ == nullptr || process_.forked()) return;
+  if (ledger_ == nullptr) return;
   std::exchange(ledger_, nullptr)->remove(*this);
   std::unique_ptr<Detector> detector;  // joined outside the lock, which its thread takes
   const Lock lock(mutex_);
@@ -43,7 +38,7 @@ void Recorder::stop_listening() {
 }
 
 Time Recorder::now_if_tracing() {
-  if (!tracing_ || is_parents()) return 0;
+  if (!tracing_) return 0;
   const Lock lock(mutex_);
   return log_.now();
 }
@@ -66,7 +61,6 @@ void Recorder::refused(Pe to, Opcode opcode) {
 }
 
 void Recorder::begin_wait(Blocked call, bool shared) {
-  if (is_parents()) return;
   const Lock lock(mutex_);
   if (detector_) detector_->begin_wait();
   if (shared) log_.header().totals.shared_waits = 1;
@@ -74,7 +68,6 @@ void Recorder::begin_wait(Blocked call, bool shared) {
 }
 
 void Recorder::end_wait() {
-  if (is_parents()) return;
   const Lock lock(mutex_);
   if (detector_) detector_->end_wait();
   if (--waiters_ == 0) log_.end_wait(log_.now());
@@ -139,7 +132,7 @@ void Recorder::begin(const Counters& counters, const ClockExchange& clocks) {
 
 void Recorder::begin_quit(const Counters& counters) {
   Totals& totals = log_.header().totals;
-  if (totals.began_quit != 0 || is_parents()) return;
+  if (totals.began_quit != 0) return;
   stop_listening();
   if (totals.began == 0) begin(counters, {});
   const Lock lock(mutex_);
@@ -154,7 +147,7 @@ bool Recorder::is_running() const {
 }
 
 std::vector<std::byte> Recorder::summary(const Counters& counters) {
-  begin_quit(counters);  // a program that exits without quit has not said so
+  begin_quit(counters);  // a start that failed has not said so
   const Lock lock(mutex_);
   Totals& totals = log_.header().totals;
   totals.messages_discarded = counters.messages_discarded;
@@ -172,18 +165,23 @@ PeerTraffic& Recorder::traffic(Pe peer, Opcode opcode) {
 
 // `message` names the peer.
 void Recorder::count(Span::Kind kind, Time begin, const Envelope& message) {
+  if (log_.header().totals.began_quit != 0)
+    return;  // another thread's long copy has outlasted the run
   PeerTraffic::Direction& direction = traffic(message.sender, message.opcode).direction(kind);
   const std::uint64_t ordinal = direction.messages;
   publish(direction.messages, ordinal + 1);
   direction.bytes += message.size;
   if (!tracing_) return;
+  // Other threads' messages may have passed meanwhile, and the spans of a track must not overlap.
+  if (begin <= last_message_end_) begin = last_message_end_ + 2 * span_margin;
+  last_message_end_ = log_.now(std::max(read_clock(), begin + 2 * span_margin));
   log_.add_span({.kind = kind,
                  .opcode = static_cast<std::uint16_t>(message.opcode),
                  .peer = message.sender,
                  .size = static_cast<std::uint32_t>(message.size),
                  .ordinal = static_cast<std::uint32_t>(ordinal),
                  .begin = begin,
-                 .end = log_.now()});
+                 .end = last_message_end_});
 }
 
 }  // namespace mpsystem::observe

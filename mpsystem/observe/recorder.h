@@ -7,7 +7,6 @@
 #include "mpsystem/observe/clocks.h"
 #include "mpsystem/observe/detector.h"
 #include "mpsystem/observe/log.h"
-#include "mpsystem/os/process.h"
 #include "mpsystem/work/ledger.h"
 
 namespace mpsystem::observe {
@@ -19,15 +18,13 @@ class Recorder final : private work::Listener {
   Recorder() = default;
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
-  ~Recorder();
+  ~Recorder() { stop_listening(); }
 
   // With no trace memory it only counts. Throws Error if that much cannot be had.
   void open(const JobInfo& job, const std::vector<std::string>& names, std::size_t trace_memory,
             bool may_share);
-  // From begin on, it records what this is told.
+  // From begin on, it records what this is told. The ledger must outlive it.
   void listen_to(work::Ledger& ledger) { ledger_ = &ledger; }
-  // Before the ledger ends.
-  void stop_listening();
 
   // For the start of a send or recv, whose time only a trace needs.
   Time now_if_tracing();
@@ -48,9 +45,6 @@ class Recorder final : private work::Listener {
   void begin(const Counters& counters, const ClockExchange& clocks);
   void begin_quit(const Counters& counters);
 
-  // A forked child shares the log, and must leave it alone.
-  [[nodiscard]] bool is_parents() const { return process_.saw_fork(); }
-
   std::vector<std::byte> summary(const Counters& counters);
   [[nodiscard]] Bytes spans() const { return log_.spans(); }
   void note_reported() { log_.header().reported = 1; }
@@ -63,6 +57,7 @@ class Recorder final : private work::Listener {
   void span_began(std::size_t slot, const work::OpenSpan& span) noexcept override;
   void span_ended(std::size_t slot, const work::OpenSpan& span, bool finished) noexcept override;
 
+  void stop_listening();
   void start_detector() noexcept;
   void note_work(Time since);
   [[nodiscard]] bool is_running() const;
@@ -71,7 +66,6 @@ class Recorder final : private work::Listener {
   void count(Span::Kind kind, Time begin, const Envelope& message);
 
   bool tracing_ = false;
-  os::Process process_;
   work::Ledger* ledger_ = nullptr;
   std::vector<std::uint64_t> refused_loans_;  // [peer - 1]
   Counters at_begin_;
@@ -83,21 +77,8 @@ class Recorder final : private work::Listener {
   bool said_busy_ = false;
   bool seen_busy_ = false;
   Time last_work_edge_ = 0;
+  Time last_message_end_ = 0;
   std::unique_ptr<Detector> detector_;
-};
-
-// Records its own lifetime as a wait.
-class Waiting {
- public:
-  Waiting(Recorder& recorder, Blocked call) : recorder_(recorder) {
-    recorder.begin_wait(call, false);
-  }
-  Waiting(const Waiting&) = delete;
-  Waiting& operator=(const Waiting&) = delete;
-  ~Waiting() { recorder_.end_wait(); }
-
- private:
-  Recorder& recorder_;
 };
 
 }  // namespace mpsystem::observe

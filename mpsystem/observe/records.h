@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "mpsystem/extended.h"
+#include "mpsystem/base/opcodes.h"
 #include "mpsystem/work/ledger.h"
 
 namespace mpsystem::observe {
@@ -71,6 +71,9 @@ struct Totals {
   ClockReadings clock{};
   Time wall_clock_lead = 0;  // how far the time of day is ahead of the steady clock
 };
+
+// The call in which a thread waits.
+enum class Blocked : std::uint8_t { send, recv, wait, flush };
 
 // A stretch of a PE's time.
 struct Span {

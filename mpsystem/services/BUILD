@@ -11,9 +11,8 @@ mp_library(
     hdrs = glob(["*.h"]),
     visibility = ["//visibility:public"],
     deps = [
-        "//mpsystem:extended",
-        "//mpsystem:lease",
         "//mpsystem/base",
+        "//mpsystem/engine",
         "//mpsystem/os",
     ],
 )

@@ -16,20 +16,20 @@ namespace mpsystem {
 using detail::Batch;
 using detail::Exchange;
 
-class ActiveMessages::Engine {
+class ActiveMessages::Batcher {
  public:
-  Engine(Exchange& exchange, Routing routing)
+  Batcher(Exchange& exchange, Routing routing)
       : exchange_(exchange),
-        next_hops_(detail::next_hops(exchange.backend().info(), routing)),
+        next_hops_(detail::next_hops(exchange.engine().info(), routing)),
         open_runs_(os::Mapping::wiped_on_fork(exchange.pe_count() * sizeof(detail::OpenRun))),
         destinations_(exchange.pe_count()) {
     if (std::exchange(exchange_.mailboxes().batches().claimed, true)) {
       fail("this job has an ActiveMessages already");
     }
   }
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  ~Engine() {
+  Batcher(const Batcher&) = delete;
+  Batcher& operator=(const Batcher&) = delete;
+  ~Batcher() {
     exchange_.mailboxes().batches().claimed = exchange_.mailboxes().batches().wakes = false;
   }
 
@@ -59,7 +59,7 @@ class ActiveMessages::Engine {
     handle_arrivals();
     if (!filled_.empty()) {
       ship_all();
-      exchange_.backend().flush();
+      exchange_.engine().flush();
     }
     exchange_.wake_if_more(exchange_.mailboxes().batches());
   }
@@ -262,22 +262,22 @@ class ActiveMessages::Engine {
 };
 
 ActiveMessages::ActiveMessages(Dispatcher& job, Routing routing)
-    : engine_(std::make_unique<Engine>(Exchange::of(job), routing)), runs_(job.pe_count() + 1) {}
+    : batcher_(std::make_unique<Batcher>(Exchange::of(job), routing)), runs_(job.pe_count() + 1) {}
 
 ActiveMessages::~ActiveMessages() = default;
 
-void ActiveMessages::poll() { engine_->poll(); }
+void ActiveMessages::poll() { batcher_->poll(); }
 
-void ActiveMessages::end_waits() { engine_->end_waits(); }
+void ActiveMessages::end_waits() { batcher_->end_waits(); }
 
-void ActiveMessages::quiesce() { engine_->quiesce(); }
+void ActiveMessages::quiesce() { batcher_->quiesce(); }
 
 std::uint16_t ActiveMessages::add_run_handler(std::size_t message_size, detail::RunHandler handle) {
-  return engine_->add_handler(message_size, std::move(handle));
+  return batcher_->add_handler(message_size, std::move(handle));
 }
 
 detail::OpenRun& ActiveMessages::open_run(Pe to, std::uint16_t handler, std::size_t size) {
-  detail::OpenRun& run = engine_->open_run(to, handler, size);
+  detail::OpenRun& run = batcher_->open_run(to, handler, size);
   runs_[to] = &run;
   return run;
 }

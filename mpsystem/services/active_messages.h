@@ -104,7 +104,7 @@ class MPSYSTEM_API ActiveMessages {
   void quiesce();
 
  private:
-  class Engine;
+  class Batcher;
 
   std::byte* append(Pe to, std::uint16_t handler, std::size_t size) {
     const std::size_t stride = detail::stride_in_run(size);
@@ -121,7 +121,7 @@ class MPSYSTEM_API ActiveMessages {
   std::uint16_t add_run_handler(std::size_t message_size, detail::RunHandler handle);
   detail::OpenRun& open_run(Pe to, std::uint16_t handler, std::size_t size);
 
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Batcher> batcher_;
   std::vector<detail::OpenRun*> runs_;  // by destination; null until it is first addressed
 };
 

@@ -22,30 +22,34 @@ class MPSYSTEM_API Interrupted : public Error {
 // use one, and it must outlive its services.
 class MPSYSTEM_API Dispatcher final : public MPSystem {
  public:
-  // `backend` must not have been started.
-  explicit Dispatcher(std::unique_ptr<MPSystem> backend);
+  // `job` must not have been started.
+  explicit Dispatcher(std::unique_ptr<MPSystem> job);
   ~Dispatcher() override;
 
-  void start() override;
-  void sync() override;
-  [[nodiscard]] bool try_send(Pe to, Opcode opcode, Bytes payload) override;
-  void send(Pe to, Opcode opcode, Bytes payload) override;
-  Envelope recv(Buffer into) override;
-  [[nodiscard]] std::optional<Envelope> probe() override;
-  Event wait(Duration limit) override;
-  void wake() noexcept override;
-  void flush() override;
-  int quit(int error) override;
-  int quit_together() override;
-  void gather_at_quit(Gather gather) override;
-  [[nodiscard]] const JobInfo& info() const override;
-  [[nodiscard]] Counters counters() const override;
+  void start() override { job_->start(); }
+  void sync() override { job_->sync(); }
+  [[nodiscard]] bool try_send(Pe to, Opcode opcode, Bytes payload) override {
+    return job_->try_send(to, opcode, payload);
+  }
+  void send(Pe to, Opcode opcode, Bytes payload) override { job_->send(to, opcode, payload); }
+  Envelope recv(Buffer into) override { return job_->recv(into); }
+  [[nodiscard]] std::optional<Envelope> probe() override { return job_->probe(); }
+  Event wait(Duration limit) override { return job_->wait(limit); }
+  void wake() noexcept override { job_->wake(); }
+  void flush() override { job_->flush(); }
+  int quit(int error) override { return job_->quit(error); }
+  int quit_together() override { return job_->quit_together(); }
+  void gather_at_quit(Gather gather) override { job_->gather_at_quit(std::move(gather)); }
+  [[nodiscard]] const JobInfo& info() const override { return job_->info(); }
+  [[nodiscard]] Counters counters() const override { return job_->counters(); }
+  [[nodiscard]] Engine* engine() override { return engine_; }
 
  private:
   friend class detail::Exchange;
-  struct State;
 
-  std::unique_ptr<State> state_;
+  std::unique_ptr<MPSystem> job_;
+  Engine* engine_;
+  std::unique_ptr<detail::Exchange> exchange_;  // from the first service on, and even after quit
 };
 
 }  // namespace mpsystem

@@ -23,7 +23,7 @@ class Termination::Detector {
     }
     for (Opcode opcode = 0; opcode <= max_opcode; ++opcode) {
       const bool named = opcodes.empty() || std::ranges::count(opcodes, opcode) > 0;
-      if (named && opcode != exchange.backend().info().notice_opcode) opcodes_.push_back(opcode);
+      if (named && opcode != exchange.engine().info().notice_opcode) opcodes_.push_back(opcode);
     }
     for (const Pe child : {2 * self_, 2 * self_ + 1}) {
       if (child <= exchange.pe_count()) children_.push_back(child);
@@ -64,7 +64,7 @@ class Termination::Detector {
         if (hear(message)) return true;
         continue;
       }
-      const MessageCounts own = exchange_.backend().count_messages(opcodes_);
+      const MessageCounts own = exchange_.engine().count_messages(opcodes_);
       const MessageCounts sum{sum_.sent + own.sent, sum_.received + own.received};
       if (self_ != main_pe) {
         send(parent(), sum);

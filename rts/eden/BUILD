@@ -41,8 +41,8 @@ mp_library(
     ],
     deps = [
         "//mpsystem",
-        "//mpsystem:extended",
         "//mpsystem/base",
+        "//mpsystem/engine",
     ],
 )
 

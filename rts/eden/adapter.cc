@@ -26,11 +26,11 @@ const JobInfo& Adapter::start(std::span<char* const> arguments) noexcept {
   guarded([&] {
     auto system = create({.notice_opcode = pp_finish, .opcode_names = opcode_names()});
     system->start();
-    system_ = static_cast<Extended*>(system.release());  // as is all that create makes
+    system_ = system.release()->engine();
     state_ = State::running;
     check_pe_count(arguments, system_->info());
     keep_pack_buffers();
-    // Registered after the backend's exit handler, so it runs before that one.
+    // Registered after the engine's exit handler, so it runs before that one.
     const auto in_child = [] { adapter.state_ = State::forked; };
     if (std::atexit(let_go) != 0 || pthread_atfork(nullptr, nullptr, in_child) != 0) {
       reject("cannot register the handlers for exit and fork");

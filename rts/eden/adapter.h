@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "mpsystem/extended.h"
+#include "mpsystem/engine/engine.h"
 #include "rts/eden/opcodes.h"
 #include "rts/eden/starvation.h"
 
@@ -95,7 +95,7 @@ class Adapter {
   State state_ = State::not_started;
   StarvationGuard guard_;
   // Never freed: the backend's exit handler needs it, and so may the runtime's own.
-  Extended* system_ = nullptr;
+  Engine* system_ = nullptr;
 };
 
 // The ABIs have one job per process.

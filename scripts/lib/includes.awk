@@ -1,16 +1,16 @@
 # Checks that each file includes only the folders of mpsystem/ that docs/architecture.md allows it.
 # Bazel's visibility sees to declared dependencies, but lets a file include what those depend on.
 BEGIN {
-  may["mpsystem/os"] = ""
-  may["mpsystem/base"] = ""
-  may["mpsystem/launcher"] = may["mpsystem/work"] = "os"
-  may["mpsystem/services"] = may["rts/eden"] = "base os services"
+  may["mpsystem/os"] = may["mpsystem/base"] = may["mpsystem/detail"] = ""
+  may["mpsystem/launcher"] = may["mpsystem/work"] = "base os"
+  may["mpsystem/wait"] = "base"
+  may["mpsystem/transports"] = may["mpsystem/traffic"] = "base os wait"
+  may["mpsystem/observe"] = "base os launcher work"
+  may["mpsystem/engine"] = "base detail os launcher observe traffic wait work"
+  may["mpsystem/backends"] = "base os launcher engine transports"
+  may["mpsystem/services"] = may["rts/eden"] = "base detail os engine services traffic"
+  may["mpsystem/api"] = "base backends engine work"
   may["rts/c"] = "base os services work"
-  may["mpsystem/observe"] = may["mpsystem/core"] = "base os launcher work"
-  may["mpsystem/shm"] = may["mpsystem/net"] = "base os core"
-  may["mpsystem/threads"] = may["mpsystem/local"] = "base os launcher core shm"
-  may["mpsystem/mpi"] = "base os launcher core net"
-  may["mpsystem/hybrid"] = "base os core shm mpi"
   may["tools/mprun"] = "base os launcher observe"
   may["tools/doctor"] = "services"
 }

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "mp_library", "mp_test")
+load("//bazel:cc.bzl", "mp_library")
 load("//tests/harness:job_tests.bzl", "mp_job_tests", "on")
 load(":runs.bzl", "CONFORMANCE_RUNS", "FALLBACK_RUNS", "MANY_SENDERS_RUNS", "THREADING_RUNS")
 
@@ -58,6 +58,7 @@ mp_job_tests(
     srcs = [
         "concurrent_test.cc",
         "progress_test.cc",
+        "threads_apart_test.cc",
     ],
     runs = THREADING_RUNS,
     deps = [":suite"],
@@ -70,47 +71,17 @@ mp_job_tests(
     deps = [":suite"],
 )
 
-mp_library(
-    name = "relay_backend",
-    testonly = True,
-    srcs = ["relay_backend.cc"],
-    deps = ["//mpsystem"],
-    alwayslink = True,
-)
-
 mp_job_tests(
     name = "outside",
     runs = [on(
-        "relay",
-        [2],
+        "sockets",
+        [
+            1,
+            3,
+        ],
     )],
     deps = [
-        ":relay_backend",
+        "//examples/backend:sockets",
         "//tests/conformance:promises",
-    ],
-)
-
-mp_job_tests(
-    name = "registered",
-    runs = [on(
-        "relay",
-        [3],
-        "one_host",
-        "ours",
-    )],
-    deps = [
-        ":promises",
-        ":relay_backend",
-    ],
-)
-
-mp_test(
-    name = "users_backend_test",
-    srcs = ["users_backend_test.cc"],
-    deps = [
-        "//mpsystem",
-        "//mpsystem:threads",
-        "//mpsystem/services",
-        "//tests/harness:forwarder",
     ],
 )

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "tests/conformance/suite.h"
-#include "tests/harness/forwarder.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -45,10 +44,6 @@ TEST_CASE("promise 2: send, sendv and loans share one order, whether received or
   constexpr std::uint64_t seed = 11;
   CAPTURE(seed);
   on_every_pe(courier_options(), [](MPSystem& pe) { exchange_in_all_ways(pe, seed); });
-  on_every_pe(courier_options(), [](MPSystem& pe) {
-    Forwarder users_wrapper(pe);
-    exchange_in_all_ways(users_wrapper, seed);
-  });
 }
 
 TEST_CASE("loans take their places in the order as they are sent, and are aligned") {
@@ -158,11 +153,7 @@ void check_misuse_of_loans(MPSystem& pe) {
 }
 
 TEST_CASE("promise 11: misuse of a loan is an error, and the loan and the job go on") {
-  on_every_pe(courier_options(), [](MPSystem& pe) {
-    check_misuse_of_loans(pe);
-    Forwarder users_wrapper(pe);
-    check_misuse_of_loans(users_wrapper);
-  });
+  on_every_pe(courier_options(), [](MPSystem& pe) { check_misuse_of_loans(pe); });
 }
 
 TEST_CASE("promise 10: a borrowed message outlasts quit, and loans may be held through it") {

@@ -1,4 +1,4 @@
-"""The backends, numbers of PEs, layouts and wrappers that each suite runs on."""
+"""The backends, numbers of PEs, layouts and parts that each suite runs on."""
 
 load("//tests/harness:job_tests.bzl", "on")
 
@@ -8,30 +8,18 @@ CONFORMANCE_RUNS = [
     on("hybrid", [4], "two_hosts"),
     on("hybrid", [2], "tcp"),
     on("local", [1, 2, 3, 8]),
-    on("local", [3], "one_host", "concurrent"),
     on("mpi", [1, 2, 3, 8]),
     on("mpi", [4], "two_hosts"),
     on("mpi", [3], "tcp"),
-] + [
-    on(backend, [3], layout, wrappers)
-    for backend, layout in [
-        ("threads", "one_host"),
-        ("hybrid", "two_hosts"),
-        ("mpi", "one_host"),
-    ]
-    for wrappers in [
-        "concurrent",
-        "ours",
-        "users",
-    ]
+    on("threads", [3], "one_host", "concurrent"),
+    on("hybrid", [3], "two_hosts", "concurrent"),
+    on("hybrid", [3], "two_hosts", "traced"),
 ]
 
 MANY_SENDERS_RUNS = [
     on("threads", [66]),
-    on("threads", [66], "one_host", "users"),
     on("local", [66]),
     on("hybrid", [12], "six_hosts"),
-    on("hybrid", [12], "six_hosts", "users"),
     on("mpi", [12]),
 ]
 

@@ -3,5 +3,5 @@ load("//bazel:cc.bzl", "mp_fuzzer")
 mp_fuzzer(
     name = "frame_fuzzer",
     srcs = ["frame_fuzzer.cc"],
-    deps = ["//mpsystem/net"],
+    deps = ["//mpsystem/transports/net"],
 )

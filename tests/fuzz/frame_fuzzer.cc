@@ -1,7 +1,7 @@
 // Whatever decode_frame accepts must be safe to walk as the receiver does, with no further check.
 #include <cstdlib>
 
-#include "mpsystem/net/decode.h"
+#include "mpsystem/transports/net/decode.h"
 
 namespace mpsystem::net {
 namespace {

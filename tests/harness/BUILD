@@ -21,8 +21,11 @@ mp_library(
 mp_library(
     name = "forwarder",
     testonly = True,
-    hdrs = ["forwarder.h"],
-    deps = ["//mpsystem:interface"],
+    hdrs = [
+        "forwarder.h",
+        "forwarding_backend.h",
+    ],
+    deps = ["//mpsystem/engine"],
 )
 
 mp_library(

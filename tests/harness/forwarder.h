@@ -4,7 +4,7 @@
 
 namespace mpsystem::testing {
 
-// A wrapper as a user would write one: it knows the released interface alone.
+// A wrapper as a user would write one: it knows the public interface alone.
 class Forwarder : public MPSystem {
  public:
   explicit Forwarder(MPSystem& inner) : inner_(inner) {}
@@ -25,6 +25,7 @@ class Forwarder : public MPSystem {
   void gather_at_quit(Gather gather) override { inner_.gather_at_quit(std::move(gather)); }
   [[nodiscard]] const JobInfo& info() const override { return inner_.info(); }
   [[nodiscard]] Counters counters() const override { return inner_.counters(); }
+  [[nodiscard]] Engine* engine() override { return inner_.engine(); }
 
  private:
   MPSystem& inner_;

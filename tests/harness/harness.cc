@@ -8,8 +8,10 @@
 #include <string>
 #include <thread>
 
+#include "mpsystem/base/settings.h"
+#include "mpsystem/engine/backend.h"
+#include "mpsystem/engine/engine.h"
 #include "mpsystem/events.h"
-#include "tests/harness/forwarder.h"
 #include "tests/harness/stage.h"
 
 namespace mpsystem::testing {
@@ -41,21 +43,22 @@ class HangGuard {
   }};
 };
 
-// Runs `body` through the wrappers that launch.cc has named.
-void run_wrapped(std::unique_ptr<MPSystem> backend, const Body& body) {
-  const char* const named = secure_getenv("TEST_WRAPPERS");
-  const std::string wrappers = named == nullptr ? "none" : named;
-  if (wrappers == "none") return body(*backend);
-  if (wrappers == "concurrent") return body(*concurrent(std::move(backend)));
-  Dispatcher job(wrappers == "ours" ? std::move(backend) : std::make_unique<Forwarder>(*backend));
+// Runs `body` with the parts that launch.cc has named.
+void run_with_parts(std::unique_ptr<MPSystem> pe, const Body& body) {
+  const char* const named = secure_getenv("TEST_PARTS");
+  const std::string parts = named == nullptr ? "none" : named;
+  if (parts == "none") return body(*pe);
+  Dispatcher job(parts == "concurrent" ? concurrent(std::move(pe)) : std::move(pe));
   body(job);
 }
 
-void run_guarded(const Options& options, const OwningBody& body) {
+}  // namespace
+
+void on_every_backend(const Options& options, const BackendBody& body) {
   const HangGuard guard;
-  run_local_pes(options, [&](std::unique_ptr<MPSystem> pe) {
+  run_local_pes(options, [&](std::unique_ptr<Backend> backend) {
     try {
-      body(std::move(pe));
+      body(std::move(backend));
     } catch (const std::exception& error) {
       abandon_program(error.what());
     } catch (const doctest::detail::TestFailureException&) {
@@ -64,22 +67,19 @@ void run_guarded(const Options& options, const OwningBody& body) {
   });
 }
 
-}  // namespace
-
-void on_every_unstarted_pe(const Options& options, const Body& body) {
-  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) { run_wrapped(std::move(pe), body); });
+std::unique_ptr<MPSystem> engine_on(std::unique_ptr<Backend> backend, const Options& options) {
+  return std::make_unique<Engine>(std::move(backend), options, Settings::read(options));
 }
 
-void on_every_dispatcher(const Options& options, const std::function<void(Dispatcher&)>& body) {
-  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) {
-    Dispatcher job(std::move(pe));
-    body(job);
+void on_every_unstarted_pe(const Options& options, const Body& body) {
+  on_every_backend(options, [&](std::unique_ptr<Backend> backend) {
+    run_with_parts(engine_on(std::move(backend), options), body);
   });
 }
 
 void on_every_concurrent_pe(const Options& options, const Body& body) {
-  run_guarded(options, [&](std::unique_ptr<MPSystem> pe) {
-    const auto shared = concurrent(std::move(pe));
+  on_every_backend(options, [&](std::unique_ptr<Backend> backend) {
+    const auto shared = concurrent(engine_on(std::move(backend), options));
     shared->start();
     shared->sync();
     body(*shared);

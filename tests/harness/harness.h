@@ -18,6 +18,10 @@
 
 #include "mpsystem/services/dispatcher.h"
 
+namespace mpsystem {
+class Backend;
+}
+
 namespace mpsystem::testing {
 
 using Body = std::function<void(MPSystem&)>;
@@ -30,8 +34,10 @@ void on_every_pe(const Options& options, const Body& body);
 // Leaves start, sync and quit to the body.
 void on_every_unstarted_pe(const Options& options, const Body& body);
 
-// The same, with a Dispatcher straight on the backend.
-void on_every_dispatcher(const Options& options, const std::function<void(Dispatcher&)>& body);
+// Leaves even the engine to the body.
+using BackendBody = std::function<void(std::unique_ptr<Backend>)>;
+void on_every_backend(const Options& options, const BackendBody& body);
+std::unique_ptr<MPSystem> engine_on(std::unique_ptr<Backend> backend, const Options& options);
 
 // Calls start and sync on a concurrent backend, and leaves quit to the body.
 void on_every_concurrent_pe(const Options& options, const Body& body);

@@ -3,20 +3,19 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//bazel:cc.bzl", "mp_binary", "mp_library")
 
-def on(backend, pes, layout = "one_host", wrappers = "none"):
+def on(backend, pes, layout = "one_host", parts = "none"):
     """One line of `runs`.
 
     Args:
       backend: a backend's name.
       pes: a list of PE counts.
       layout: one_host, two_hosts, six_hosts or tcp.
-      wrappers: none; ours, for a Dispatcher over the observer; users, with one of a user's between;
-        or concurrent, over the observer.
+      parts: what is switched on in the engine: none; traced, with services; or concurrent, with both.
     """
-    return struct(backend = backend, pes = pes, layout = layout, wrappers = wrappers)
+    return struct(backend = backend, pes = pes, layout = layout, parts = parts)
 
 def mp_job_tests(name, runs, srcs = [], deps = [], data = []):
-    """Makes the test NAME_BACKEND[_LAYOUT][_WRAPPERS] for each run, and the suite NAME.
+    """Makes the test NAME_BACKEND[_LAYOUT][_PARTS] for each run, and the suite NAME.
 
     Choose cases with `bazel test TARGET --test_arg=--test-case='*order*'`.
 
@@ -47,14 +46,14 @@ def _stage(run):
     return "threads" if run.backend == "threads" else "processes"
 
 def _job_test(suite, run):
-    name = "_".join([word for word in [suite, run.backend, run.layout, run.wrappers] if word not in ["one_host", "none"]])
+    name = "_".join([word for word in [suite, run.backend, run.layout, run.parts] if word not in ["one_host", "none"]])
     program = ":%s_as_%s" % (suite, _stage(run))
     counts = ",".join([str(count) for count in run.pes])
     cc_test(
         name = name,
-        args = ["$(rootpath %s)" % program, run.backend, run.layout, run.wrappers, counts],
+        args = ["$(rootpath %s)" % program, run.backend, run.layout, run.parts, counts],
         data = [program],
-        tags = ["sanitize"] if run.backend == "threads" and run.wrappers != "ours" else [],
+        tags = ["sanitize"] if run.backend == "threads" and run.parts != "traced" else [],
         deps = [Label("//tests/harness:launch")],
     )
     return name

@@ -1,4 +1,4 @@
-// Usage: launch PROGRAM BACKEND LAYOUT WRAPPERS COUNT[,COUNT...] [DOCTEST OPTION...]
+// Usage: launch PROGRAM BACKEND LAYOUT PARTS COUNT[,COUNT...] [DOCTEST OPTION...]
 // Runs a program of job tests once for each count of PEs.
 #include <cstdio>
 #include <cstdlib>
@@ -49,7 +49,7 @@ int launch(const std::vector<std::string>& arguments) {
           .backend = arguments.at(1),
           .layout = layout_named(arguments.at(2)),
           .time_limit = program_time_limit};
-  job.environment["TEST_WRAPPERS"] = arguments.at(3);
+  job.environment["TEST_PARTS"] = arguments.at(3);
   job.environment["MPSYSTEM_DIRECT_SIZE"] = "256K";  // the default depends on the processor
   if (arguments.at(3) != "none") job.environment["MPSYSTEM_TRACE"] = "/dev/null";
   job.arguments.emplace_back("--no-colors");  // scripts/test reads the summary

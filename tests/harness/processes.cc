@@ -12,6 +12,7 @@
 #include <sstream>
 #include <string>
 
+#include "mpsystem/api/create.h"
 #include "mpsystem/launcher/launcher.h"
 #include "mpsystem/os/memory.h"
 #include "tests/harness/stage.h"
@@ -84,11 +85,11 @@ Pe job_size() { return world().size; }
 
 Board& board() { return *world().board; }
 
-void run_local_pes(const Options& options, const OwningBody& body) {
+void run_local_pes(const Options& options, const BackendBody& body) {
   meet();  // sleeps, where a PE that came early to start would spin inside MPI
-  // The local backend hides it from children, and so from the next job.
+  // A backend may hide it from children, and so from the next job.
   const std::string trace = variable("MPSYSTEM_TRACE");
-  body(create(options));
+  body(make_backend(options, Settings::read(options)));
   if (variable("MPSYSTEM_TRACE") != trace) REQUIRE(setenv("MPSYSTEM_TRACE", trace.c_str(), 1) == 0);
 }
 

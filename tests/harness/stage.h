@@ -16,9 +16,7 @@ struct Board {
 
 Board& board();
 
-using OwningBody = std::function<void(std::unique_ptr<MPSystem>)>;
-
-// Runs `body` on each PE that lives in this process.
-void run_local_pes(const Options& options, const OwningBody& body);
+// Runs `body` on the backend of each PE that lives in this process.
+void run_local_pes(const Options& options, const BackendBody& body);
 
 }  // namespace mpsystem::testing

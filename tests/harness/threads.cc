@@ -1,10 +1,9 @@
 // Each PE is a thread of this process, and MPSYSTEM_PES says how many there are.
-#include "mpsystem/threads.h"
-
 #include <cstdlib>
 #include <string>
 #include <thread>
 
+#include "mpsystem/backends/threads/backend.h"
 #include "tests/harness/stage.h"
 
 namespace mpsystem::testing {
@@ -22,9 +21,11 @@ Board& board() {
   return shared;
 }
 
-void run_local_pes(const Options& options, const OwningBody& body) {
+void run_local_pes(const Options& options, const BackendBody& body) {
   std::vector<std::jthread> threads;
-  for (auto& pe : create_threads(job_size(), options)) threads.emplace_back(body, std::move(pe));
+  for (auto& backend : threads::make_backends(job_size(), Settings::read(options))) {
+    threads.emplace_back(body, std::move(backend));
+  }
 }
 
 }  // namespace mpsystem::testing

@@ -1,14 +1,16 @@
-/* The hand-over between a PE's caller and its helper thread, as in mpsystem/core/handover.h.
+/* The hand-over between a PE's caller and its helper thread, as in mpsystem/wait/handover.h.
  *
  * The caller's stores pass through a store buffer, which it does not fence. The helper's membarrier
  * empties that buffer; -DNO_BARRIER leaves it out. Checked: the two never have the turn together,
- * and no work is left with the helper parked (which would be an invalid end state). */
+ * and no work is left with the helper parked (which would be an invalid end state). At any time the
+ * agent may ask for a status, and the helper then takes the turn even from a caller that is asleep. */
 #define CALLS 3
 #define INSIDE 0
 #define WORK 1
+#define ASLEEP 2
 
-bool memory[2];
-bool claimed, summoned, parked = true;
+bool memory[3];
+bool asked, claimed, summoned, parked = true;
 byte with_turn;
 chan buffer = [4] of { byte, bool };
 
@@ -49,6 +51,16 @@ active proctype caller() {
     fi;
     use_turn();
     if
+    :: buffer ! ASLEEP, true;
+      buffer ! ASLEEP, false;
+#ifndef NO_WAKING_FENCE
+      fence();
+#endif
+      !claimed;
+      use_turn()
+    :: skip
+    fi;
+    if
     :: buffer ! WORK, true
     :: skip
     fi;
@@ -75,11 +87,32 @@ inline find_if_needed() {
   needed = needed && memory[WORK]
 }
 
+active proctype agent() { asked = true }
+
+inline answer() {
+  asked = false;
+  claimed = true;
+  fence_caller();
+  if
+  :: !memory[INSIDE] -> use_turn()
+  :: else ->
+    if
+    :: memory[ASLEEP] -> use_turn()
+    :: else
+    fi
+  fi;
+  claimed = false
+}
+
 active proctype helper() {
   bool needed;
 end:
-  atomic { summoned -> summoned = false };
   do
+  :: asked -> answer()
+  :: atomic { summoned -> summoned = false }; break
+  od;
+  do
+  :: asked -> answer()
   :: claimed = true;
     fence_caller();
     if

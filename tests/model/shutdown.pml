@@ -1,4 +1,4 @@
-/* The shutdown protocol of mpsystem/core/shutdown.cc and handshake.cc, as docs/shutdown.md tells
+/* The shutdown protocol of mpsystem/engine/shutdown.cc and handshake.cc, as docs/shutdown.md tells
  * it. PEs are numbered from 0 here, and 0 is the main PE.
  *
  * PES        the number of PEs, 2 or 3

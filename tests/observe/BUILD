@@ -30,7 +30,7 @@ mp_binary(
     name = "ring",
     testonly = True,
     srcs = ["ring.cc"],
-    deps = ["//mpsystem"],
+    deps = ["//examples/backend:sockets"],
 )
 
 mp_test(

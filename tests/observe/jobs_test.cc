@@ -55,8 +55,9 @@ TEST_CASE("each backend and layout is observed") {
     job.backend = "mpi";
     job.layout = Layout::tcp;
   }
-  SUBCASE("a registered backend built on another") {
-    job.environment["MPSYSTEM_BACKEND"] = "layered";
+  SUBCASE("a registered backend, with another main rank") {
+    job.backend = "sockets";
+    job.environment["MPSYSTEM_MAIN_RANK"] = "1";
   }
   SUBCASE("another main rank") { job.environment["MPSYSTEM_MAIN_RANK"] = "2"; }
   check_ring(job);

@@ -13,10 +13,6 @@
 int main(int argc, char** argv) try {
   using mpsystem::main_pe;
   const std::string_view ending = argc > 1 ? argv[1] : "quit";
-  mpsystem::register_backend("layered", [](mpsystem::Options options) {
-    options.backend = "hybrid";
-    return mpsystem::create(options);
-  });
   const auto pe = mpsystem::create({.opcode_names = {{1, "TOKEN"}}});
   pe->start();
   pe->sync();

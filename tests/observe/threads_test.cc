@@ -9,7 +9,6 @@
 
 #include "mpsystem/loans.h"
 #include "mpsystem/observe/clocks.h"
-#include "mpsystem/observe/observe.h"
 #include "mpsystem/threads.h"
 #include "tests/observe/observed.h"
 #include "tests/observe/trace.h"
@@ -35,17 +34,6 @@ Notice recv_notice(MPSystem& pe) {
   Notice notice;
   CHECK(pe.recv(std::as_writable_bytes(std::span(&notice, 1))).opcode == pe.info().notice_opcode);
   return notice;
-}
-
-TEST_CASE("with both off, the caller gets the backend itself") {
-  auto backend = extend(std::move(create_threads(1).front()));
-  const MPSystem* const bare = backend.get();
-  backend = observe::wrap(std::move(backend), {}, {});
-  CHECK(backend.get() == bare);
-
-  Settings settings;
-  settings.stats = true;
-  CHECK(observe::wrap(std::move(backend), {}, settings).get() != bare);
 }
 
 TEST_CASE("nothing is printed unless it is asked for") {

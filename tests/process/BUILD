@@ -13,7 +13,6 @@ mp_binary(
         "//mpsystem:threads",
         "//mpsystem/base",
         "//rts/c",
-        "//tests/harness:forwarder",
         "//tests/support:seccomp",
     ],
 )

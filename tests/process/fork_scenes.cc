@@ -11,7 +11,6 @@
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"
 #include "rts/c/mpsystem_c.h"
-#include "tests/harness/forwarder.h"
 #include "tests/process/scene.h"
 
 namespace mpsystem::testing {
@@ -131,23 +130,6 @@ const Scene c_threads("fork_c_threads", [](const std::string& /*argument*/) {
   done = true;
   lender.join();
   return mpsystem_quit_together(job);
-});
-
-// As a backend would that ends its job when it is destroyed.
-class Announcer final : public Forwarder {
- public:
-  using Forwarder::Forwarder;
-  ~Announcer() override { say("destroyed"); }
-};
-
-const Scene own_backend("fork_own_backend", [](const std::string& /*argument*/) {
-  const auto inner = create();
-  auto job = concurrent(std::make_unique<Announcer>(*inner));
-  job->start();
-  job->sync();
-  if (job->this_pe() != main_pe) return serve_to_the_end(*job);
-  in_child("fork", [&] { job.reset(); });
-  return job->quit(0);
 });
 
 const Scene new_job("fork_new_job", [](const std::string& /*argument*/) {

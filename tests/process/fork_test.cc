@@ -29,10 +29,6 @@ TEST_CASE("a child's calls are not in its parent's trace") {
        });
 }
 
-TEST_CASE("a child does not destroy a backend of the user's") {
-  expect_success(scene(variants.front(), "fork_own_backend"), "destroyed\ndestroyed\n");
-}
-
 TEST_CASE("a child can start a job of its own, but not on its parent's MPI") {
   expect_success(scene({"local", "plain"}, "fork_new_job"), "a job of 1\n");
   expect_success(scene({"hybrid", "plain"}, "fork_new_job"),

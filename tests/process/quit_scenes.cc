@@ -103,7 +103,7 @@ const Scene thread_exits("thread_exits", [](const std::string& /*argument*/) {
   auto ends = create_threads(2);
   std::atomic<bool> main_is_done = false;
   const auto play = [&](Pe pe) {
-    Dispatcher job(wrapped(std::move(ends[pe - 1])));
+    Dispatcher job(std::move(ends[pe - 1]));
     job.start();
     job.sync();
     barrier(job);
@@ -114,30 +114,6 @@ const Scene thread_exits("thread_exits", [](const std::string& /*argument*/) {
   std::thread(play, main_pe).detach();
   play(2);
   return 1;
-});
-
-// Only the wrapper that create puts round a registered backend sees that the settings differ.
-const Scene outlives("outlives_failed_sync", [](const std::string& /*argument*/) {
-  register_backend("own", [](Options options) {
-    DEMAND(unsetenv("MPSYSTEM_RING_SIZE") == 0);
-    options.backend = "local";
-    return create(options);
-  });
-  // For the library alone. mprun would end a PE that stays so long after a failed quit.
-  DEMAND(setenv("MPSYSTEM_QUIT_TIMEOUT", "2", 1) == 0);
-  if (variable("PMI_RANK") == "1") DEMAND(setenv("MPSYSTEM_RING_SIZE", "64K", 1) == 0);
-  Options options;
-  options.backend = "own";
-  Dispatcher job(create(options));
-  job.start();
-  if (failure_of([&] { job.sync(); }).empty()) {
-    serve_to_the_end(job);
-  } else {
-    job.quit(1);
-  }
-  std::this_thread::sleep_for(2500ms);
-  say("outlived");
-  return 0;
 });
 
 MPSystem* job_of_handler = nullptr;

@@ -63,13 +63,6 @@ TEST_CASE("exit waits for no PE that is a thread") {
   expect_success(run(Command{.arguments = {scenes, "thread_exits"}}), "");
 }
 
-TEST_CASE("a job that has failed in sync has no deadline left") {
-  play(scene(variants.front(), "outlives_failed_sync"), [](const Outcome& outcome) {
-    expect_failure(outcome, 0, "PE 2: quit with error 1");
-    CHECK(outcome.out == "outlived\noutlived\n");
-  });
-}
-
 TEST_CASE("a worker that never comes to the collective is named at the deadline") {
   play_all(on_each_variant("last_collective", "missed", 2, short_deadline()),
            [](const Outcome& outcome) {

@@ -4,7 +4,6 @@
 
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/events.h"
-#include "tests/harness/forwarder.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -14,30 +13,16 @@ auto& scenes() {
   return all;
 }
 
-class OwningForwarder final : public Forwarder {
- public:
-  explicit OwningForwarder(std::unique_ptr<MPSystem> inner)
-      : Forwarder(*inner), inner_(std::move(inner)) {}
-
- private:
-  std::unique_ptr<MPSystem> inner_;
-};
-
 }  // namespace
 
 Scene::Scene(const char* name, std::function<int(const std::string&)> play) noexcept {
   scenes().emplace(name, std::move(play));
 }
 
-std::unique_ptr<MPSystem> wrapped(std::unique_ptr<MPSystem> job) {
-  return std::make_unique<OwningForwarder>(std::move(job));
-}
-
 std::unique_ptr<MPSystem> make_job() {
   const char* const named = std::getenv("MODE");
   const std::string mode = named == nullptr ? "plain" : named;
-  if (mode == "concurrent") return concurrent(create());
-  return mode == "wrapped" ? wrapped(create()) : create();
+  return mode == "concurrent" ? concurrent(create()) : create();
 }
 
 std::unique_ptr<MPSystem> synced_job() {

@@ -16,9 +16,7 @@ struct Scene {
   Scene(const char* name, std::function<int(const std::string& argument)> play) noexcept;
 };
 
-// In a class of the user's.
-std::unique_ptr<MPSystem> wrapped(std::unique_ptr<MPSystem> job);
-// By the variable MODE: plain, concurrent, or wrapped.
+// By the variable MODE: plain or concurrent.
 std::unique_ptr<MPSystem> make_job();
 std::unique_ptr<MPSystem> synced_job();
 

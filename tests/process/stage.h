@@ -16,10 +16,9 @@ struct Variant {
   const char* mode;
 };
 
-// Each transport and each wrapper.
+// Each transport, and a concurrent job.
 inline constexpr std::array variants = {Variant{"local", "plain"}, Variant{"mpi", "plain"},
-                                        Variant{"hybrid", "concurrent"},
-                                        Variant{"local", "wrapped"}};
+                                        Variant{"hybrid", "concurrent"}};
 
 inline Job scene(const Variant& variant, const std::string& name, const std::string& argument = "",
                  Environment environment = {}) {

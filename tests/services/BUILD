@@ -5,9 +5,13 @@ load(":runs.bzl", "AGAINST_MPI_RUNS", "SERVICES_RUNS")
 mp_library(
     name = "support",
     testonly = True,
-    hdrs = ["service_job.h"],
+    hdrs = [
+        "service_job.h",
+        "spy.h",
+    ],
     deps = [
         "//mpsystem/services",
+        "//tests/harness:forwarder",
         "//tests/harness:traffic",
     ],
 )

@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "mpsystem/base/opcodes.h"
 #include "mpsystem/services/collectives.h"
 #include "tests/services/service_job.h"
 
@@ -129,13 +130,12 @@ TEST_CASE("messages are batched, and two levels address one PE on each other hos
     for (Pe to = 1; to <= job.pe_count(); ++to) {
       for (std::uint64_t count = 0; count < 3000; ++count) messages.send(to, ignore, count);
     }
-    const Opcode batch_opcode = spy.offered.at(0).second;
     messages.quiesce();
 
-    std::set<Pe> addressed;
+    std::set<Pe> addressed{job.this_pe()};
     std::uint64_t batches = 0;
-    for (const auto& [to, opcode] : spy.offered) {
-      if (opcode != batch_opcode) continue;
+    for (const auto& [to, opcode] : spy.take_sent()) {
+      if (opcode != opcodes::batch) continue;
       addressed.insert(to);
       ++batches;
     }

@@ -135,7 +135,7 @@ TEST_CASE("a collective takes a logarithmic number of messages") {
     const auto depth = static_cast<std::size_t>(std::bit_width(job.pe_count() - 1));
     std::vector<int> all(job.pe_count());
     int value = 0;
-    const auto messages_sent = [&] { return std::exchange(spy.offered, {}).size(); };
+    const auto messages_sent = [&] { return spy.take_sent().size(); };
     barrier(job);
     CHECK(messages_sent() <= 2 * depth);
     all_reduce(job, value, op::sum);
@@ -144,7 +144,7 @@ TEST_CASE("a collective takes a logarithmic number of messages") {
     CHECK(messages_sent() <= depth);
     // These flow inwards, so what counts is how many reach the root.
     const auto messages_to_root = [&] {
-      const auto sent = std::exchange(spy.offered, {});
+      const auto sent = spy.take_sent();
       CHECK(sent.size() <= 1);
       return sum_over_pes(!sent.empty() && sent[0].first == main_pe ? 1 : 0);
     };

@@ -130,6 +130,7 @@ TEST_CASE("a waiting message hides neither a wake nor room") {
     meet();
   });
   with_services({.refusal_odds = 1}, [](Dispatcher& job, Spy& /*spy*/) {
+    if (job.pe_count() == 1) return;
     send_number(job, job.this_pe(), data_opcode, 6);
     CHECK(!job.try_send(next_pe(job), data_opcode, {}));
     CHECK(job.wait(forever) == Event::room);

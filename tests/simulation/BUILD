@@ -17,8 +17,8 @@ mp_library(
     ],
     copts = ["-O2"],
     deps = [
-        "//mpsystem/core",
-        "//mpsystem/net",
+        "//mpsystem/engine",
+        "//mpsystem/transports/net",
         "//tests/harness:traffic",
     ],
 )

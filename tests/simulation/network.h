@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "mpsystem/net/wire.h"
+#include "mpsystem/transports/net/wire.h"
 #include "tests/simulation/scheduler.h"
 
 namespace mpsystem::testing {

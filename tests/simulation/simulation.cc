@@ -1,7 +1,9 @@
 #include "tests/simulation/simulation.h"
 
-#include "mpsystem/core/native_endpoint.h"
-#include "mpsystem/net/transport.h"
+#include "mpsystem/base/settings.h"
+#include "mpsystem/engine/backend.h"
+#include "mpsystem/engine/engine.h"
+#include "mpsystem/transports/net/transport.h"
 #include "tests/harness/courier.h"
 
 namespace mpsystem::testing {
@@ -62,22 +64,21 @@ struct Cluster {
   }
 };
 
-class SimulatedBootstrap final : public Bootstrap {
+class SimulatedBackend final : public Backend {
  public:
-  SimulatedBootstrap(Cluster& cluster, Pe self) : cluster_(cluster), self_(self) {}
+  SimulatedBackend(Cluster& cluster, Pe self) : cluster_(cluster), self_(self) {}
 
-  Membership join(Context& context) override {
+  Membership join(Port& port, Pacing& pacing) override {
     Membership membership;
     membership.info.this_pe = self_;
     membership.info.pe_count = static_cast<Pe>(cluster_.hosts.size());
     membership.info.hosts = cluster_.hosts;
     membership.info.backend = "simulation";
-    membership.transports.push_back(
-        net::make_transport(cluster_.network, context, membership.info));
+    membership.transports.push_back(net::make_transport(cluster_.network, port, membership.info));
     // With no spin, the real clock has no say in what a PE does.
-    context.pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) {
-                        cluster_.scheduler.nap();
-                      }};
+    pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) {
+                cluster_.scheduler.nap();
+              }};
     return membership;
   }
 
@@ -110,8 +111,8 @@ Duration Simulation::run(const Body& body) const {
     Settings threadless;
     threadless.quit_timeout = Duration::zero();
     threadless.progress = false;
-    auto backend = std::make_unique<NativeEndpoint>(
-        std::make_unique<SimulatedBootstrap>(cluster, self), courier_options(), threadless);
+    auto backend = std::make_unique<Engine>(std::make_unique<SimulatedBackend>(cluster, self),
+                                            courier_options(), threadless);
     const std::unique_ptr<MPSystem> pe = wrap ? wrap(std::move(backend)) : std::move(backend);
     std::string failure;
     try {

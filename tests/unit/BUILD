@@ -10,9 +10,9 @@ mp_test(
     tags = ["sanitize"],
     deps = [
         "//mpsystem/base",
-        "//mpsystem/core",
-        "//mpsystem/net",
-        "//mpsystem/shm",
+        "//mpsystem/traffic",
+        "//mpsystem/transports/net",
+        "//mpsystem/transports/shm",
         "//tests/support:scratch",
     ],
 )

@@ -1,11 +1,17 @@
 #include <deque>
 
-#include "mpsystem/core/heap.h"
-#include "mpsystem/core/message_queue.h"
+#include "mpsystem/traffic/heap.h"
+#include "mpsystem/traffic/message_queue.h"
 #include "tests/unit/property.h"
 
 namespace mpsystem::testing {
 namespace {
+
+Chunk copy_in(Heap& heap, Bytes bytes) {
+  Chunk chunk = heap.acquire(bytes.size());
+  copy_bytes(chunk.data(), bytes);
+  return chunk;
+}
 
 TEST_CASE("a message queue gives back what it was given, in order") {
   CHECK(rc::check([] {
@@ -17,7 +23,7 @@ TEST_CASE("a message queue gives back what it was given, in order") {
       if (pushes > 0 && (expected.empty() || pick(0, 2) > 0)) {
         const Message& message = expected.emplace_back(pick_message(70'000));
         const Envelope envelope{7, message.opcode, message.payload.size()};
-        Chunk chunk = heap.copy_of(message.payload);
+        Chunk chunk = copy_in(heap, message.payload);
         pick(0, 1) == 0 ? queue.push(envelope, chunk)
                         : copy_bytes(queue.push(envelope), message.payload);
         --pushes;

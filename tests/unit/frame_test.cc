@@ -1,4 +1,4 @@
-#include "mpsystem/net/decode.h"
+#include "mpsystem/transports/net/decode.h"
 
 #include <algorithm>
 #include <string>
@@ -72,11 +72,11 @@ TEST_CASE("each kind of damage to a frame is named") {
   CHECK(data({.lane = Lane::system}) == "wrong tag");
   CHECK(data({.kind = FrameKind::credit}) == "wrong tag");
   CHECK(data({.credits = credit_window + 1}) == "too many credits");
-  CHECK(data({.signal = Signal::Kind{4}}) == "unknown signal");
+  CHECK(data({.cue = Cue::Kind{4}}) == "unknown cue");
   CHECK(verdict(Lane::data, frame_of({}, opcodes::farewell + 1, 8)) == "bad opcode or size");
   CHECK(verdict(Lane::system, frame_of({.lane = Lane::system}, 1, 1024)) == "sound");
   CHECK(verdict(Lane::system, frame_of({.lane = Lane::system}, 1, 1025)) == "bad opcode or size");
-  CHECK(verdict(Lane::system, frame_of({.kind = FrameKind::signal}, 1, 0)) ==
+  CHECK(verdict(Lane::system, frame_of({.kind = FrameKind::cue}, 1, 0)) ==
         "bytes after a control header");
   CHECK(verdict(Lane::data, std::vector<std::byte>(frame_capacity + 1)) == "bad length");
 }

@@ -1,4 +1,4 @@
-#include "mpsystem/core/handshake.h"
+#include "mpsystem/traffic/handshake.h"
 
 #include <doctest/doctest.h>
 
@@ -9,17 +9,16 @@
 namespace mpsystem {
 namespace {
 
-// Three PEs whose signals wait until deliver is called.
+// Three PEs whose cues wait until deliver is called.
 struct Trio {
   struct Post {
     Pe sender;
-    Signal signal;
+    Cue cue;
   };
 
   Trio() {
     for (Pe self = 1; self <= 3; ++self) {
-      pes.emplace_back(self, 3,
-                       [this, self](const Signal& signal) { posts.push_back({self, signal}); });
+      pes.emplace_back(self, 3, [this, self](const Cue& cue) { posts.push_back({self, cue}); });
     }
   }
 
@@ -29,9 +28,9 @@ struct Trio {
   std::vector<Pe> deliver() {
     std::vector<Pe> notified;
     for (; !posts.empty(); posts.pop_front()) {
-      const auto [sender, signal] = posts.front();
-      if (pe(signal.peer).on_signal({signal.kind, sender, signal.error})) {
-        notified.push_back(signal.peer);
+      const auto [sender, cue] = posts.front();
+      if (pe(cue.peer).on_cue({cue.kind, sender, cue.error})) {
+        notified.push_back(cue.peer);
       }
     }
     return notified;
@@ -75,9 +74,9 @@ TEST_CASE_FIXTURE(Trio, "the first error to reach the main PE sticks, and goes t
   CHECK(pe(2).first_error() == 5);
 }
 
-TEST_CASE_FIXTURE(Trio, "a signal from the wrong PE is a damaged frame") {
-  CHECK_THROWS_WITH_AS(pe(2).on_signal({Signal::Kind::end, 3}),
-                       "mpsystem: PE 2: damaged frame from PE 3: stray signal", Error);
+TEST_CASE_FIXTURE(Trio, "a cue from the wrong PE is a damaged frame") {
+  CHECK_THROWS_WITH_AS(pe(2).on_cue({Cue::Kind::end, 3}),
+                       "mpsystem: PE 2: damaged frame from PE 3: stray cue", Error);
 }
 
 }  // namespace

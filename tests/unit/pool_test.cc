@@ -1,4 +1,4 @@
-#include "mpsystem/shm/pool.h"
+#include "mpsystem/transports/shm/pool.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include <deque>
 
-#include "mpsystem/shm/ring_reader.h"
-#include "mpsystem/shm/ring_writer.h"
+#include "mpsystem/transports/shm/ring_reader.h"
+#include "mpsystem/transports/shm/ring_writer.h"
 #include "tests/unit/property.h"
 
 namespace mpsystem::testing {

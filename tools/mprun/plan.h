@@ -18,7 +18,9 @@ struct Plan {
   bool on_this_host = false;
   bool hides_slurm = false;  // from mpirun, which would look for srun
 
-  [[nodiscard]] bool needs_mpirun() const { return settings.backend != "local"; }
+  [[nodiscard]] bool needs_mpirun() const {
+    return built_in_named(settings.backend) != BuiltIn::local;
+  }
   [[nodiscard]] Words command_of(Pe pe) const;
 };
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "mpsystem/lease.h"
+#include "mpsystem/detail/lease.h"
 #include "mpsystem/services/active_messages.h"
 
 namespace mpsystem::detail {

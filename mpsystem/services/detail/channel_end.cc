@@ -68,11 +68,11 @@ void SendingEnd::begin() {
     cursor.pack(begin_piece(piece.bytes(), header, name()));
     exchange().send(WhenFull::queue, peer(), opcodes::transfer, piece, length);
   }
-  queued_ = exchange().backend().queued_for(peer()).entered;
+  queued_ = exchange().engine().queued_for(peer()).entered;
 }
 
 bool SendingEnd::advance() {
-  const auto has_left = [&] { return exchange().backend().queued_for(peer()).left >= queued_; };
+  const auto has_left = [&] { return exchange().engine().queued_for(peer()).left >= queued_; };
   if (has_left()) return true;
   exchange().advance();
   exchange().look_for_notice();
@@ -80,7 +80,7 @@ bool SendingEnd::advance() {
   return has_left();
 }
 
-void SendingEnd::see_off() { exchange().backend().flush(); }
+void SendingEnd::see_off() { exchange().engine().flush(); }
 
 ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region region)
     : ChannelEnd(exchange, std::move(name), from, std::move(region)),

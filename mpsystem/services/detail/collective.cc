@@ -45,7 +45,7 @@ Collective::~Collective() {
 // What it has sent would be taken for a part of the next.
 void Collective::give_up() noexcept try {
   exchange_.collectives().out_of_step = true;
-  exchange_.backend().end_collective(false);
+  exchange_.engine().end_collective(false);
 } catch (const Error&) {
   return;  // this PE has quit, or is a forked child
 }
@@ -123,10 +123,10 @@ void Collective::pace(std::size_t size) {
 }
 
 void Collective::finish() {
-  exchange_.backend().flush();
-  exchange_.collectives().finished.store(number_, std::memory_order_relaxed);
+  exchange_.engine().flush();
+  exchange_.collectives().finished = number_;
   under_way_ = false;
-  exchange_.backend().end_collective(true);
+  exchange_.engine().end_collective(true);
 }
 
 void Collective::refuse(const std::string& cause) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "mpsystem/extended.h"
+#include "mpsystem/traffic/terms.h"
 
 namespace mpsystem::detail {
 

@@ -1,11 +1,10 @@
 // How the services of one PE send, receive and wait.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
-#include "mpsystem/extended.h"
-#include "mpsystem/lease.h"
+#include "mpsystem/detail/lease.h"
+#include "mpsystem/engine/engine.h"
 #include "mpsystem/services/detail/departures.h"
 #include "mpsystem/services/detail/mailboxes.h"
 #include "mpsystem/services/dispatcher.h"
@@ -16,7 +15,7 @@ namespace mpsystem::detail {
 inline constexpr std::size_t piece_size = std::size_t{256} << 10U;
 
 struct CollectiveState {
-  std::atomic<std::uint64_t> finished = 0;  // another thread may quit
+  std::uint64_t finished = 0;
   std::size_t unpaced = 0;   // bytes since Collective::pace last held the PEs together
   bool forbidden = false;    // inside a collective or a handler
   bool out_of_step = false;  // one has failed midway
@@ -26,11 +25,11 @@ class Exchange {
  public:
   // Throws Error unless `job` is between sync and quit.
   static Exchange& of(Dispatcher& job);
-  static Extended& backend_of(Dispatcher& job);
+  static Engine& engine_of(Dispatcher& job);
 
-  explicit Exchange(Extended& backend);
+  explicit Exchange(Engine& engine);
 
-  [[nodiscard]] Extended& backend() const { return backend_; }
+  [[nodiscard]] Engine& engine() const { return engine_; }
   [[nodiscard]] Pe this_pe() const { return this_pe_; }
   [[nodiscard]] Pe pe_count() const { return pe_count_; }
   [[nodiscard]] const Departures& departures() const { return departures_; }
@@ -38,14 +37,14 @@ class Exchange {
   CollectiveState& collectives() { return collectives_; }
 
   bool send(WhenFull when_full, Pe to, Opcode opcode, Bytes payload) {
-    return backend_.send_as(Layer::services, to, opcode, payload, when_full);
+    return engine_.send_as(Layer::services, to, opcode, payload, when_full);
   }
-  // As Extended's. Room is asked for by the send, not the loan.
+  // As Engine's. Room is asked for by the send, not the loan.
   Lease loan(Pe to, std::size_t capacity) {
-    return {&backend_, backend_.loan_as(Layer::services, to, capacity, WhenFull::queue), capacity};
+    return {engine_, engine_.loan_as(Layer::services, to, capacity, WhenFull::queue), capacity};
   }
   bool send(WhenFull when_full, Pe to, Opcode opcode, Lease& loan, std::size_t size) {
-    return backend_.send_loan_as(Layer::services, to, opcode, loan.chunk(), size, when_full);
+    return engine_.send_loan_as(Layer::services, to, opcode, loan.chunk(), size, when_full);
   }
 
   // The next message of `mailbox`, if it has come. A collective's may be copied to `for_short`,
@@ -64,17 +63,16 @@ class Exchange {
   void wait();
   void note_movement() { moved_ = true; }
 
-  // Tells every other PE that this one is quitting, after all that it has sent.
-  void leave();
-
  private:
   void note_departure(const Arrival& message);
+  void note_work(bool any);
 
-  Extended& backend_;
+  Engine& engine_;
   Pe this_pe_;
   Pe pe_count_;
   Departures departures_;
   bool moved_ = false;
+  bool has_work_ = false;  // as the engine was last told
   Mailboxes mailboxes_;
   CollectiveState collectives_;
 };

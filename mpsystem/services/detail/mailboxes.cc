@@ -1,6 +1,6 @@
 #include "mpsystem/services/detail/mailboxes.h"
 
-#include "mpsystem/opcodes.h"
+#include "mpsystem/base/opcodes.h"
 #include "mpsystem/services/detail/transfer.h"
 
 namespace mpsystem::detail {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mpsystem/base/fifo.h"
-#include "mpsystem/lease.h"
+#include "mpsystem/detail/lease.h"
 
 namespace mpsystem::detail {
 
@@ -35,6 +35,12 @@ class Mailboxes {
   Mailbox& collective(Pe from) { return collectives_[from - 1]; }
   Mailbox& channel(Pe from, std::string_view name);
   void release_channel(Pe from, std::string_view name);
+
+  // Whether any holds a message that should end the runtime's wait.
+  [[nodiscard]] bool any_wakes() const {
+    return (batches_.wakes && !batches_.messages.empty()) ||
+           (termination_.wakes && !termination_.messages.empty());
+  }
 
   Mailbox& for_message(const Arrival& message);
 

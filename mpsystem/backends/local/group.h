@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "mpsystem/engine/backend.h"
+#include "mpsystem/os/cores.h"
+#include "mpsystem/os/memory.h"
+
+namespace mpsystem::local {
+
+// The collectives of start and quit, for processes that share a memory file. They use its first
+// size_for bytes, which start as zeros. A member that dies is mprun's to notice.
+class Group {
+ public:
+  using Text = std::array<char, 512>;
+
+  // Written before a barrier, and read by the others after it.
+  struct Member {
+    os::Cores cores;
+    Text settings;
+    std::array<Text, 2> complaints;  // one for each step of start
+  };
+
+  static std::size_t size_for(int count);
+
+  Group(const os::FileDescriptor& file, int rank, int count);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] Member& member(int rank) const { return slot(rank).member; }
+
+  void barrier();
+
+  // As Backend's. From here on a member is known by its PE number.
+  void begin_tally(std::span<const Tally> for_each_pe);
+  [[nodiscard]] std::optional<Tally> test_tally(Pe self) const;
+  void gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& consume);
+
+ private:
+  struct Slot {
+    Member member;
+    EventCount event_count;
+    std::atomic<std::uint64_t> frames;
+    std::atomic<std::uint64_t> status;
+  };
+
+  struct Shared {
+    std::atomic<std::uint64_t> arrivals;
+    EventCount arrived;
+    std::atomic<int> tallied;
+
+    // A blob passes in pieces. Whoever has the turn owns the rest.
+    std::atomic<Pe> turn;
+    std::uint64_t blob_size;
+    std::array<std::byte, 256 << 10> piece;
+  };
+
+  [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory_.data()); }
+  [[nodiscard]] Slot& slot(int index) const {
+    return reinterpret_cast<Slot*>(memory_.data() + sizeof(Shared))[index];
+  }
+  [[nodiscard]] Slot& slot_of(Pe pe) const { return slot(static_cast<int>(pe - 1)); }
+  void pass_turn(Pe to);
+  void await_turn(Pe self);
+
+  int rank_;
+  int count_;
+  os::Mapping memory_;
+};
+
+}  // namespace mpsystem::local

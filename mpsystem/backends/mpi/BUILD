@@ -1,0 +1,15 @@
+load("//bazel:cc.bzl", "mp_library")
+
+# Jobs over MPI alone, and the cures for MPI's faults.
+mp_library(
+    name = "mpi",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    linkopts = ["-ldl"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//mpsystem/engine",
+        "//mpsystem/transports/net",
+        "@mpi",
+    ],
+)

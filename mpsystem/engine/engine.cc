@@ -1,0 +1,240 @@
+// The engine's calls between sync and quit.
+#include "mpsystem/engine/engine.h"
+
+#include <string>
+
+#include "mpsystem/base/pe_number.h"
+#include "mpsystem/engine/message_checks.h"
+#include "mpsystem/engine/parts.h"
+
+namespace mpsystem {
+
+void Engine::refuse_wrapper(const MPSystem* job, const char* purpose) {
+  if (job == nullptr) throw Error(0, std::string(purpose) + " was given a null pointer");
+  Pe pe = 0;
+  try {
+    pe = job->this_pe();
+  } catch (const Error&) {
+    pe = 0;  // it has not been started
+  }
+  throw Error(pe,
+              std::string(purpose) +
+                  " cannot work on this MPSystem, whose engine() is null. A wrapper must return "
+                  "the engine() of the job inside it");
+}
+
+[[gnu::always_inline]] inline bool Engine::send_inline(Layer layer, Pe to, Opcode opcode,
+                                                       Bytes payload, WhenFull when_full) {
+  const Call call(gate_, "send");
+  const Opcode highest = layer == Layer::runtime ? max_opcode : opcode_count - 1;
+  if (!is_pe(to, info_.pe_count) || opcode > highest ||
+      !well_formed(lanes_[opcode], opcode, payload.size())) {
+    check_message(info_, to, opcode, payload.size(), highest);
+  }
+  MPSYSTEM_AUDIT(layer == opcodes::owner_of(opcode));
+  const Lane lane = lanes_[opcode];
+  const bool accepted =
+      (payload.size() < least_unusual_size_ &&
+       parts_->traffic->send_at_once(to, opcode, payload, lane, may_wait(when_full))) ||
+      send_in_full(layer, {to, lane, opcode, payload}, when_full);
+  if (accepted) ++counts_[opcode].sent;
+  return accepted;
+}
+
+[[gnu::noinline]] bool Engine::send_in_full(Layer layer, const Outgoing& message,
+                                            WhenFull when_full) {
+  Traffic& traffic = *parts_->traffic;
+  return observer_ != nullptr ? observer_->send(traffic, layer, message, when_full)
+                              : traffic.send(layer, message, when_full);
+}
+
+bool Engine::try_send(Pe to, Opcode opcode, Bytes payload) {
+  return send_inline(Layer::runtime, to, opcode, payload, WhenFull::refuse);
+}
+
+void Engine::send(Pe to, Opcode opcode, Bytes payload) {
+  send_inline(Layer::runtime, to, opcode, payload, WhenFull::wait);
+}
+
+bool Engine::send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full) {
+  return send_inline(layer, to, opcode, payload, when_full);
+}
+
+Chunk Engine::loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
+  const Call call(gate_, "loan");
+  check_data_message(info_, to, capacity);
+  Traffic& traffic = *parts_->traffic;
+  return observer_ != nullptr ? observer_->loan(traffic, layer, to, capacity, when_full)
+                              : traffic.loan(layer, to, capacity, when_full);
+}
+
+bool Engine::send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
+                          WhenFull when_full) {
+  const Call call(gate_, "send");
+  MPSYSTEM_ASSERT(loan && size <= loan.capacity());
+  if (layer == Layer::runtime && (opcode > max_opcode || lanes_[opcode] == Lane::system)) {
+    check_loan_opcode(info_, to, opcode, size);
+  }
+  if (!send_in_full(layer, {to, Lane::data, opcode, {loan.data(), size}, &loan}, when_full)) {
+    return false;
+  }
+  ++counts_[opcode].sent;
+  loan = {};
+  return true;
+}
+
+bool Engine::flush_within(Duration limit, bool wakeable) {
+  const Call call(gate_, "flush");
+  const Observer::Waiting waiting(limit > Duration::zero() ? observer_ : nullptr,
+                                  observe::Blocked::flush);
+  return parts_->traffic->flush(limit, wakeable ? &woken_ : nullptr);
+}
+
+std::optional<Envelope> Engine::probe() {
+  // This changes nothing, so it needs no Call.
+  if (gate_.is_open() && parts_->traffic->quiet()) return std::nullopt;
+  return probe_as(Layer::runtime);
+}
+
+[[gnu::noinline, gnu::flatten]] std::optional<Envelope> Engine::probe_as(Layer layer) {
+  const Call call(gate_, "probe");
+  return parts_->traffic->probe(layer);
+}
+
+[[gnu::flatten]] Envelope Engine::recv(Buffer into) { return recv_as(Layer::runtime, into); }
+
+Envelope Engine::recv_as(Layer layer, Buffer into) {
+  const Call call(gate_, "recv");
+  const Envelope message = least_unusual_size_ == SIZE_MAX
+                               ? parts_->traffic->recv_directly(layer, into)
+                               : recv_in_full(layer, into);
+  ++counts_[message.opcode].received;
+  return message;
+}
+
+[[gnu::noinline]] Envelope Engine::recv_in_full(Layer layer, Buffer into) {
+  Traffic& traffic = *parts_->traffic;
+  const auto receive = [&] { return traffic.recv(layer, into); };
+  return observer_ != nullptr ? observer_->receive(traffic, layer, receive) : receive();
+}
+
+Chunk Engine::borrow_as(Layer layer, Envelope& message) {
+  const Call call(gate_, "borrow");
+  Chunk chunk;
+  const auto receive = [&] {
+    chunk = parts_->traffic->borrow(layer, message);
+    return message;
+  };
+  observer_ != nullptr ? observer_->receive(*parts_->traffic, layer, receive) : receive();
+  ++counts_[message.opcode].received;
+  return chunk;
+}
+
+void Engine::release(Chunk chunk) noexcept {
+  if (gate_.process().saw_fork()) chunk.release();  // the parent may still be using it
+  gate_.exclusively([&] { chunk = {}; });
+}
+
+Event Engine::wait_as(Layer layer, Duration limit) {
+  const Call call(gate_, "wait");
+  const Observer::Waiting waiting(limit > Duration::zero() ? observer_ : nullptr,
+                                  observe::Blocked::wait);
+  if (layer != Layer::runtime) return parts_->traffic->wait(layer, limit, nullptr);
+  const Event event = parts_->traffic->wait(layer, limit, &woken_);
+  return event == Event::timeout && parts_->descriptor ? watch_descriptor() : event;
+}
+
+// As with EventCount::arm, one more look must follow.
+Event Engine::watch_descriptor() {
+  Pacing& pacing = parts_->pacing;
+  if (parts_->descriptor->watch(parts_->traffic->note_poller()) && pacing.must_poll) {
+    parts_->helper->poll_for_descriptor();
+  }
+  pacing.progressed = false;
+  const Event last_look = parts_->traffic->wait(Layer::runtime, Duration::zero(), &woken_);
+  // A look does a bounded amount of work, and nobody will notify for what it left.
+  if (pacing.progressed && !pacing.must_poll) pacing.event_count->notify();
+  return last_look;
+}
+
+int Engine::descriptor() {
+  const Call call(gate_, "descriptor", Phase::started, Phase::running);
+  if (!parts_->bars_helper.empty()) {
+    throw Error(info_.this_pe, "no descriptor: " + parts_->bars_helper);
+  }
+  try {
+    if (parts_->pacing.must_poll) parts_->helper->start();
+    if (!parts_->descriptor) parts_->descriptor.emplace(*parts_->pacing.event_count);
+  } catch (const std::system_error& failure) {
+    throw Error(info_.this_pe, std::string("cannot make a descriptor: ") + failure.what());
+  }
+  return parts_->descriptor->get();
+}
+
+void Engine::wake() noexcept {
+  if (gate_.process().saw_fork()) return;
+  woken_ = true;
+  if (EventCount* const event_count = event_count_) event_count->notify();
+}
+
+const JobInfo& Engine::info() const {
+  if (info_.pe_count == 0) throw Error(0, "info was called before start");
+  return info_;
+}
+
+Counters Engine::counters() const {
+  return gate_.exclusively([this] { return parts_->port->counters(); });
+}
+
+work::Ledger& Engine::ledger() {
+  return parts_->own_ledger ? *parts_->own_ledger : work::Ledger::of_process();
+}
+
+void Engine::wake_for_services() {
+  const Call call(gate_, "wait");
+  parts_->traffic->wake_for_services();
+}
+
+void Engine::note_service_work(bool any) {
+  const Call call(gate_, "wait");
+  parts_->traffic->note_service_work(any);
+}
+
+MessageCounts Engine::count_messages(std::span<const Opcode> opcodes) {
+  const Call call(gate_, "probe");
+  MessageCounts total;
+  for (const Opcode opcode : opcodes) {
+    total.sent += counts_.at(opcode).sent;
+    total.received += counts_.at(opcode).received;
+  }
+  return total;
+}
+
+QueueCounts Engine::queued_for(Pe to) {
+  return gate_.exclusively([&] { return parts_->traffic->queued_for(to); });
+}
+
+std::optional<Ending> Engine::ending() {
+  const Call call(gate_, "probe");
+  return parts_->traffic->ending();
+}
+
+void Engine::hold(Pe sender, std::size_t bytes) {
+  const Call call(gate_, "probe");
+  BacklogLimit& limit = parts_->traffic->backlog_limit();
+  const bool passed = limit.is_passed();
+  limit.add(sender, bytes);
+  if (passed) limit.fail();
+}
+
+void Engine::stop_holding(Pe sender, std::size_t bytes) {
+  const Call call(gate_, "probe");
+  parts_->traffic->backlog_limit().remove(sender, bytes);
+}
+
+void Engine::end_collective(bool finished) {
+  const Call call(gate_, "flush");
+  parts_->traffic->end_collective(finished);
+}
+
+}  // namespace mpsystem

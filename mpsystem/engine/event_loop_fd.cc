@@ -1,0 +1,83 @@
+#include "mpsystem/engine/event_loop_fd.h"
+
+#include <sys/eventfd.h>
+
+#include "mpsystem/base/diagnostic.h"
+#include "mpsystem/os/signal_block.h"
+#include "mpsystem/wait/waiter.h"
+
+namespace mpsystem {
+namespace {
+
+constexpr Duration length_of_reminder = std::chrono::milliseconds(1);
+
+// For the relay, beside EventCount::notified.
+constexpr std::uint32_t rescheduled = 2;
+constexpr std::uint32_t dismissed = 4;
+
+}  // namespace
+
+EventLoopFd::EventLoopFd(EventCount& event_count)
+    : event_count_(event_count),
+      fd_(os::checked(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
+  const os::SignalBlock inherited;
+  thread_ = std::thread(&EventLoopFd::relay, this);
+}
+
+void EventLoopFd::stay_readable() noexcept {
+  if (!thread_.joinable()) return;
+  event_count_.relay().raise(dismissed);
+  thread_.join();
+  make_readable();
+}
+
+void EventLoopFd::relay() {
+  for (;;) {
+    Duration due = next_reminder_;
+    const Duration limit = due == forever ? forever : std::max(due - clock_now(), Duration::zero());
+    const std::uint32_t reasons = event_count_.relay().await(limit);
+    if ((reasons & dismissed) != 0) return;
+    if ((reasons & EventCount::notified) != 0) make_readable();
+    if (due != forever && clock_now() >= due &&
+        next_reminder_.compare_exchange_strong(due, forever)) {
+      make_readable();
+    }
+  }
+}
+
+bool EventLoopFd::watch(std::optional<Duration> owed_since) {
+  if (owed_since) {
+    remind(*owed_since);
+  } else {
+    next_reminder_.store(forever, std::memory_order_relaxed);
+    drain();
+  }
+  return event_count_.watch();
+}
+
+// The thread that is owed an event may be asleep in poll, and must find this readable when it gets
+// a core. Or it may have gone for good, and then the other pollers must not spin. Nothing tells the
+// two apart, so this stays readable for a moment, again and again, with pauses that double.
+void EventLoopFd::remind(Duration owed_since) {
+  const Duration now = clock_now();
+  const Duration next = reminded_at_ + (reminded_at_ - owed_since) + 2 * length_of_reminder;
+  if (owed_since > reminded_at_ || now >= next) reminded_at_ = now;
+  if (now - reminded_at_ < length_of_reminder) return make_readable();
+  drain();  // before the relay can write
+  if (next_reminder_.exchange(next) != next) event_count_.relay().raise(rescheduled);
+}
+
+void EventLoopFd::make_readable() {
+  ++written_;
+  if (eventfd_write(fd_.get(), 1) != 0) {
+    abort_job(Diagnostic(0) << "the job's descriptor has been closed");
+  }
+}
+
+void EventLoopFd::drain() {
+  eventfd_t count = 0;
+  // It fails if the write is still to come, or the runtime has read the descriptor itself.
+  if (drained_ != written_ && eventfd_read(fd_.get(), &count) == 0) drained_ += count;
+}
+
+}  // namespace mpsystem

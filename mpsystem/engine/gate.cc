@@ -1,0 +1,111 @@
+#include "mpsystem/engine/gate.h"
+
+#include <string>
+
+#include "mpsystem/base/causes.h"
+#include "mpsystem/base/diagnostic.h"
+#include "mpsystem/wait/waiter.h"
+
+namespace mpsystem {
+
+inline bool Gate::has_turn_here() const {
+  if (concurrent_) return lock_.is_held_here();
+  return busy_.load() || (phase() == Phase::running && !open_.load());
+}
+
+inline void Gate::take_turn() {
+  if (concurrent_) {
+    lock_.lock();
+  } else {
+    busy_.store(true, std::memory_order_relaxed);
+    open_.store(false, std::memory_order_relaxed);
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  handover_.enter();
+}
+
+void Gate::enter(const char* name, Phase first, Phase last) {
+  if (process_.saw_fork() && phase() != Phase::created) refuse_child(pe_, name);
+  if (has_turn_here()) abort_for_interruption(name);
+  take_turn();
+  if (const Phase now = phase(); now >= first && now <= last) return;
+  try {
+    reject(name);
+  } catch (...) {
+    step_out();
+    throw;
+  }
+}
+
+void Gate::step_out() noexcept {
+  if (concurrent_) {
+    const Heap::Surplus surplus = heap_.take_surplus();
+    handover_.leave();
+    lock_.unlock();
+  } else {
+    handover_.leave();
+    open_.store(phase() == Phase::running, std::memory_order_release);
+    busy_.store(false, std::memory_order_release);
+  }
+}
+
+void Gate::step_in(const char* call) {
+  take_turn();
+  // A signal handler may have quit on this very thread.
+  if (call != nullptr && (another_quits() || phase() == Phase::finished)) reject(call);
+}
+
+void Gate::move_to(Phase phase) {
+  if (phase == Phase::quitting) quitter_ = this_thread_id();
+  phase_ = phase;
+  if (phase == Phase::finished) finish_.notify();
+}
+
+bool Gate::await_finish(Duration limit) {
+  Pacing pacing{.event_count = &finish_};
+  for (Waiter waiter(pacing, {}, limit); phase() != Phase::finished;) {
+    if (!waiter.pause()) return false;
+  }
+  return true;
+}
+
+bool Gate::is_within_call() const {
+  const Phase now = phase();
+  return has_turn_here() ||
+         ((now == Phase::quitting || now == Phase::gathering) && !another_quits());
+}
+
+void Gate::reject(const char* name) const {
+  const char* when = "";
+  switch (phase()) {
+    case Phase::created:
+      when = "before start";
+      break;
+    case Phase::started:
+      when = "after start and before sync";
+      break;
+    case Phase::syncing:
+      when = "during sync";
+      break;
+    case Phase::running:
+      when = "after sync";
+      break;
+    case Phase::quitting:
+    case Phase::gathering:
+      when = another_quits() ? "during quit" : "by a Gather callback during quit";
+      break;
+    case Phase::finished:
+      when = pe_ == 0      ? "after start failed"
+             : concurrent_ ? "during quit or after quit"
+                           : "after quit";
+      break;
+  }
+  throw Error(pe_, std::string(name) + " was called out of order, " + when);
+}
+
+// The interrupted call may be halfway through a frame, so not even quit is safe.
+void Gate::abort_for_interruption(const char* name) const {
+  abort_job(Diagnostic(pe_) << "aborting the job: " << name << " interrupted another call");
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,146 @@
+#include "mpsystem/engine/shutdown.h"
+
+#include "mpsystem/base/diagnostic.h"
+
+namespace mpsystem {
+
+int Shutdown::run(const Departure& departure, bool has_services,
+                  const std::vector<Gather>& gathers) {
+  port.begin_discarding();
+  if (!departure.ends_job()) {
+    traffic.handshake().arrive();
+    departure.by_main ? await_workers() : await_main(has_services);
+  } else if (departure.error == 0) {
+    call_roll();
+  }
+  agree(departure.error);
+  int status = count_and_drain();
+
+  watchdog.reach(Watchdog::Stage::leaving);
+  traffic.close();
+  for (const Gather& each : gathers) {
+    if (!gather(each) && status == 0) status = 1;
+  }
+  backend.leave();
+  return status;
+}
+
+// `done` is told whether the drain has just found nothing more to discard.
+template <typename Condition>
+void Shutdown::drain_until(Condition done) {
+  for (Waiter waiter(pacing, {"quit"}); !done(traffic.discard_arrivals());) waiter.pause();
+}
+
+void Shutdown::await_workers() {
+  drain_until([&](bool) {
+    return traffic.links().farewells() + 1 == info.pe_count || traffic.handshake().ending();
+  });
+}
+
+// Delivers what was accepted, says farewell, and waits for the end.
+void Shutdown::await_main(bool has_services) {
+  const Handshake& handshake = traffic.handshake();
+  if (has_services && !traffic.links().ending()) traffic.roll_call().answer();
+  const Notice notice{info.notice_opcode, 0};
+  const Outgoing farewell{main_pe, Lane::data, opcodes::farewell,
+                          std::as_bytes(std::span(&notice, 1))};
+  drain_until([&](bool) { return traffic.flushed() || handshake.ending(); });
+  drain_until([&](bool) {
+    return handshake.ending() || traffic.send(Layer::runtime, farewell, WhenFull::refuse);
+  });
+  drain_until([&](bool) { return handshake.ended(); });
+}
+
+// Waits until every worker has answered the RollCall, or has failed.
+void Shutdown::call_roll() {
+  const std::uint64_t finished = traffic.roll_call().finished();
+  if (finished == 0) return;
+  watchdog.start(Watchdog::Stage::roll_call);
+  const auto for_each_worker = [&](auto done) {
+    for (Pe worker = main_pe + 1; worker <= info.pe_count; ++worker) {
+      watchdog.await_in_roll_call(worker);
+      drain_until([&](bool) {
+        return traffic.links().ending() || traffic.roll_call().has_answered(worker) || done(worker);
+      });
+    }
+  };
+  const Bytes question = std::as_bytes(std::span(&finished, 1));
+  for_each_worker([&](Pe worker) {
+    return traffic.send(Layer::roll_call, {worker, Lane::system, opcodes::roll_call, question},
+                        WhenFull::refuse);
+  });
+  for_each_worker([](Pe) { return false; });
+}
+
+void Shutdown::agree(int error) {
+  Handshake& handshake = traffic.handshake();
+  const bool is_main = info.this_pe == main_pe;
+  if (is_main || !handshake.ended()) {
+    watchdog.start(is_main ? Watchdog::Stage::awaiting_workers : Watchdog::Stage::awaiting_main);
+  } else {
+    watchdog.start(Watchdog::Stage::draining);
+  }
+
+  // An error that has already reached this PE came first, and is the one to report.
+  traffic.discard_arrivals();
+  if (error != 0 && handshake.first_error() == 0) {
+    (Diagnostic(info.this_pe) << "quit with error " << error).print();
+  }
+  traffic.stop_sending();
+  handshake.announce_quit(error);
+  drain_until([&](bool) { return handshake.agreed(); });
+
+  if (is_main) {
+    watchdog.reach(Watchdog::Stage::draining);
+  } else {
+    watchdog.start(Watchdog::Stage::draining);
+  }
+}
+
+int Shutdown::count_and_drain() {
+  const int status = info.this_pe == main_pe ? exit_status(traffic.handshake().first_error()) : 0;
+  std::vector<Tally> sent(info.pe_count);
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    sent[pe - 1] = {port.frames_sent_to(pe), static_cast<std::uint64_t>(status)};
+  }
+
+  MPSYSTEM_ASSERT(traffic.handshake().agreed());
+  pacing.must_poll = true;  // the barrier notifies no event count
+  backend.begin_tally(sent);
+  Tally expected;
+  drain_until([&](bool) {
+    const std::optional<Tally> sum = backend.test_tally();
+    if (sum) expected = *sum;
+    return sum.has_value();
+  });
+  drain_until([&](bool emptied) {
+    MPSYSTEM_ASSERT(port.frames_arrived() <= expected.frames);
+    return emptied && port.frames_arrived() == expected.frames && traffic.settled();
+  });
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    MPSYSTEM_ASSERT(port.frames_sent_to(pe) == sent[pe - 1].frames);  // the counts were final
+  }
+  return static_cast<int>(expected.status);
+}
+
+// A failing callback must not keep this PE from its part in the gather.
+bool Shutdown::gather(const Gather& gather) {
+  bool succeeded = true;
+  const auto guarded = [&](const auto& callback) {
+    try {
+      callback();
+    } catch (const std::exception& failure) {
+      (Diagnostic(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
+      succeeded = false;
+    } catch (...) {
+      (Diagnostic(info.this_pe) << "gathering at quit failed").print();
+      succeeded = false;
+    }
+  };
+  std::vector<std::byte> blob;
+  guarded([&] { blob = gather.produce(); });
+  backend.gather(blob, [&](Pe pe, Bytes bytes) { guarded([&] { gather.consume(pe, bytes); }); });
+  return succeeded;
+}
+
+}  // namespace mpsystem

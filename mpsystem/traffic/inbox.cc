@@ -1,0 +1,149 @@
+#include "mpsystem/traffic/inbox.h"
+
+namespace mpsystem {
+namespace {
+
+constinit const std::atomic<std::uint32_t> never_news = 0;
+constinit const std::atomic<std::uint32_t> always_news = 1;
+
+// Either may be null. Of two from one sender, `older` comes first.
+const Offer* sooner(const Offer* older, const Offer* newer, PerLane<Pe> turn) {
+  if (older == nullptr || newer == nullptr) return older == nullptr ? newer : older;
+  if (older->lane != newer->lane) return older->lane == Lane::system ? older : newer;
+  const auto place = [&](const Offer* offer) {
+    return place_in_turn(offer->envelope.sender, turn[offer->lane]);
+  };
+  return place(older) <= place(newer) ? older : newer;
+}
+
+}  // namespace
+
+Inbox::Inbox(EnginePort& port, Links& links, Pe self,
+             const std::vector<std::unique_ptr<Transport>>& transports, BacklogLimit& limit,
+             RollCall& roll_call)
+    : port_(port),
+      links_(links),
+      self_(self),
+      transports_(transports),
+      limit_(limit),
+      roll_call_(roll_call),
+      news_(transports.empty() ? &never_news : &always_news) {
+  if (transports.size() != 1) return;
+  sole_ = transports.front().get();
+  if (sole_->news() != nullptr) news_ = sole_->news();
+}
+
+const Offer* Inbox::poll_each(PollRequest request) {
+  request.may_spin = false;
+  const Offer* best = nullptr;
+  for (const auto& transport : transports_) {
+    best = sooner(best, transport->poll(request), request.turn);
+  }
+  return best;
+}
+
+const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity) {
+  Reader& reader = reader_for(layer);
+  for (int count = 0;; ++count) {
+    const Offer* const aside = reader.held > 0 ? first_aside(reader) : nullptr;
+    const Offer* const best = sooner(aside, fresh, reader.turn);
+    hurried_ = best != nullptr;
+    if (best == aside || reads(layer, *best)) return best;
+    port_.note_progress();
+    if (count == arrivals_per_call || (aside != nullptr && limit_.is_passed())) return aside;
+    // Only a whole message can be set aside, so one that was offered for a buffer is polled anew.
+    if (std::exchange(direct_capacity, 0) == 0) {
+      require_room_for(*best);
+      reader.turn[best->lane] = best->envelope.sender + 1;
+      set_aside(*best);
+    }
+    fresh = poll(reader.turn, 0);
+  }
+}
+
+const Offer* Inbox::reserved(Layer layer) {
+  Reader& reader = reader_for(layer);
+  if (!reader.has_reserved) return nullptr;
+  Offer& offer = reader.reserved;
+  if (reader.aside.data.peers().contains(offer.envelope.sender)) offer.source = nullptr;
+  return &offer;
+}
+
+Chunk Inbox::take_in_place(const Offer& offer) {
+  const bool possible = offer.lane == Lane::data && offer.envelope.opcode != opcodes::farewell;
+  return possible ? offer.source->take_in_place(offer.envelope.sender) : Chunk();
+}
+
+Chunk Inbox::borrow(Layer layer, const Offer& offer) {
+  Reader& reader = reader_for(layer);
+  if (offer.source != nullptr) {
+    if (Chunk chunk = take_in_place(offer)) {
+      pass_turn(reader, offer);
+      return chunk;
+    }
+  } else if (Chunk* const held = reader.aside[offer.lane].of(offer.envelope.sender).front_chunk()) {
+    Chunk chunk = std::move(*held);
+    take(layer, offer, nullptr);
+    return chunk;
+  }
+  Chunk chunk = port_.allocate(offer.envelope.size);
+  const bool whole = take(layer, offer, chunk.data());
+  MPSYSTEM_ASSERT(whole);
+  return chunk;
+}
+
+void Inbox::add(const Envelope& envelope, Chunk& chunk) {
+  Reader& reader = reader_for(reader_of(envelope.opcode));
+  with_memory(self_, envelope.size, [&] { reader.aside.data.push(envelope, chunk); });
+  note_held(reader, envelope);
+}
+
+void Inbox::set_aside(const Offer& offer) {
+  port_.note_progress();
+  if (reader_of(offer.envelope.opcode) == Layer::roll_call) return pass_to_roll_call(offer);
+  if (Chunk chunk = take_in_place(offer)) return add(offer.envelope, chunk);
+  const bool whole = take_fresh(offer, add(offer.lane, offer.envelope));
+  MPSYSTEM_ASSERT(whole);
+}
+
+void Inbox::pass_to_roll_call(const Offer& offer) {
+  const Envelope message = offer.envelope;
+  std::uint64_t payload = 0;
+  take_fresh(offer,
+             message.size == sizeof payload ? reinterpret_cast<std::byte*>(&payload) : nullptr);
+  roll_call_.hear(message, payload);
+}
+
+// The roll call's messages are not kept.
+void Inbox::require_room_for(const Offer& offer) {
+  if (reader_of(offer.envelope.opcode) != Layer::roll_call) require_room();
+}
+
+void Inbox::take_in_arrivals(bool data_too) {
+  for (int count = 0; count < arrivals_per_call; ++count) {
+    const Offer* const offer = poll(intake_turn_, 0);
+    if (offer == nullptr || (offer->lane == Lane::data && !data_too)) return;
+    require_room_for(*offer);
+    intake_turn_[offer->lane] = offer->envelope.sender + 1;
+    set_aside(*offer);
+  }
+}
+
+void Inbox::take_in_system_messages(Pe sender) {
+  // With the turn held at `sender`, another's message is offered only once it has none left.
+  while (const Offer* const offer = poll({sender, sender}, 0)) {
+    if (offer->lane != Lane::system || offer->envelope.sender != sender) return;
+    set_aside(*offer);
+  }
+}
+
+void Inbox::survey(Survey& into) const {
+  for (const Reader& reader : readers_) {
+    for (const Lane lane : all_lanes) {
+      reader.aside[lane].for_each(
+          [&](const Envelope& message) { into.add_unread(message.sender, message.size); });
+    }
+  }
+}
+
+}  // namespace mpsystem

@@ -1,0 +1,103 @@
+// Traffic's sends, loans and flush.
+#include "mpsystem/traffic/traffic.h"
+
+namespace mpsystem {
+
+// Returns whether `attempt` succeeded. It must fail only for lack of room.
+template <typename Attempt>
+bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
+  const auto succeeds = [&] { return outbox_.has_room(want) && attempt(); };
+  // A loan that is sent answers no earlier refusal.
+  if (!outbox_.clear() && when_full != WhenFull::queue) outbox_.forget_refusal(want);
+  if (attempt()) return true;
+  // A caller that only ever retries must still advance its sends and learn that the job is ending.
+  if (when_full == WhenFull::queue) {
+    ignoring_shortage([this] { advance(); });
+  } else {
+    advance();
+  }
+  if (succeeds()) return true;
+  if (when_full != WhenFull::wait) {
+    if (when_full != WhenFull::queue) outbox_.note_refusal(want);
+    return false;
+  }
+  Outbox::Place place(outbox_, want, false);
+  for (Waiter waiter(pacing_, {"send", want.to});; waiter.pause()) {
+    take_in_arrivals();
+    if (succeeds()) return true;
+    place.note_failure();
+  }
+}
+
+bool Traffic::await_room(const Want& want, WhenFull when_full) {
+  return find_room(want, when_full, [&] { return outbox_.has_room(want); });
+}
+
+bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
+  const Want want{layer, caller(), message.to, message.lane, message.payload.size()};
+  if (pacing_.turn != nullptr && message.chunk == nullptr && want.size > longest_copy_in_turn &&
+      when_full != WhenFull::queue) {
+    return send_through_copy(want, message, when_full);
+  }
+  if (find_room(want, when_full, [&] { return outbox_.submit(want, message, when_full); })) {
+    return true;
+  }
+  if (when_full == WhenFull::queue) outbox_.queue(message);
+  return when_full == WhenFull::queue;
+}
+
+// The thread keeps its place meanwhile, so that there is one such copy for each peer at most.
+bool Traffic::send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full) {
+  if (!await_room(want, when_full)) return false;
+  const Outbox::Place place(outbox_, want, true);
+  Chunk copy = memory_for(want.to, want.size);
+  pacing_.turn->give_up_for("send", [&] { copy_bytes(copy.data(), message.payload); });
+  return send(want.layer, {want.to, want.lane, message.opcode, {copy.data(), want.size}, &copy},
+              WhenFull::queue);
+}
+
+Chunk Traffic::memory_for(Pe to, std::size_t capacity) {
+  Chunk chunk = outbox_.route(to).lend(to, capacity);
+  return chunk ? std::move(chunk) : port_.allocate(capacity);
+}
+
+Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
+  const bool has_room = when_full == WhenFull::queue ||
+                        await_room({layer, caller(), to, Lane::data, capacity}, when_full);
+  return has_room ? memory_for(to, capacity) : Chunk();
+}
+
+bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
+  if (flushed()) return true;
+  advance();
+  Waiter waiter(pacing_, {"flush"}, limit);
+  do {
+    if (!flushed()) take_in_arrivals();
+    if (flushed() || links_.ending()) return true;
+  } while (!take(woken) && waiter.pause());
+  return false;
+}
+
+bool Traffic::flushed() const {
+  return !outbox_.has_queued() && std::ranges::all_of(transports_, &Transport::flushed);
+}
+
+bool Traffic::advance_unattended() {
+  if (outbox_.has_queued()) outbox_.advance();
+  bool unfinished = outbox_.has_queued();
+  for (const auto& transport : transports_) unfinished |= transport->advance();
+  return unfinished;
+}
+
+// The answer leaves now: another thread may be asleep in a wait, with no helper to wake it.
+void Traffic::end_collective(bool finished) {
+  roll_call_.end_collective(finished);
+  if (outbox_.has_queued()) outbox_.advance();
+}
+
+void Traffic::stop_sending() {
+  outbox_.discard_queued();
+  for (const auto& transport : transports_) transport->stop_sending();
+}
+
+}  // namespace mpsystem

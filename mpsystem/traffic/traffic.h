@@ -1,0 +1,149 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpsystem/traffic/dues.h"
+#include "mpsystem/traffic/handshake.h"
+#include "mpsystem/traffic/inbox.h"
+#include "mpsystem/traffic/loopback.h"
+#include "mpsystem/traffic/outbox.h"
+
+namespace mpsystem {
+
+// What send, probe, recv, wait and flush promise, for every layer and on every backend. Its caller
+// has checked the arguments, and has the turn. sending.cc, receiving.cc and traffic.cc define it.
+class Traffic {
+ public:
+  // In a concurrent job, a copy of more than this is made without the turn.
+  static constexpr std::size_t longest_copy_in_turn = std::size_t{1} << 20;
+
+  // Together the transports reach every other PE. The first that reaches a PE carries its traffic.
+  Traffic(EnginePort& port, Pacing& pacing, const JobInfo& info,
+          std::vector<std::unique_ptr<Transport>> transports,
+          std::optional<std::size_t> backlog_limit);
+
+  [[nodiscard]] const JobInfo& info() const { return info_; }
+  [[nodiscard]] const Links& links() const { return links_; }
+
+  // The usual send, if nothing stands in its way. After a no, call send.
+  bool send_at_once(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) {
+    return outbox_.clear() && outbox_.route(to).send(to, opcode, payload, lane, may_wait);
+  }
+  bool send(Layer layer, const Outgoing& message, WhenFull when_full);
+  Chunk loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full);
+  // Returns whether it has flushed. If it is given `woken`, it takes that and gives up.
+  bool flush(Duration limit = forever, std::atomic<bool>* woken = nullptr);
+  [[nodiscard]] QueueCounts queued_for(Pe to) const { return outbox_.queued_for(to); }
+
+  // If this says yes, the runtime's probe would say no and do nothing.
+  [[nodiscard]] bool quiet() const { return inbox_.quiet() && !outbox_.has_queued(); }
+  std::optional<Envelope> probe(Layer layer) {
+    const Offer* const offer = look(layer, 0);
+    if (offer == nullptr) return std::nullopt;
+    inbox_.reserve(layer, *offer);
+    return as_delivered(offer->envelope);
+  }
+  // For a job that is not concurrent: the message may be assembled in `into`, with the turn held.
+  Envelope recv_directly(Layer layer, Buffer into) {
+    const Offer* offer = look(layer, into.size());
+    for (;; offer = nullptr) {
+      if (offer == nullptr || offer->envelope.size > into.size()) {
+        offer = await_fit(layer, offer, into, into.size());
+      }
+      const Envelope message = as_delivered(offer->envelope);
+      if (inbox_.take(layer, *offer, into.data())) return message;
+    }
+  }
+  Envelope recv(Layer layer, Buffer into);
+  Chunk borrow(Layer layer, Envelope& message);
+  std::optional<Ending> ending();
+
+  // The runtime's wait takes `woken`. Any other layer passes null, is also told of room when a
+  // queue has advanced, and gets Event::woken when a PE has quit or the job is ending.
+  Event wait(Layer layer, Duration limit, std::atomic<bool>* woken);
+  // Whether the runtime's wait has an event that no thread has been told of, other than a wake.
+  bool has_event();
+  // After the runtime's wait has timed out. As Dues::owed_to_poller_since.
+  std::optional<Duration> note_poller();
+
+  // From now on, each arrival for the services is work that ends the runtime's waits.
+  void wake_for_services() { wakes_for_services_ = true; }
+  // Says whether they also have work in their own hands. Each yes is a new piece.
+  void note_service_work(bool any);
+  BacklogLimit& backlog_limit() { return backlog_limit_; }
+  RollCall& roll_call() { return roll_call_; }
+  void end_collective(bool finished);
+
+  // For the helper thread. As Transport's.
+  bool advance_unattended();
+  Survey survey(bool may_poll);
+
+  // What sync and shutdown need.
+  Handshake& handshake() { return handshake_; }
+  void advance() { look(Layer::runtime, 0); }
+  void dismiss_line() { outbox_.dismiss_line(); }
+  // Once the port is discarding: drops a bounded number of arrivals. Returns whether that left
+  // none.
+  bool discard_arrivals();
+  [[nodiscard]] bool flushed() const;
+  void stop_sending();
+  [[nodiscard]] bool settled() const;
+  void close();
+
+ private:
+  // Advances sends, handles cues, and gives the layer's next message, if there is one.
+  const Offer* look(Layer layer, std::size_t direct_capacity) {
+    if (outbox_.has_queued()) outbox_.advance();
+    const Offer* const offer = inbox_.next(layer, direct_capacity);
+    return port_.cues().empty() ? offer : look_after_cues(layer, direct_capacity);
+  }
+  [[nodiscard]] Envelope as_delivered(const Envelope& envelope) const {
+    const bool farewell = envelope.opcode == opcodes::farewell;
+    return {envelope.sender, farewell ? info_.notice_opcode : envelope.opcode, envelope.size};
+  }
+  [[nodiscard]] ThreadId caller() const { return pacing_.turn != nullptr ? this_thread_id() : 0; }
+  static bool take(std::atomic<bool>* woken) {
+    return woken != nullptr && woken->load() && woken->exchange(false);
+  }
+
+  std::vector<Transport*> find_routes();
+  template <typename Attempt>
+  bool find_room(const Want& want, WhenFull when_full, Attempt attempt);
+  bool await_room(const Want& want, WhenFull when_full);
+  Chunk memory_for(Pe to, std::size_t capacity);
+  bool send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full);
+
+  const Offer* look_after_cues(Layer layer, std::size_t direct_capacity);
+  const Offer* look_or_repeat_notice(Layer layer, std::size_t direct_capacity);
+  const Offer* await(Layer layer, std::size_t direct_capacity);
+  const Offer* await_fit(Layer layer, const Offer* offer, Buffer into, std::size_t direct_capacity);
+  void take_in_arrivals(bool data_too = true);
+  void handle_cues();
+  void post_notice(const Ending& ending);
+
+  bool found_room(Layer layer);
+  bool found_departure();
+  bool found_service_work();
+  std::uint64_t service_work();
+
+  EnginePort& port_;
+  Pacing& pacing_;
+  const JobInfo& info_;
+  std::vector<std::unique_ptr<Transport>> transports_;
+  Links links_;
+  BacklogLimit backlog_limit_;
+  Inbox inbox_;
+  Loopback loopback_;
+  Outbox outbox_;
+  RollCall roll_call_{port_, links_, outbox_};
+  Handshake handshake_;
+  Dues dues_;
+  Pe farewells_reported_ = 0;
+  bool wakes_for_services_ = false;
+  bool services_hold_work_ = false;
+  std::uint64_t pieces_of_service_work_ = 0;
+};
+
+}  // namespace mpsystem

@@ -1,0 +1,223 @@
+#include "mpsystem/transports/shm/transport.h"
+
+#include "mpsystem/transports/shm/body_writer.h"
+#include "mpsystem/transports/shm/consumers.h"
+
+namespace mpsystem::shm {
+namespace {
+
+constexpr std::uint64_t cue_present = std::uint64_t{1} << 32;
+
+// Copying this much into the ring costs less than having the receiver give space back.
+constexpr std::size_t longest_copied_loan = 512;
+
+class ShmTransport final : public Transport {
+ public:
+  ShmTransport(const Segment& segment, Port& port, Pacing& pacing, const JobInfo& info,
+               std::size_t direct_size)
+      : port_(port),
+        host_(info),
+        own_{segment, port, pacing, info.this_pe, host_.own_slot},
+        control_block_(own_.control_block()),
+        direct_size_(direct_size),
+        pool_(segment.pool(host_.own_slot), host_.pes.size()),
+        consumers_{{own_, Lane::data, host_, *this}, {own_, Lane::system, host_, *this}},
+        peers_(info.pe_count + 1) {
+    control_block_.identity.take_from_this_process();
+    for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
+      if (slot == host_.own_slot) continue;
+      peers_[host_.pes[slot]] =
+          std::make_unique<Peer>(Peer{{{own_, Lane::data, slot}, {own_, Lane::system, slot}}});
+    }
+  }
+
+  [[nodiscard]] bool reaches(Pe pe) const override { return peers_[pe] != nullptr; }
+
+  bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) override {
+    Peer& peer = *peers_[to];
+    Producer& producer = peer.producers[lane];
+    if (payload.size() > producer.max_payload()) return send_body(to, opcode, payload, may_wait);
+    if (!peer.has_room_for_record(lane, payload.size())) return false;
+    producer.put(RecordKind::message, opcode, payload);
+    port_.count_sent(to);
+    return true;
+  }
+
+  bool has_room(Pe to, Lane lane, std::size_t size) override {
+    Peer& peer = *peers_[to];
+    if (size > peer.producers[lane].max_payload()) return bodies_to(to).has_room(size);
+    return peer.has_room_for_record(lane, size);
+  }
+
+  Chunk lend(Pe to, std::size_t capacity) override {
+    return capacity > longest_copied_loan ? bodies_to(to).lend(capacity) : Chunk();
+  }
+
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
+    Peer& peer = *peers_[to];
+    const bool fits_record = size <= peer.producers.data.max_payload();
+    if (size <= longest_copied_loan ||
+        (fits_record && !(peer.bodies && chunk.is_from(*peer.bodies)))) {
+      return Transport::send_chunk(to, opcode, chunk, size, committed);
+    }
+    if (!bodies_to(to).send_chunk(opcode, chunk, size, committed)) {
+      // has_room may have said yes for the ring.
+      return fits_record && Transport::send_chunk(to, opcode, chunk, size, committed);
+    }
+    note_if_pending(peer);
+    return true;
+  }
+
+  void send_cue(const Cue& cue) override {
+    ControlBlock& peer = own_.segment.control_block(host_.slot_of(cue.peer));
+    ControlBlock& worker = Cue::goes_to_main(cue.kind) ? control_block_ : peer;
+    MPSYSTEM_ASSERT(worker.cues[static_cast<std::size_t>(cue.kind)] == 0);
+    worker.cues[static_cast<std::size_t>(cue.kind)] =
+        cue_present | static_cast<std::uint32_t>(cue.error);
+    peer.news.fetch_or(ControlBlock::cued);
+    peer.event_count.notify();
+    port_.count_sent(cue.peer);
+    port_.count_as_control();
+  }
+
+  const Offer* poll(PollRequest request) override {
+    const Offer* const data = consumers_.data.next(request.turn.data, request.direct_capacity);
+    // Read after the data, so that it shows whatever was sent before that.
+    const std::uint32_t news = control_block_.news.load();
+    if ((news & ~ControlBlock::active_in(Lane::data)) == 0) return data;
+    const Offer* const system = attend_to(news, request.turn.system);
+    return system != nullptr ? system : data;
+  }
+
+  [[nodiscard]] const std::atomic<std::uint32_t>* news() const override {
+    return &control_block_.news;
+  }
+
+  bool take(Lane lane, Pe sender, std::byte* into) override {
+    return consumers_[lane].from(sender).take(into);
+  }
+  Chunk take_in_place(Pe sender) override { return consumers_.data.from(sender).take_in_place(); }
+
+  bool advance() override {
+    if (!flushed()) write_pending();
+    return !flushed();
+  }
+  void survey(Survey& into, bool /*may_poll*/) override {
+    for (const Pe pe : host_.pes) {
+      if (!reaches(pe)) continue;
+      for (const Lane lane : all_lanes) consumers_[lane].from(pe).survey(into);
+      if (peers_[pe]->pending) into.unsent[pe] += peers_[pe]->bodies->pending_bytes();
+    }
+  }
+  [[nodiscard]] bool flushed() const override { return pending_.empty(); }
+  [[nodiscard]] bool lends() const override { return true; }
+
+  void stop_sending() override {
+    for (const Peer* peer : pending_) port_.count_discarded(0, peer->bodies->abandon());
+    pending_.clear();
+  }
+
+ private:
+  struct Peer {
+    PerLane<Producer> producers;
+    bool pending = false;                  // listed as having the rest of a body to write
+    std::unique_ptr<BodyWriter> bodies{};  // made on first use
+
+    bool has_room_for_record(Lane lane, std::size_t size) {
+      return (!pending || lane == Lane::system) && producers[lane].has_room(size);
+    }
+  };
+
+  BodyWriter& bodies_to(Pe to) {
+    Peer& peer = *peers_[to];
+    if (!peer.bodies) {
+      peer.bodies = std::make_unique<BodyWriter>(own_, pool_, peer.producers.data,
+                                                 host_.slot_of(to), to, direct_size_);
+    }
+    return *peer.bodies;
+  }
+
+  [[gnu::noinline]] bool send_body(Pe to, Opcode opcode, Bytes payload, bool may_wait) {
+    BodyWriter& bodies = bodies_to(to);
+    if (!bodies.has_room(payload.size())) return false;
+    bodies.send(opcode, payload, may_wait);
+    note_if_pending(*peers_[to]);
+    return true;
+  }
+
+  [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn) {
+    if ((news & ControlBlock::sends_pending) != 0) write_pending();
+    if ((news & ControlBlock::cued) != 0) collect_cues();
+    return consumers_.system.next(turn, 0);
+  }
+
+  void note_if_pending(Peer& peer) {
+    if (!peer.bodies->pending()) return;
+    peer.pending = true;
+    pending_.push_back(&peer);
+    port_.note_unsent();
+    control_block_.news.fetch_or(ControlBlock::sends_pending);
+  }
+
+  void write_pending() {
+    std::erase_if(pending_, [this](Peer* peer) {
+      if (peer->bodies->advance()) port_.note_progress();
+      peer->pending = peer->bodies->pending();
+      return !peer->pending;
+    });
+    if (pending_.empty()) control_block_.news.fetch_and(~ControlBlock::sends_pending);
+  }
+
+  void collect_cues() {
+    control_block_.news.fetch_and(~ControlBlock::cued);
+    const bool is_main = own_.pe == main_pe;
+    // In the order in which one peer may send them.
+    for (std::size_t index = 0; index < Cue::kind_count; ++index) {
+      const auto kind = static_cast<Cue::Kind>(index);
+      if (Cue::goes_to_main(kind) != is_main) continue;
+      if (!is_main) collect_cue(control_block_, kind, main_pe);
+      for (std::size_t slot = 1; is_main && slot < host_.pes.size(); ++slot) {
+        collect_cue(own_.segment.control_block(slot), kind, host_.pes[slot]);
+      }
+    }
+  }
+
+  void collect_cue(ControlBlock& worker, Cue::Kind kind, Pe sender) {
+    std::atomic<std::uint64_t>& place = worker.cues[static_cast<std::size_t>(kind)];
+    if (place.load() == 0) return;
+    port_.deliver({kind, sender, static_cast<std::int32_t>(place.exchange(0))});
+    port_.count_arrived();
+  }
+
+  Port& port_;
+  Neighbours host_;
+  OwnEnd own_;
+  ControlBlock& control_block_;
+  std::size_t direct_size_;
+  Pool pool_;
+  PerLane<Consumers> consumers_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
+  std::vector<Peer*> pending_;
+};
+
+}  // namespace
+
+std::size_t Neighbours::slot_of(Pe pe) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(pes, pe) - pes.begin());
+}
+
+Neighbours::Neighbours(const JobInfo& info) : job_size(info.pe_count) {
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    if (pe == info.this_pe) own_slot = pes.size();
+    if (info.hosts[pe - 1] == info.hosts[info.this_pe - 1]) pes.push_back(pe);
+  }
+}
+
+std::unique_ptr<Transport> make_transport(const Segment& segment, Port& port, Pacing& pacing,
+                                          const JobInfo& info,
+                                          std::optional<std::size_t> direct_size) {
+  return std::make_unique<ShmTransport>(segment, port, pacing, info,
+                                        direct_size.value_or(default_direct_size()));
+}
+
+}  // namespace mpsystem::shm

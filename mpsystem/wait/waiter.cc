@@ -1,0 +1,108 @@
+#include "mpsystem/wait/waiter.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace mpsystem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A spin outlasts the time that waking takes, or two PEs would put each other to sleep forever.
+constexpr Duration spin_before_sleep = 100us;
+constexpr Duration spin_before_nap = 250us;
+constexpr Duration oversubscribed_spin = 2us;
+constexpr Duration longest_courtesy = 50us;
+constexpr unsigned turns_for_a_reply = 64;
+constexpr unsigned turns_per_clock_reading = 16;
+
+}  // namespace
+
+// A nap in proportion to the wait so far adds little to it. Doubling would drive every PE of a
+// token ring to the longest nap. Waking every millisecond costs 2% of a virtual core, so the naps
+// of a PE that has long been idle grow further.
+Duration nap_after(Duration idle) {
+  return std::max(std::clamp<Duration>(idle / 16, 1us, 1ms), std::min<Duration>(idle / 256, 4ms));
+}
+
+Pacing Pacing::on(EventCount& event_count, HostLoad load, bool must_poll) {
+  const bool oversubscribed = load.pes > load.cores;
+  return {.event_count = &event_count,
+          .spin = must_poll ? spin_before_nap : spin_before_sleep,
+          .load = std::move(load),
+          .must_poll = must_poll,
+          .eager_turns = oversubscribed || must_poll ? 0 : turns_for_a_reply};
+}
+
+template <typename Action>
+void Waiter::without_turn(Action action) {
+  if (pacing_.turn == nullptr || call_.name == nullptr) return action();
+  pacing_.turn->give_up_for(call_.name, action);
+}
+
+// A thread that is only spinning lets those that have something to do go first.
+void Waiter::give_way() {
+  without_turn([this] {
+    relax_cpu();
+    if (call_.name == nullptr || !pacing_.turn->is_wanted()) return;
+    free_turns_ = 0;
+    const Duration until = clock_now() + longest_courtesy;
+    while (pacing_.turn->is_wanted() && clock_now() < until) relax_cpu();
+  });
+}
+
+bool Waiter::goes_on_spinning(Duration idle) {
+  const HostLoad& load = pacing_.load;
+  if (idle >= pacing_.spin) return false;
+  if (load.pes <= load.cores || idle < oversubscribed_spin) return true;
+  if (ticket_ || !load.has_cores_for_all()) return false;
+  without_turn([] { sched_yield(); });  // the awaited PE may have been woken on this very core
+  return true;
+}
+
+bool Waiter::pause_by_clock() {
+  if (pacing_.pulse != nullptr) pacing_.pulse->beat();
+  const Duration now = clock_now();
+  if (began_ == Duration::zero()) began_ = idle_since_ = now;
+  if (now - began_ >= limit_) return false;
+
+  if (std::exchange(pacing_.progressed, false)) {
+    idle_since_ = now;
+    disarm();
+    if (pacing_.turn != nullptr) give_way();
+    if (pacing_.spin > Duration::zero()) return true;
+  }
+  const Duration idle = now - idle_since_;
+  if (goes_on_spinning(idle)) {
+    free_turns_ = turns_per_clock_reading;
+  } else if (!ticket_) {
+    // The caller looks once more before the sleep, as EventCount requires.
+    ticket_ = pacing_.event_count->arm();
+  } else {
+    Duration length = limit_ == forever ? forever : limit_ - (now - began_);
+    if (pacing_.must_poll && !pacing_.sleep) length = std::min(length, nap_after(idle));
+    sleep(*ticket_, length);
+  }
+  return true;
+}
+
+void Waiter::sleep(EventCount::Ticket ticket, Duration limit) {
+  const Pulse::Rest rest(pacing_.pulse);
+  ++pacing_.sleeps;
+  noted_ = call_.name != nullptr && pacing_.activity != nullptr;
+  Handover* const handover = noted_ ? pacing_.handover : nullptr;
+  if (noted_) pacing_.activity->note(call_, began_);
+  if (handover != nullptr) handover->fall_asleep();
+  without_turn([&] {
+    return pacing_.sleep ? pacing_.sleep(limit) : pacing_.event_count->sleep(ticket, limit);
+  });
+  if (handover != nullptr) handover->wake_up();
+  if (pacing_.event_count->notified_since(ticket)) {
+    ticket_.reset();
+    idle_since_ = clock_now();
+  }
+}
+
+}  // namespace mpsystem

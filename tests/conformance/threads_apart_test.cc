@@ -1,0 +1,176 @@
+// The threads of a concurrent job do not take each other's events or room. A lost event hangs.
+#include <poll.h>
+
+#include <atomic>
+#include <latch>
+#include <thread>
+
+#include "mpsystem/engine/backend.h"
+#include "mpsystem/events.h"
+#include "mpsystem/services/termination.h"
+#include "tests/conformance/suite.h"
+
+namespace mpsystem::testing {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Opcode last_opcode = 9;
+
+bool readable(int fd, int limit_in_ms) {
+  pollfd source{.fd = fd, .events = POLLIN, .revents = 0};
+  return poll(&source, 1, limit_in_ms) == 1;
+}
+
+// A thread that takes whatever events it can, by waits with this limit.
+class Bystander {
+ public:
+  Bystander(MPSystem& pe, Duration limit)
+      : pe_(pe), thread_([this, limit] {
+          while (!stop_) pe_.wait(limit);
+          stopped_ = true;
+        }) {}
+  Bystander(const Bystander&) = delete;
+  Bystander& operator=(const Bystander&) = delete;
+  ~Bystander() {
+    stop_ = true;
+    for (; !stopped_; std::this_thread::sleep_for(milliseconds(1))) pe_.wake();
+  }
+
+ private:
+  MPSystem& pe_;
+  std::atomic<bool> stop_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::jthread thread_;
+};
+
+void read_until_last(MPSystem& pe, std::size_t size, Duration pause) {
+  std::vector<std::byte> buffer(size);
+  while (pe.recv(buffer).opcode != last_opcode) std::this_thread::sleep_for(pause);
+}
+
+void finish(MPSystem& pe) {
+  meet();
+  CHECK(pe.quit_together() == 0);
+}
+
+TEST_CASE("a thread that polls the descriptor hears of its room, whoever else asks or waits") {
+  if (job_size() == 1) return;
+  for (const Duration limit : {forever, Duration(milliseconds(1))}) {
+    on_every_concurrent_pe({}, [limit](MPSystem& pe) {
+      const std::vector<std::byte> payload(mebibyte);
+      if (is_main(pe)) read_until_last(pe, payload.size(), milliseconds(1));
+      if (pe.this_pe() == 2) {
+        const int fd = descriptor(pe);
+        const Bystander bystander(pe, limit);
+        std::jthread([&] {
+          for (int refusals = 0; refusals < 60;) {
+            if (pe.try_send(main_pe, data_opcode, payload)) continue;
+            ++refusals;
+            while (pe.wait(Duration::zero()) != Event::room) readable(fd, -1);
+          }
+          pe.send(main_pe, last_opcode, {});
+        }).join();
+      }
+      finish(pe);
+    });
+  }
+}
+
+TEST_CASE("the descriptor falls quiet although a thread never collects its room") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    const std::vector<std::byte> payload(mebibyte);
+    std::latch released(1);
+    std::atomic<bool> refused = false;
+    std::jthread absentee;
+    const int fd = descriptor(pe);
+    if (pe.this_pe() == 2) {
+      absentee = std::jthread([&] {
+        while (pe.try_send(main_pe, data_opcode, payload) ||
+               pe.wait(Duration::zero()) != Event::timeout) {
+        }
+        refused = true;
+        released.wait();
+        CHECK(pe.wait(forever) == Event::room);
+      });
+      while (!refused) std::this_thread::yield();
+    }
+    meet();
+    if (is_main(pe)) read_until_last(pe, payload.size(), {});
+    if (pe.this_pe() == 2) {
+      pe.send(main_pe, last_opcode, {});
+      pe.flush();
+      do {
+        while (pe.wait(Duration::zero()) != Event::timeout) continue;
+      } while (readable(fd, 50));
+      released.count_down();
+      absentee.join();
+    }
+    finish(pe);
+  });
+}
+
+TEST_CASE("termination is detected while another thread is in wait") {
+  on_every_backend({}, [](std::unique_ptr<Backend> backend) {
+    Dispatcher job(concurrent(engine_on(std::move(backend), {})));
+    job.start();
+    job.sync();
+    {
+      Termination termination(job);
+      const Bystander bystander(job, forever);
+      for (int phase = 0; phase < 50; ++phase) {
+        while (!termination.idle()) job.wait(forever);
+      }
+    }
+    finish(job);
+  });
+}
+
+TEST_CASE("a large send is not starved by another thread's stream") {
+  if (job_size() == 1) return;
+  for (const bool loaned : {false, true}) {
+    on_every_concurrent_pe({}, [loaned](MPSystem& pe) {
+      const std::vector<std::byte> large(mebibyte);
+      const Bytes small = Bytes(large).first(16'000);
+      if (is_main(pe)) read_until_last(pe, large.size(), std::chrono::microseconds(50));
+      if (pe.this_pe() == 2) {
+        while (pe.try_send(main_pe, data_opcode, small)) continue;
+        std::atomic<int> streamed = 0;
+        {
+          const std::jthread stream([&](const std::stop_token& stop) {
+            for (; !stop.stop_requested(); ++streamed) {
+              if (loaned) {
+                loan(pe, main_pe, small.size()).send(data_opcode, small.size());
+              } else {
+                pe.send(main_pe, data_opcode, small);
+              }
+            }
+          });
+          while (streamed < 10) std::this_thread::yield();
+          pe.send(main_pe, data_opcode, large);
+        }
+        pe.send(main_pe, last_opcode, {});
+      }
+      finish(pe);
+    });
+  }
+}
+
+TEST_CASE("a message can be given back while another thread is in quit") {
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::jthread quitter;
+    if (!is_main(pe)) {
+      pe.send(pe.this_pe(), data_opcode, {});
+      const Borrowed held = borrow(pe);
+      const Loan unsent = loan(pe, main_pe, mebibyte);
+      quitter = std::jthread([&] { CHECK(pe.quit(0) == 0); });
+      CHECK_THROWS_WITH(pe.recv({}), doctest::Contains("during quit"));
+      CHECK(pe.counters().frames_sent > 0);
+    }
+    finish(pe);
+  });
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
