@@ -3,4 +3,4 @@
 VERSION = "0.2.0"
 
 # In the shared libraries' sonames. Raise it when a program built against the last release would break.
-ABI_VERSION = "0"
+ABI_VERSION = "1"

@@ -28,8 +28,6 @@ installed_library(
 installed_library(
     name = "mpsystem-eden",
     base = "mpsystem",
-    shared_only = ["//rts/eden:main_flag"],
-    exports = "eden.map",
     deps = ["//rts/eden:bytes"],
 )
 

@@ -29,7 +29,7 @@ def _headers_impl(ctx):
 
 _headers = rule(implementation = _headers_impl, attrs = {"deps": attr.label_list(providers = [CcInfo])})
 
-def installed_library(name, deps, linkopts = [], base = None, exports = "exports.map", shared_only = []):
+def installed_library(name, deps, linkopts = [], base = None):
     """Makes the filegroup NAME_files: libNAME.a, libNAME.so.VERSION and the `hdrs` of `deps`.
 
     Args:
@@ -37,8 +37,6 @@ def installed_library(name, deps, linkopts = [], base = None, exports = "exports
       deps: the public libraries to put in it, with all that they depend on.
       linkopts: the system libraries that it needs.
       base: another installed_library, whose code this one uses and does not repeat.
-      exports: the linker's version script.
-      shared_only: libraries that go into the shared library and not the archive.
     """
     shared = "lib{}.so.{}".format(name, VERSION)
 
@@ -52,12 +50,11 @@ def installed_library(name, deps, linkopts = [], base = None, exports = "exports
     cc_binary(
         name = shared,
         srcs = [name + "_objects"],
-        additional_linker_inputs = base_files + [exports],
-        deps = shared_only,
+        additional_linker_inputs = base_files + ["exports.map"],
         linkopts = ["$(locations {})".format(file) for file in base_files] + linkopts + [
             "-pthread",
             "-Wl,-soname,lib{}.so.{}".format(name, ABI_VERSION),
-            "-Wl,--version-script,$(location {})".format(exports),
+            "-Wl,--version-script,$(location exports.map)",
             "-Wl,-rpath,$$ORIGIN",
             "-Wl,-z,defs",
             # The library registers an exit handler, which must outlive a dlclose.

@@ -20,7 +20,7 @@ MAIN_PE = 1
 DATA = 0
 NOTICE = 239
 
-LIBRARY = CDLL("libmpsystem.so.0", RTLD_GLOBAL)
+LIBRARY = CDLL("libmpsystem.so.1", RTLD_GLOBAL)
 LIBRARY.mpsystem_create.restype = c_void_p
 LIBRARY.mpsystem_error.restype = c_char_p
 

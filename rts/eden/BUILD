@@ -9,14 +9,6 @@ mp_library(
 )
 
 mp_library(
-    name = "main_flag",
-    srcs = ["main_flag.c"],
-    linkstatic = True,
-    visibility = ["//packaging:__pkg__"],
-    alwayslink = True,
-)
-
-mp_library(
     name = "words",
     srcs = ["words.cc"],
     hdrs = ["mpsystem_eden_words.h"],

@@ -14,16 +14,14 @@ extern "C" {
 
 std::uint32_t nPEs = 0;
 std::uint32_t thisPE = 0;
-// The shared library has its own, in main_flag.c.
-[[gnu::weak]] Truth IAmMainThread = 0;
+Truth IAmMainThread = 0;
 
 Truth MP_start(int* argc, char*** argv) {
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
   const mpsystem::JobInfo& job = adapter.start(arguments);
   nPEs = job.pe_count;
   thisPE = job.this_pe;
-  // One byte only: a program that was built for 0.1.0 has a copy with no room for more.
-  *reinterpret_cast<unsigned char*>(&IAmMainThread) = job.this_pe == mpsystem::main_pe ? 1 : 0;
+  IAmMainThread = job.this_pe == mpsystem::main_pe ? 1 : 0;
 
   std::shift_left(arguments.begin() + 1, arguments.end(), 1);
   arguments.back() = nullptr;

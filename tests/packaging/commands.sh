@@ -83,14 +83,6 @@ with_wrapper() {
 expect "an mpicc that quotes" "1 PEs, whose numbers add up to 1" hushed with_wrapper intel headers "-I\"PREFIX/headers\" -L'PREFIX/bin'"
 expect "an mpicc that gives no -I" "1 PEs, whose numbers add up to 1" hushed with_wrapper usr include ""
 
-# Bazel takes gold where there is one, and newer systems have none.
-linked_by_gnu_ld() {
-  build --linkopt=-fuse-ld=bfd //packaging:mpsystem-eden_files &&
-    readelf -W --dyn-syms "$root"/bazel-bin/packaging/libmpsystem-eden.so.*[0-9] | awk '/IAmMainThread/ {print $3, $8}' | sort
-}
-expect "GNU ld exports both versions of IAmMainThread" \
-  $'1 IAmMainThread@MPSYSTEM_0.1\n4 IAmMainThread@@MPSYSTEM_0.2' hushed linked_by_gnu_ld
-
 # A later GHC, with more to warn about.
 with_own_ghc() {
   mkdir ghcup && printf '#!/bin/sh\nexec /usr/bin/ghc "$@" -Wmissing-import-lists -with-rtsopts=-t\n' >ghcup/ghc &&

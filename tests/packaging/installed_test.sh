@@ -29,11 +29,13 @@ compile() {
 # shared PACKAGE SOURCE [MPRUN OPTION]
 shared() { compile "$1" cc "$2" && job "${@:3}" ./program; }
 expect "mpsystem from C" 6 shared mpsystem plain_c.c
-expect "mpsystem-eden" 6 shared mpsystem-eden eden_bytes.c --eden
 expect "mpsystem-eden-words" 6 shared mpsystem-eden-words eden_words.c --eden
 
-size_of_main_flag() { readelf --wide --dyn-syms program | awk '$8 ~ /^IAmMainThread/ { print $3 }'; }
-expect "mpsystem-eden, as Eden 7.8 declares it" "" shared mpsystem-eden eden_enum.c --eden
+# What the linker or the loader says counts as output.
+shared_eden() { shared mpsystem-eden "$1" --eden 2>&1; }
+size_of_main_flag() { readelf --wide --dyn-syms program | awk '$8 == "IAmMainThread" { print $3 }'; }
+expect "mpsystem-eden" 6 shared_eden eden_bytes.c
+expect "mpsystem-eden, as Eden 7.8 declares it" "" shared_eden eden_enum.c
 expect "its IAmMainThread has 4 bytes" 4 size_of_main_flag
 
 runtime_after_library() {
@@ -50,10 +52,11 @@ static() {
   local flags
   read -ra flags < <(pkg-config --cflags --libs --static mpsystem-eden)
   mkdir -p archives && cp "$prefix"/lib/*.a archives &&
-    cc -o program eden_bytes.c -Larchives "${flags[@]}" &&
+    cc -o program "$1" -Larchives "${flags[@]}" 2>&1 &&
     ! needed_by program | grep mpsystem && job --eden ./program
 }
-expect "static libraries" 6 static
+expect "static libraries" 6 static eden_bytes.c
+expect "static libraries, as Eden 7.8 declares them" "" static eden_enum.c
 
 threads_without_mpi() {
   compile mpsystem-threads c++ -std=c++20 threads.cc && ! ldd program | grep -E 'libmpi(ch)?\.' &&
@@ -89,7 +92,7 @@ refuses "CMake, asked for a later release" "compatible" cmake_in_c "${version%%.
 private_exports() {
   local names
   names=$(nm --dynamic --defined-only --demangle "$1" |
-    sed -E '/ A /d; s/@.*//; s/^\S+ \S //; s/^[a-z ]+ for //; s/^mpsystem:://; s/[(<[].*//' | tr -s ':~' '\n' | sort -u)
+    sed -E 's/^\S+ \S //; s/^[a-z ]+ for //; s/^mpsystem:://; s/[(<[].*//' | tr -s ':~' '\n' | sort -u)
   [[ $names ]] || return
   for name in $names; do grep -rqwF -- "$name" "$prefix/include" || echo "$name"; done
 }
