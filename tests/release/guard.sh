@@ -48,6 +48,7 @@ c_family() {
   if [[ $mpi == /* ]]; then mpicxx=$mpi/bin/mpicxx; else mpicxx=mpicxx.$mpi; fi
   printf '1 2\n1 3\n3 4\n' >edges
   example token 6 '-n 3 ./program' mpsystem cc examples/c/token.c
+  example event_loop 'PE 2: 3 bytes' '-n 2 ./program' mpsystem cc examples/c/event_loop.c <<<one
   example squares 30 '--eden -n 4 ./program' mpsystem-eden cc examples/eden/squares.c
   example "the word ABI" 6 '--eden -n 3 ./program' mpsystem-eden-words cc $programs/eden_words.c
   example hello '3 PEs, whose numbers add up to 6' '-n 3 ./program' mpsystem "${cxx[@]}" examples/hello.cc
@@ -74,8 +75,15 @@ haskell_example() {
     job -n 3 ./haskell "${@:2}"
 }
 
+# Its upgrade step is to name the new soname.
+python_example() {
+  sed 's/libmpsystem\.so\.0/libmpsystem.so.1/' examples/python/binding.py >binding.py &&
+    LD_LIBRARY_PATH=$prefix/lib job -n 3 python3 binding.py
+}
+
 c_family >c_family.log &
 other_half=$!
+expect binding.py 13 python_example
 echo 'b a b' >words
 printf '%s\n' 0,0 9,9 0,2 >points
 while IFS='|' read -r file arguments output; do
