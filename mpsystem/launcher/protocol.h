@@ -1,6 +1,4 @@
-// What passes between the library and the agent that mprun runs beside each PE. A program that is
-// linked statically may be of another release than mprun, so none of this may change. Both
-// ends ignore a verb that they do not know.
+// What passes between the library and the agent that mprun runs beside each PE.
 #pragma once
 
 #include <array>
@@ -15,8 +13,9 @@ namespace mpsystem::launcher {
 // Between these two reports, the other PEs depend on this one.
 inline constexpr std::string_view joined = "joined\n";
 inline constexpr std::string_view left = "left\n";
-// The path of a pipe for them, where the socket cannot be used: with 0.1.0 at either end, or from
-// another network namespace. The path is under /proc, which a container may refuse.
+// The path of a pipe for them, for a PE in another network namespace, which cannot reach the
+// socket. Unheard, its exit in mid-job could pass for success, and its quit for a failure to join.
+// The pipe cannot serve every PE: its path is under /proc, which a container may refuse.
 inline constexpr const char* report_variable = "MPRUN_REPORT";
 
 // The name of a socket. The first packet of a connection says what it is for.

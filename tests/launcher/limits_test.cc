@@ -26,6 +26,24 @@ TEST_CASE("mprun follows a PE that cannot open its agent's descriptors, as in a 
 }
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+TEST_CASE("mprun follows a PE in another network namespace, which cannot reach its socket") {
+  // The whole job gets a user namespace, in which a PE may make the other.
+  if (run(Command{.arguments = {"unshare", "-r", "unshare", "-n", "true"}}).status != 0) {
+    std::puts("SKIPPED: cannot make network namespaces here");
+    return;
+  }
+  const auto run_apart = [](const char* part) {
+    Job job = actors(2, {part});
+    job.backend = "mpi";
+    job.environment["UCX_TLS"] = "self,sysv";
+    job.environment["UCX_LOG_LEVEL"] = "error";  // it warns that the new loopback is down
+    job.mprun_options = {"--wrap", "2=unshare -n"};
+    return run(in_session(command_for(job), R"(unshare -r "$@")"));
+  };
+  expect_success(run_apart("0 synced quit_together"), "");
+  expect_failure(run_apart("2 synced _exit 0"), 1, "in mid-job");
+}
+
 TEST_CASE("a job over TCP that may run out of descriptors raises its limit, or is refused") {
   Job job = actors(14, {"0 synced quit_together"});
   job.layout = Layout::tcp;
@@ -58,6 +76,8 @@ TEST_CASE("a job ends well if only one PE is told to use TCP") {
   job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "10";
   expect_success(run(job), "");
 }
+#else
+TEST_CASE("limits of UCX") { std::puts("SKIPPED: the cases on UCX need an MPICH before 5"); }
 #endif
 
 }  // namespace mpsystem::testing

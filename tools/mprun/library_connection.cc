@@ -116,7 +116,6 @@ void LibraryConnection::check_exit() {
                                         : on_stuck_(failed_status_);
 }
 
-// It asks, rather than waits to be told, so that it works with the library of 0.2.0 too.
 void LibraryConnection::abandon_quit() {
   quit_abandoned_ = true;
   if (const Client* const monitor = find(launcher::verb::monitor)) {
