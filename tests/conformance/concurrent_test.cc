@@ -2,6 +2,8 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <latch>
+#include <mutex>
 #include <thread>
 
 #include "tests/conformance/suite.h"
@@ -82,10 +84,16 @@ TEST_CASE("every thread that was refused hears of room") {
     constexpr std::size_t threads = 3;
     constexpr std::uint64_t each = 200;
     std::vector<std::byte> payload(64 * kibibyte);
+    // The main PE reads nothing until every worker has been refused.
+    std::once_flag refused;
+    if (is_main(pe)) meet();
     in_threads(is_main(pe) ? 0 : threads, [&](std::size_t thread) {
       const Bytes own = Bytes(payload).first(payload.size() >> (4 * thread));
       for (std::uint64_t sent = 0; sent < each; ++sent) {
-        while (!pe.try_send(main_pe, data_opcode, own)) CHECK(pe.wait(forever) == Event::room);
+        while (!pe.try_send(main_pe, data_opcode, own)) {
+          std::call_once(refused, [] { meet(); });
+          CHECK(pe.wait(forever) == Event::room);
+        }
       }
     });
     for (std::uint64_t read = 0; is_main(pe) && read < threads * each * worker_count(pe); ++read) {
@@ -98,14 +106,16 @@ TEST_CASE("every thread that was refused hears of room") {
 
 TEST_CASE("quit ends the calls in which other threads are blocked, before the job ends") {
   on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::latch blocked(2);
     std::jthread quitter;
     if (!is_main(pe)) {
       quitter = std::jthread([&] {
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        blocked.wait();
         CHECK(pe.quit(0) == 0);
       });
       in_threads(2, [&](std::size_t thread) {
-        CHECK_THROWS_WITH(thread == 0 ? void(pe.recv({})) : void(pe.wait(forever)),
+        const auto block = [&] { thread == 0 ? void(pe.recv({})) : void(pe.wait(forever)); };
+        CHECK_THROWS_WITH(once_asleep_in(block, [&] { blocked.count_down(); }),
                           doctest::Contains("during quit"));
       });
     }

@@ -1,5 +1,6 @@
 // Promises 1 to 3: what arrives, and in which order.
 #include <array>
+#include <cstdlib>
 #include <thread>
 
 #include "tests/conformance/suite.h"
@@ -160,22 +161,26 @@ TEST_CASE("promise 3: a full data path does not hold up a system message") {
 
 TEST_CASE("promise 3: a sender that stalls in a large message holds nobody else up") {
   if (job_size() < 3) return;
+  REQUIRE(setenv("MPSYSTEM_PROGRESS", "0", 1) == 0);  // or a helper thread would end the stall
   on_every_pe(courier_options(), [](MPSystem& pe) {
     std::vector<std::byte> large(oversized);
     // PE 2 makes no call from its send until the main PE has heard from PE 3.
     if (pe.this_pe() == 2) CHECK(pe.try_send(main_pe, data_opcode, large));
     meet();
-    if (pe.this_pe() == 3) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // for recv to begin on PE 2's
-      pe.send(main_pe, system_opcode, {});
-    }
-    // An MPI that reads the sender's memory by itself may finish the large one first.
-    const bool large_came_first = is_main(pe) && pe.recv(large).sender == 2;
-    if (large_came_first) CHECK(pe.recv(large).sender == 3);
+    // PE 3 sends once recv has taken all that it can get of PE 2's message.
+    bool large_came_first = false;
+    const auto hear_from_pe_3 = [&] {
+      // An MPI that reads the sender's memory by itself may finish the large one first.
+      large_came_first = pe.recv(large).sender == 2;
+      if (large_came_first) CHECK(pe.recv(large).sender == 3);
+    };
+    is_main(pe) ? once_asleep_in(hear_from_pe_3, [] { meet(); }) : meet();
+    if (pe.this_pe() == 3) pe.send(main_pe, system_opcode, {});
     meet();
     if (pe.this_pe() == 2) pe.flush();
     if (is_main(pe) && !large_came_first) CHECK(pe.recv(large).size == oversized);
   });
+  REQUIRE(unsetenv("MPSYSTEM_PROGRESS") == 0);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Promise 10: quit, from any state and with any traffic in flight.
 #include <array>
-#include <thread>
 
 #include "tests/conformance/suite.h"
 
@@ -87,9 +86,14 @@ TEST_CASE("promise 2: a notice follows every system message that its sender had 
         for (int sent = 0; sent < count; ++sent) courier.send(to, 0, system_opcode);
       }
       meet();
-      if (pe.this_pe() == from) return pe.quit(6);
+      if (pe.this_pe() == from) {
+        // Nobody reads until the notice is on its way too, and quit is waiting for the answers.
+        int status = 0;
+        once_asleep_in([&] { status = pe.quit(6); }, [] { meet(); });
+        return status;
+      }
+      meet();
       if (pe.this_pe() != to) return quit_when_told(pe, courier);
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // for the notice to catch up
       int before_notice = 0;
       while (courier.recv().opcode == system_opcode) ++before_notice;
       CHECK(before_notice == count);

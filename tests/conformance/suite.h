@@ -4,8 +4,12 @@
 
 #include <doctest/doctest.h>
 
+#include <atomic>
 #include <chrono>
-#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <thread>
 
 #include "tests/harness/courier.h"
 #include "tests/harness/harness.h"
@@ -33,11 +37,32 @@ inline void meet_probing(MPSystem& pe) {
   meet([&] { static_cast<void>(pe.probe()); });
 }
 
-// Unlike the time on the wall, this does not depend on what else the machine is doing.
-inline Duration thread_cpu_time() {
-  timespec now{};
-  REQUIRE(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
-  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
+// Lets other threads see the one that made it.
+class ThreadView {
+ public:
+  // A thread that is only waiting for a core is not.
+  [[nodiscard]] bool is_asleep() const {
+    std::string line;  // "ID (NAME) STATE ..."
+    std::getline(std::ifstream(stat_), line);
+    return line.at(line.rfind(')') + 2) == 'S';
+  }
+
+ private:
+  std::filesystem::path stat_ = std::filesystem::canonical("/proc/thread-self/stat");
+};
+
+// Runs `call`. Another thread runs `then` as soon as `call` has gone to sleep or has ended.
+inline void once_asleep_in(const std::function<void()>& call, const std::function<void()>& then) {
+  const ThreadView caller;
+  std::atomic<bool> calling = false;
+  const std::jthread watcher([&](const std::stop_token& ended) {
+    while (!ended.stop_requested() && !(calling && caller.is_asleep())) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    then();
+  });
+  calling = true;
+  call();
 }
 
 }  // namespace mpsystem::testing

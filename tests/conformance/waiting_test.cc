@@ -1,5 +1,10 @@
 // Promises 7 to 9: probing, the cost of a backlog, sleeping, waking and signals.
+#include <ucontext.h>
+
 #include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
 #include <thread>
 
 #include "tests/conformance/suite.h"
@@ -42,51 +47,92 @@ TEST_CASE("promise 7: after probe says yes, recv needs nothing from the sender")
   });
 }
 
-// The CPU time of a batch of sends, probes and receives with `depth` messages waiting from this PE
-// and as many from its neighbour. The least of several, since noise only ever adds.
-Duration cost_with_backlog(MPSystem& pe, std::uint64_t depth) {
-  constexpr std::uint64_t batches = 40;  // the first few may meet the last arrivals
-  constexpr std::uint64_t batch = 100;
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+#endif
+
+#if defined(__x86_64__) && !defined(UNDER_THREAD_SANITIZER)
+// How many instructions this thread runs in `work`, up to `limit`. While the processor's trap flag
+// is set, each one raises SIGTRAP.
+std::int64_t count_instructions(std::int64_t limit, const std::function<void()>& work) {
+  static std::atomic<std::int64_t> left;
+  struct sigaction action = {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t*, void* context) {
+    constexpr greg_t trap_flag = 0x100;
+    greg_t& flags = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL];
+    flags = --left > 0 ? flags | trap_flag : flags & ~trap_flag;
+  };
+  REQUIRE(sigaction(SIGTRAP, &action, nullptr) == 0);
+  left = limit;
+  static_cast<void>(std::raise(SIGTRAP));
+  work();
+  return limit - std::max<std::int64_t>(left.exchange(0), 0);
+}
+
+// The main PE's instructions, up to `limit`, for a batch of sends, probes and receives with `depth`
+// messages waiting from itself, and as many from PE 2 as that had room for. The least of several,
+// since a batch may meet a late arrival or grow a buffer.
+std::int64_t cost_with_backlog(MPSystem& pe, std::uint64_t depth, std::int64_t limit) {
   std::vector<std::byte> message(32);
-  for (std::uint64_t sent = 0; sent < depth; ++sent) {
-    pe.send(next_pe(pe), data_opcode, message);
-    pe.send(pe.this_pe(), data_opcode, message);
-  }
-  pe.flush();
-  Duration least = forever;
-  for (std::uint64_t round = 0; round < batches; ++round) {
-    const Duration before = thread_cpu_time();
-    for (std::uint64_t step = 0; step < batch; ++step) {
+  const auto run_batch = [&] {
+    for (int step = 0; step < 2; ++step) {
       pe.send(pe.this_pe(), data_opcode, message);
       if (pe.probe()) pe.recv(message);
     }
-    least = std::min(least, thread_cpu_time() - before);
-  }
-  for (std::uint64_t left = 2 * depth; left > 0; --left) pe.recv(message);
+  };
+  std::uint64_t sent = 0;
+  for (; is_main(pe) && sent < depth; ++sent) pe.send(main_pe, data_opcode, message);
+  while (pe.this_pe() == 2 && sent < depth && pe.try_send(main_pe, data_opcode, message)) ++sent;
+  std::uint64_t waiting = sum_over_pes(sent);
   meet_probing(pe);
-  return least;
+  for (int batch = 0; is_main(pe) && batch < 3; ++batch) {
+    limit = count_instructions(limit, run_batch);
+  }
+  for (; is_main(pe) && waiting > 0; --waiting) pe.recv(message);
+  meet_probing(pe);
+  return limit;
 }
 
-TEST_CASE("promise 8: a backlog 100 times as deep does not make calls 10 times as dear") {
+TEST_CASE("promise 8: a backlog 100 times as deep does not make calls 4 times as dear") {
   on_every_pe([](MPSystem& pe) {
-    const Duration shallow = cost_with_backlog(pe, 500);
-    const Duration deep = cost_with_backlog(pe, 50'000);
-    CHECK(deep.count() < 10 * shallow.count());
+    constexpr std::int64_t plenty = 1'000'000;
+    const std::int64_t shallow = cost_with_backlog(pe, 500, plenty);
+    const std::int64_t deep = cost_with_backlog(pe, 50'000, 4 * shallow);
+    if (!is_main(pe)) return;
+    CHECK(shallow < plenty);
+    CHECK(deep < 4 * shallow);
   });
 }
+#else
+TEST_CASE("promise 8: the cost of a backlog") {
+  std::puts("SKIPPED: counting instructions needs x86-64, without ThreadSanitizer");
+}
+#endif
 
+// Each round takes one look at each PE, a while into its wait. Load can make a look find a PE
+// awake between two naps, which only adds a round. One that spins is never found asleep.
 TEST_CASE("promise 9: a waiting PE sleeps") {
   with_couriers([](MPSystem& pe, Courier& courier) {
-    constexpr milliseconds pause{150};
-    meet();
-    const Duration before = thread_cpu_time();
-    if (is_main(pe)) {
-      CHECK(pe.wait(pause) == Event::timeout);
-      for (Pe to = 2; to <= pe.pe_count(); ++to) courier.send(to, 0);
-    } else {
-      courier.recv();
+    const ThreadView waiter;
+    unsigned found_asleep = 0;
+    for (unsigned round = 0; sum_over_pes(found_asleep < 10 ? 1 : 0) > 0; ++round) {
+      REQUIRE(round < 500);
+      const std::jthread watcher([&] {
+        std::this_thread::sleep_for(milliseconds(10));
+        if (waiter.is_asleep()) ++found_asleep;
+        meet();
+        if (is_main(pe)) pe.wake();
+      });
+      if (is_main(pe)) {
+        CHECK(pe.wait(std::chrono::hours(1)) == Event::woken);
+        for (Pe to = 2; to <= pe.pe_count(); ++to) courier.send(to, 0);
+      } else {
+        courier.recv();
+      }
     }
-    CHECK((thread_cpu_time() - before).count() < Duration(pause / 3).count());
   });
 }
 
@@ -95,15 +141,11 @@ TEST_CASE("promise 9: wake ends the current wait, or else the next") {
     pe.wake();
     CHECK(pe.wait(forever) == Event::woken);
     CHECK(pe.wait(milliseconds(1)) == Event::timeout);
-    for (const auto& [delay, limit] : {std::pair{milliseconds(0), forever},
-                                       {milliseconds(10), forever},
-                                       {milliseconds(10), forever - Duration(1)}}) {
-      const std::jthread waker([&pe, delay] {
-        std::this_thread::sleep_for(delay);
-        pe.wake();
-      });
-      CHECK(pe.wait(limit) == Event::woken);
+    for (const Duration limit : {forever, forever - Duration(1)}) {
+      once_asleep_in([&] { CHECK(pe.wait(limit) == Event::woken); }, [&] { pe.wake(); });
     }
+    const std::jthread racer([&] { pe.wake(); });
+    CHECK(pe.wait(forever) == Event::woken);
   });
 }
 
