@@ -114,6 +114,8 @@ END
   }
   for (auto& each : jobs) expect_success(each.get(), "143\nUSR2\nUSR2\nUSR2\nTERM\nsaved\n");
 }
+#else
+TEST_CASE("signals to Slurm's step") { std::puts("SKIPPED: the mock srun serves only MPICH"); }
 #endif
 
 }  // namespace mpsystem::testing

@@ -24,6 +24,7 @@ TEST_CASE("run ends a command at its time limit") {
 
 TEST_CASE("run finds a process and shared memory that were left behind") {
   const Outcome probe = run(Command{.arguments = {"true"}});
+  if (!probe.shared_memory_checked) std::puts("SKIPPED: no namespaces to find shared memory in");
   const std::string memory = probe.shared_memory_checked ? "touch /dev/shm/x; ipcmk -M 64;" : "";
   const Outcome outcome = run(Command{.arguments = {"sh", "-c", memory + "setsid sleep 100 &"}});
   INFO(outcome.describe());

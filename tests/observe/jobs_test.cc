@@ -159,7 +159,7 @@ TEST_CASE("a Haskell program is observed") {
 TEST_CASE("clocks that are hours apart are aligned") {
   const Outcome trial = run(Command{.arguments = {"unshare", "--time", "--fork", "true"}});
   if (trial.status != 0) {
-    MESSAGE("skipped, for want of a time namespace: ", trial.err);
+    std::printf("SKIPPED: cannot make a time namespace here: %s\n", trial.err.c_str());
     return;
   }
   const std::string path = scratch_path();

@@ -34,7 +34,7 @@ link() {
   (cd "$out" && aarch64-linux-gnu-g++ -static -pthread -o "$1" "${sources[@]/%/.o}")
 }
 
-emulate() { timeout 900 qemu-aarch64 "$out/$1" "${@:2}" >&2; }
+emulate() { timeout 900 qemu-aarch64 "$out/$1" "${@:2}" | tee -a "$out/log" >&2; }
 
 expect "it compiles" "" compile "${library[@]}" "${promises[@]}" tests/support/doctest_main.cc \
   tests/shm/large_messages_test.cc
@@ -45,4 +45,5 @@ for pes in 2 5; do
 done
 # qemu-user has no seccomp and no process_vm_readv, so the cases that need them skip themselves.
 expect "large messages arrive" "" hushed emulate large
+sed -n 's/^SKIPPED:/SKIP arm64:/p' "$out/log" | sort -u
 finish

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <latch>
 #include <thread>
@@ -33,11 +34,17 @@ long hooked(Hook& hook, const std::function<long()>& call) {
   return hook ? std::exchange(hook, {})(call) : call();
 }
 
-bool kernel_allows_direct_copies() {
-  return syscall(SYS_process_vm_readv, getpid(), nullptr, 0, nullptr, 0, 0) == 0;
+doctest::skip skip_unless(bool able, const char* lack) {
+  if (!able) std::printf("SKIPPED: %s\n", lack);
+  return {!able};
 }
 
-bool kernel_has_filters() { return prctl(PR_GET_SECCOMP) >= 0; }
+doctest::skip needs_direct_copies() {
+  return skip_unless(syscall(SYS_process_vm_readv, getpid(), nullptr, 0, nullptr, 0, 0) == 0,
+                     "the kernel denies process_vm_readv");
+}
+
+doctest::skip needs_filters() { return skip_unless(prctl(PR_GET_SECCOMP) >= 0, "no seccomp"); }
 
 using Role = std::function<void(MPSystem&)>;
 
@@ -104,7 +111,7 @@ TEST_CASE("a loan is borrowed where it was built, even if a probe came first") {
 }
 
 TEST_CASE("a system message overtakes a stalled direct copy, whose writer is then shut out" *
-          doctest::skip(!kernel_allows_direct_copies())) {
+          needs_direct_copies()) {
   std::atomic<MPSystem*> bystander = nullptr;
   std::latch overtaken(1);
   std::latch written(1);
@@ -137,8 +144,7 @@ TEST_CASE("a system message overtakes a stalled direct copy, whose writer is the
              }});
 }
 
-TEST_CASE("a writer that stalls after its half keeps nobody waiting" *
-          doctest::skip(!kernel_allows_direct_copies())) {
+TEST_CASE("a writer that stalls after its half keeps nobody waiting" * needs_direct_copies()) {
   std::atomic<bool> stalled = false;
   std::atomic<int> received = 0;
   const Role sender = [&](MPSystem& pe) {
@@ -161,7 +167,7 @@ TEST_CASE("a writer that stalls after its half keeps nobody waiting" *
 }
 
 TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets what was sent" *
-          doctest::skip(!kernel_allows_direct_copies())) {
+          needs_direct_copies()) {
   std::atomic<bool> stalled = false;
   std::atomic<int> received = 0;
   std::latch moved_on(1);
@@ -188,7 +194,7 @@ TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets 
 }
 
 TEST_CASE("messages arrive where a filter denies direct copies, or kills for them" *
-          doctest::skip(!kernel_has_filters())) {
+          needs_filters()) {
   for (const std::uint32_t action :
        {SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_TRAP, SECCOMP_RET_KILL_PROCESS}) {
     for (const Pe filtered : {1U, 2U}) {
@@ -205,7 +211,7 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
 }
 
 TEST_CASE("the helper thread finishes a message where a filter denies membarrier" *
-          doctest::skip(!kernel_has_filters())) {
+          needs_filters()) {
   constexpr int count = 5;
   std::atomic<int> received = 0;
   const Role sender = [&](MPSystem& pe) {
