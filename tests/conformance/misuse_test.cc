@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "mpsystem/engine/backend.h"
 #include "tests/conformance/suite.h"
 
 namespace mpsystem::testing {
@@ -97,9 +98,10 @@ TEST_CASE("promise 11: a Gather callback may catch the error of any call that it
 TEST_CASE("promise 11: a bad option is refused before the job starts") {
   for (const Options& options : {Options{.system_opcodes = {opcode_count - 1}},
                                  Options{.notice_opcode = opcode_count - 1}}) {
-    const std::string message =
-        error_from([&] { on_every_unstarted_pe(options, [](MPSystem&) {}); });
-    CHECK(message.find("opcode 255") != std::string::npos);
+    on_every_backend(options, [&](std::unique_ptr<Backend> backend) {
+      CHECK_THROWS_WITH_AS(engine_on(std::move(backend), options), doctest::Contains("opcode 255"),
+                           Error);
+    });
   }
 }
 

@@ -54,7 +54,7 @@ struct Job {
 TEST_CASE_FIXTURE(Job, "it answers while the PE streams, computes, is blocked and quits") {
   SUBCASE("in a plain job") {}
   SUBCASE("in a concurrent job") { worker = concurrent(std::move(worker)); }
-  const std::vector<std::byte> large(std::size_t{6} << 20);
+  const std::vector<std::byte> large(std::size_t{20} << 20);
   std::atomic<int> step = 0;
   const std::jthread caller([&] {
     worker->start();

@@ -20,7 +20,7 @@
 
 namespace mpsystem {
 class Backend;
-}
+}  // namespace mpsystem
 
 namespace mpsystem::testing {
 

@@ -12,6 +12,6 @@ load("@rules_shell//shell:sh_test.bzl", "sh_test")
         ("without_counts", "shutdown.pml", "in_flight==0 -DPES=3 -DMESSAGES=2 -DNO_COUNTS"),
         ("with_barrier", "handover.pml", "holds"),
         ("without_barrier", "handover.pml", "with_turn==1 -DNO_BARRIER"),
-        ("without_waking_fence", "handover.pml", "with_turn==1 -DNO_WAKING_FENCE"),
+        ("without_wait_on_waking", "handover.pml", "with_turn==1 -DNO_WAIT_ON_WAKING"),
     ]
 ]

@@ -53,10 +53,10 @@ active proctype caller() {
     if
     :: buffer ! ASLEEP, true;
       buffer ! ASLEEP, false;
-#ifndef NO_WAKING_FENCE
+#ifndef NO_WAIT_ON_WAKING
       fence();
-#endif
       !claimed;
+#endif
       use_turn()
     :: skip
     fi;
