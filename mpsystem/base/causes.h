@@ -14,13 +14,17 @@ class Shortage : public Error {
   using Error::Error;
 };
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_no_memory(Pe pe, std::size_t size) {
+  throw Shortage(pe, "no memory for a message of " + std::to_string(size) + " bytes");
+}
+
 // Runs `allocate`, which finds the memory for a message of `size` bytes.
 template <typename Allocate>
-auto with_memory(Pe pe, std::size_t size, Allocate allocate) {
+[[gnu::always_inline]] inline auto with_memory(Pe pe, std::size_t size, Allocate allocate) {
   try {
     return allocate();
   } catch (const std::bad_alloc&) {
-    throw Shortage(pe, "no memory for a message of " + std::to_string(size) + " bytes");
+    throw_no_memory(pe, size);
   }
 }
 

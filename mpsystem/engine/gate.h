@@ -70,8 +70,11 @@ class Gate final : public Turn {
   // Runs `action`, which is never turned away. It has the turn if another thread could want that.
   template <typename Action>
   auto exclusively(Action action) {
-    const bool shared = concurrent_ ? !lock_.is_held_here() && !process_.saw_fork() : is_open();
-    if (!shared) return action();
+    if (is_open()) {
+      const Call call(*this, "");
+      return action();
+    }
+    if (!concurrent_ || lock_.is_held_here() || process_.saw_fork()) return action();
     const Call call(*this, "", Phase::created, Phase::finished);
     return action();
   }

@@ -142,6 +142,9 @@ class Inbox {
   const Offer* next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity);
   static const Offer* first_aside(Reader& reader) {
     const Lane lane = reader.aside.system.empty() ? Lane::data : Lane::system;
+    if (lane == Lane::data && reader.has_reserved && reader.reserved.source == nullptr) {
+      return &reader.reserved;
+    }
     const PeerQueues& queues = reader.aside[lane];
     const Pe sender = queues.peers().first_from(reader.turn[lane]);
     return &(reader.first_aside = {queues.of(sender).front(), lane, nullptr});

@@ -34,6 +34,12 @@ bool Traffic::await_room(const Want& want, WhenFull when_full) {
 }
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
+  if (message.chunk != nullptr && outbox_.clear() &&
+      outbox_.route(message.to)
+          .send_chunk(message.to, message.opcode, *message.chunk, message.payload.size(),
+                      when_full == WhenFull::queue)) {
+    return true;
+  }
   const Want want{layer, caller(), message.to, message.lane, message.payload.size()};
   if (pacing_.turn != nullptr && message.chunk == nullptr && want.size > longest_copy_in_turn &&
       when_full != WhenFull::queue) {
@@ -63,6 +69,7 @@ Chunk Traffic::memory_for(Pe to, std::size_t capacity) {
 
 Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
   const bool has_room = when_full == WhenFull::queue ||
+                        (outbox_.clear() && outbox_.route(to).has_room(to, Lane::data, capacity)) ||
                         await_room({layer, caller(), to, Lane::data, capacity}, when_full);
   return has_room ? memory_for(to, capacity) : Chunk();
 }

@@ -111,8 +111,12 @@ class NetTransport final : public Transport {
   // it, so it can be offered at once.
   void listen(Duration now, bool may_spin) {
     if (now - listened_at_ > absence) empty_tests_ = 0;
-    bool found = harvest(Lane::system);
-    for (int tests = may_spin ? spinning_tests : 1; !found && tests > 0; --tests) {
+    // Empty polls in quick succession take the lanes in turn, as each test takes MPI's locks.
+    const bool alternates = !may_spin && empty_tests_ == quiet_tests;
+    skipped_data_ = alternates && !skipped_data_;
+    bool found = (!alternates || skipped_data_) && harvest(Lane::system);
+    for (int tests = may_spin ? spinning_tests : 1; !found && !skipped_data_ && tests > 0;
+         --tests) {
       found = harvest(Lane::data);
     }
     if (found && empty_tests_ < quiet_tests) return catch_up();
@@ -142,6 +146,7 @@ class NetTransport final : public Transport {
   Duration fresh_at_ = -2 * freshness;  // when MPI was last known to hold nothing
   Duration listened_at_ = fresh_at_;
   int empty_tests_ = 0;
+  bool skipped_data_ = false;  // in the last listen
 };
 
 }  // namespace
