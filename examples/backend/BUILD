@@ -7,7 +7,7 @@ mp_library(
     srcs = ["sockets.cc"],
     visibility = ["//tests:__subpackages__"],
     deps = [
-        "//mpsystem",
+        "//mpsystem:interface",
         "@mpi",
     ],
     alwayslink = True,

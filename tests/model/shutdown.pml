@@ -8,7 +8,7 @@
 #define MAIN 0
 #define WORKERS (PES - 1)
 
-/* `failed` is the signal `quitting` with an error. `farewell` travels as data. */
+/* `failed` is the cue `quitting` with an error. `farewell` travels as data. */
 mtype = { data, farewell, credit, end, quitting, failed };
 
 /* Each ordered pair of PEs has two channels, which keep their own order and no other. A frame may

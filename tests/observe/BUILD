@@ -30,7 +30,10 @@ mp_binary(
     name = "ring",
     testonly = True,
     srcs = ["ring.cc"],
-    deps = ["//examples/backend:sockets"],
+    deps = [
+        "//examples/backend:sockets",
+        "//mpsystem",
+    ],
 )
 
 mp_test(

@@ -12,6 +12,7 @@ sh_test(
     data = glob(["programs/*"]) + [
         "checks.sh",
         "//examples:python/binding.py",
+        "//examples/backend:sockets.cc",
         "//packaging:tarball",
     ],
 )

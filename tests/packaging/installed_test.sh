@@ -11,10 +11,11 @@ prefix=$TEST_TMPDIR/moved/prefix
 mkdir -p "$prefix" &&
   tar -xf "$1" -C "$prefix" --strip-components=1 &&
   cp -RL tests/packaging/programs "$TEST_TMPDIR" &&
-  cp -L examples/python/binding.py "$TEST_TMPDIR/programs" &&
+  cp -L examples/python/binding.py examples/backend/sockets.cc "$TEST_TMPDIR/programs" &&
   cd "$TEST_TMPDIR/programs" || exit
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 # The installed mprun must know its MPI by itself.
+mpi=${MPSYSTEM_MPI:-mpich}
 unset MPSYSTEM_MPI
 
 job() { timeout 120 "$prefix/bin/mprun" -n 3 "$@"; }
@@ -63,6 +64,14 @@ threads_without_mpi() {
     timeout 120 ./program
 }
 expect "mpsystem-threads with services and no MPI" 6 threads_without_mpi
+
+own_backend() {
+  local mpicxx=mpicxx.$mpi
+  [[ $mpi != /* ]] || mpicxx=$mpi/bin/mpicxx
+  cc -c -I"$prefix/include" plain_c.c && compile mpsystem "$mpicxx" -std=c++20 -DOMPI_SKIP_MPICXX sockets.cc plain_c.o &&
+    job --backend sockets ./program
+}
+expect "a backend of the user's" 6 own_backend
 
 # embed.h alone needs the user's own mpi.h.
 headers_are_complete() {

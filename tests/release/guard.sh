@@ -28,7 +28,7 @@ expect "this checkout installs" "" hushed install_checkout
 ((failures == 0)) || finish
 
 # The examples include each other by path. Away from their tree, only an install has the rest.
-git -C "$root" archive "$released" examples tests/{conformance,packaging/programs} | tar -x || exit
+git -C "$root" archive "$released" examples tests/packaging/programs | tar -x || exit
 mkdir -p rts/eden && echo '#include <mpsystem_eden.h>' >rts/eden/mpsystem_eden.h
 
 # Standard error counts as output.
@@ -58,12 +58,7 @@ c_family() {
   example embedded 'rank 2 is PE 1 of 2, whose ranks add up to 2' '-n 4 ./program' mpsystem \
     "$mpicxx" -std=c++20 examples/services/embedded.cc
   example heat $'hottest 61.129284949101 at 21 0\ntotal 204945.0' '-n 4 ./program 64 64 20' mpsystem "${cxx[@]}" examples/services/heat.cc
-  example "a user's backend and wrapper" 'sum 6, token 3' '-n 3 --backend relay ./program' mpsystem \
-    "${cxx[@]}" "$root/tests/release/wrapper.cc" tests/conformance/relay_backend.cc
-  for backend in relay hybrid; do
-    expect "a user's wrapper on $backend, traced" 'sum 6, token 3' \
-      job -n 3 --backend "$backend" --trace trace.json ./program
-  done
+  example "a user's wrapper" 'sum 6, token 3' '-n 3 ./program' mpsystem "${cxx[@]}" "$root/tests/release/wrapper.cc"
   finish
 }
 

@@ -1,5 +1,4 @@
-// A user's program with wrappers of its own, below a Dispatcher and above it. It must compile with
-// the release's headers.
+// A user's program with a wrapper of its own, as it was written for the release.
 #include <cstdio>
 
 #include "mpsystem/services/collectives.h"
@@ -36,8 +35,7 @@ class Wrapper final : public MPSystem {
 }  // namespace
 
 int main() {
-  const auto backend = create();
-  Dispatcher services(std::make_unique<Wrapper>(*backend));
+  Dispatcher services(create());
   Wrapper job(services);
   job.start();
   job.sync();
