@@ -28,6 +28,9 @@ void Gate::enter(const char* name, Phase first, Phase last) {
   if (process_.saw_fork() && phase() != Phase::created) refuse_child(pe_, name);
   if (has_turn_here()) abort_for_interruption(name);
   take_turn();
+  if (phase() == Phase::syncing && first == Phase::running && another_moved()) {
+    give_up_for(nullptr, [this] { await(Phase::running, forever); });
+  }
   if (const Phase now = phase(); now >= first && now <= last) return;
   try {
     reject(name);
@@ -56,14 +59,14 @@ void Gate::step_in(const char* call) {
 }
 
 void Gate::move_to(Phase phase) {
-  if (phase == Phase::quitting) quitter_ = this_thread_id();
+  mover_ = this_thread_id();
   phase_ = phase;
-  if (phase == Phase::finished) finish_.notify();
+  moved_.notify();
 }
 
-bool Gate::await_finish(Duration limit) {
-  Pacing pacing{.event_count = &finish_};
-  for (Waiter waiter(pacing, {}, limit); phase() != Phase::finished;) {
+bool Gate::await(Phase goal, Duration limit) {
+  Pacing pacing{.event_count = &moved_};
+  for (Waiter waiter(pacing, {}, limit); phase() < goal && phase() != Phase::started;) {
     if (!waiter.pause()) return false;
   }
   return true;
@@ -92,7 +95,7 @@ void Gate::reject(const char* name) const {
       break;
     case Phase::quitting:
     case Phase::gathering:
-      when = another_quits() ? "during quit" : "by a Gather callback during quit";
+      when = another_quits() ? "during quit or after quit" : "by a Gather callback during quit";
       break;
     case Phase::finished:
       when = pe_ == 0      ? "after start failed"

@@ -83,11 +83,10 @@ class Gate final : public Turn {
   // With the turn.
   void move_to(Phase phase);
   // Whether quit has begun on another thread.
-  [[nodiscard]] bool another_quits() const {
-    return phase() >= Phase::quitting && concurrent_ && quitter_ != this_thread_id();
-  }
-  // Without the turn. Returns whether that quit has finished within `limit`.
-  bool await_finish(Duration limit);
+  [[nodiscard]] bool another_quits() const { return phase() >= Phase::quitting && another_moved(); }
+  // Without the turn. Returns whether the job has reached `goal` within `limit`, or its sync has
+  // failed.
+  bool await(Phase goal, Duration limit);
   // Whether the code that runs now has interrupted a call, or is called back by one.
   [[nodiscard]] bool is_within_call() const;
   [[noreturn]] void reject(const char* name) const;
@@ -114,6 +113,7 @@ class Gate final : public Turn {
   }
   void enter(const char* name, Phase first, Phase last);
   void take_turn();
+  [[nodiscard]] bool another_moved() const { return concurrent_ && mover_ != this_thread_id(); }
   [[nodiscard]] bool has_turn_here() const;
 
   // These two are atomic for signal handlers, and are used if the job is not concurrent. A quick
@@ -125,8 +125,8 @@ class Gate final : public Turn {
   os::Process process_;
   Handover handover_;
   CallLock lock_;
-  std::atomic<ThreadId> quitter_ = 0;  // set before the phase that it belongs to
-  EventCount finish_;
+  std::atomic<ThreadId> mover_ = 0;  // it set the phase, after this
+  EventCount moved_;
   const Pe& pe_;
   Heap& heap_;
 };

@@ -130,7 +130,12 @@ void Engine::start_observer() {
 void Engine::sync() {
   const Call call(gate_, "sync", Phase::started, Phase::started);
   gate_.move_to(Phase::syncing);
-  meet_others();
+  try {
+    meet_others();
+  } catch (...) {
+    if (gate_.phase() == Phase::syncing) gate_.move_to(Phase::started);
+    throw;
+  }
   gate_.move_to(Phase::running);
 }
 
@@ -182,7 +187,7 @@ int Engine::leave(int error, bool together) {
                                         : gate_.abort_for_interruption("quit");
     }
   }
-  gate_.await_finish(forever);
+  gate_.await(Phase::finished, forever);
   return status_;
 }
 
@@ -230,7 +235,8 @@ void Engine::abandon(int error, const char* how) {
   const Phase phase = gate_.phase();
   if (gate_.process().forked() || phase == Phase::created || phase == Phase::finished) return;
   const bool quits_elsewhere = gate_.another_quits();
-  if (gate_.is_within_call() || (quits_elsewhere && !gate_.await_finish(time_to_finish_quit))) {
+  if (gate_.is_within_call() ||
+      (quits_elsewhere && !gate_.await(Phase::finished, time_to_finish_quit))) {
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: it " << how << " during a call",
               error);
   }
