@@ -13,7 +13,7 @@ constexpr Duration length_of_reminder = std::chrono::milliseconds(1);
 
 // For the relay, beside EventCount::notified.
 constexpr std::uint32_t rescheduled = 2;
-constexpr std::uint32_t dismissed = 4;
+constexpr std::uint32_t relay_ends = 4;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ EventLoopFd::EventLoopFd(EventCount& event_count)
 
 void EventLoopFd::stay_readable() noexcept {
   if (!thread_.joinable()) return;
-  event_count_.relay().raise(dismissed);
+  event_count_.relay().raise(relay_ends);
   thread_.join();
   make_readable();
 }
@@ -36,7 +36,7 @@ void EventLoopFd::relay() {
     Duration due = next_reminder_;
     const Duration limit = due == forever ? forever : std::max(due - clock_now(), Duration::zero());
     const std::uint32_t reasons = event_count_.relay().await(limit);
-    if ((reasons & dismissed) != 0) return;
+    if ((reasons & relay_ends) != 0) return;
     if ((reasons & EventCount::notified) != 0) make_readable();
     if (due != forever && clock_now() >= due &&
         next_reminder_.compare_exchange_strong(due, forever)) {

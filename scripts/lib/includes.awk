@@ -7,7 +7,7 @@ BEGIN {
   may["mpsystem/transports"] = may["mpsystem/traffic"] = "base os wait"
   may["mpsystem/observe"] = "base os launcher work"
   may["mpsystem/engine"] = "base detail os launcher observe traffic wait work"
-  may["mpsystem/backends"] = "base os launcher engine transports"
+  may["mpsystem/backends"] = "base os launcher engine transports wait"
   may["mpsystem/services"] = may["rts/eden"] = "base detail os engine services traffic"
   may["mpsystem/api"] = "base backends engine work"
   may["rts/c"] = "base os services work"
