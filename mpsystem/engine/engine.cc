@@ -152,8 +152,11 @@ Event Engine::watch_descriptor() {
   }
   pacing.progressed = false;
   const Event last_look = parts_->traffic->wait(Layer::runtime, Duration::zero(), &woken_);
-  // A look does a bounded amount of work, and nobody will notify for what it left.
-  if (pacing.progressed && !pacing.must_poll) pacing.event_count->notify();
+  // Nobody will notify for a message that this thread may leave to another, nor for what is left
+  // after a look's bounded amount of work.
+  if (last_look == Event::message || (pacing.progressed && !pacing.must_poll)) {
+    pacing.event_count->notify();
+  }
   return last_look;
 }
 

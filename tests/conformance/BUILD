@@ -61,7 +61,10 @@ mp_job_tests(
         "threads_apart_test.cc",
     ],
     runs = THREADING_RUNS,
-    deps = [":suite"],
+    deps = [
+        ":suite",
+        "//tests/services:support",
+    ],
 )
 
 mp_job_tests(

@@ -9,6 +9,7 @@
 #include "mpsystem/events.h"
 #include "mpsystem/services/termination.h"
 #include "tests/conformance/suite.h"
+#include "tests/services/spy.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -108,6 +109,27 @@ TEST_CASE("the descriptor falls quiet although a thread never collects its room"
       absentee.join();
     }
     finish(pe);
+  });
+}
+
+TEST_CASE("a message that comes as one thread's wait times out is told to those that poll") {
+  if (job_size() == 1) return;
+  on_every_backend({}, [](std::unique_ptr<Backend> backend) {
+    std::atomic<bool> hides = false;
+    const Conditions conditions{.hides_offer = [&] { return hides.exchange(false); }};
+    const auto pe =
+        concurrent(engine_on(std::make_unique<Spy>(std::move(backend), conditions, Random(1)), {}));
+    pe->start();
+    pe->sync();
+    if (pe->this_pe() == 2) pe->send(main_pe, data_opcode, {});
+    if (is_main(*pe)) {
+      CHECK(pe->wait(forever) == Event::message);
+      const int fd = descriptor(*pe);
+      hides = true;
+      CHECK(pe->wait(Duration::zero()) == Event::message);
+      CHECK(readable(fd, -1));
+    }
+    finish(*pe);
   });
 }
 

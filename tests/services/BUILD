@@ -9,6 +9,7 @@ mp_library(
         "service_job.h",
         "spy.h",
     ],
+    visibility = ["//tests/conformance:__pkg__"],
     deps = [
         "//mpsystem/services",
         "//tests/harness:forwarder",

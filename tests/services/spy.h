@@ -14,6 +14,8 @@ struct Conditions {
   unsigned refusal_odds = 0;
   // Replaces the real hosts.
   std::function<std::uint32_t(Pe)> host_of{};
+  // Asked whenever a transport has a message on offer. After a yes, that poll gives none.
+  std::function<bool()> hides_offer{};
 };
 
 class Spy final : public ForwardingBackend {
@@ -58,7 +60,11 @@ class Spy final : public ForwardingBackend {
     void send_cue(const Cue& cue) override { real_->send_cue(cue); }
     bool advance() override { return real_->advance(); }
     [[nodiscard]] bool flushed() const override { return real_->flushed(); }
-    const Offer* poll(PollRequest request) override { return real_->poll(request); }
+    const Offer* poll(PollRequest request) override {
+      const Offer* const offer = real_->poll(request);
+      const auto& hides = spy_.conditions_.hides_offer;
+      return offer != nullptr && hides && hides() ? nullptr : offer;
+    }
     bool take(Lane lane, Pe sender, std::byte* into) override {
       return real_->take(lane, sender, into);
     }
