@@ -147,7 +147,7 @@ Event Engine::wait_as(Layer layer, Duration limit) {
 // As with EventCount::arm, one more look must follow.
 Event Engine::watch_descriptor() {
   Pacing& pacing = parts_->pacing;
-  if (parts_->descriptor->watch(parts_->traffic->note_poller()) && pacing.must_poll) {
+  if (parts_->descriptor->watch(parts_->traffic->owed_to_poller_since()) && pacing.must_poll) {
     parts_->helper->poll_for_descriptor();
   }
   pacing.progressed = false;

@@ -45,6 +45,8 @@ Event Traffic::wait(Layer layer, Duration limit, std::atomic<bool>* woken) {
     if (arrived) return Event::message;
     if (layer == Layer::runtime ? found_service_work() : found_departure()) return Event::woken;
   } while (waiter.pause());
+  // Even if there is no descriptor yet: another thread may ask for it.
+  if (pacing_.turn != nullptr && layer == Layer::runtime) dues_.note_poller(caller());
   return Event::timeout;
 }
 
@@ -93,8 +95,7 @@ bool Traffic::has_event() {
          dues_.is_untold(service_work());
 }
 
-std::optional<Duration> Traffic::note_poller() {
-  dues_.note_poller(caller());
+std::optional<Duration> Traffic::owed_to_poller_since() {
   return dues_.owed_to_poller_since(service_work());
 }
 

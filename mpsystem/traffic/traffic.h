@@ -65,8 +65,8 @@ class Traffic {
   Event wait(Layer layer, Duration limit, std::atomic<bool>* woken);
   // Whether the runtime's wait has an event that no thread has been told of, other than a wake.
   bool has_event();
-  // After the runtime's wait has timed out. As Dues::owed_to_poller_since.
-  std::optional<Duration> note_poller();
+  // After the runtime's wait has timed out. As Dues's.
+  std::optional<Duration> owed_to_poller_since();
 
   // From now on, each arrival for the services is work that ends the runtime's waits.
   void wake_for_services() { wakes_for_services_ = true; }

@@ -112,6 +112,34 @@ TEST_CASE("the descriptor falls quiet although a thread never collects its room"
   });
 }
 
+TEST_CASE("a thread whose wait timed out before there was a descriptor is reminded of its room") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    const std::vector<std::byte> payload(mebibyte);
+    if (pe.this_pe() == 2) {
+      while (pe.try_send(main_pe, data_opcode, payload) ||
+             pe.wait(Duration::zero()) != Event::timeout) {
+      }
+    }
+    meet();
+    if (is_main(pe)) read_until_last(pe, payload.size(), {});
+    if (pe.this_pe() == 2) {
+      std::jthread([&] {
+        const int fd = descriptor(pe);
+        CHECK(pe.wait(forever) == Event::room);
+        pe.send(main_pe, last_opcode, {});
+        pe.flush();
+        do {
+          while (pe.wait(Duration::zero()) != Event::timeout) continue;
+        } while (readable(fd, 20));
+      }).join();
+      CHECK(readable(descriptor(pe), -1));
+      CHECK(pe.wait(Duration::zero()) == Event::room);
+    }
+    finish(pe);
+  });
+}
+
 TEST_CASE("a message that comes as one thread's wait times out is told to those that poll") {
   if (job_size() == 1) return;
   on_every_backend({}, [](std::unique_ptr<Backend> backend) {
