@@ -49,6 +49,8 @@ class Termination::Detector {
       throw;
     }
     exchange_.wake_if_more(mailbox_);
+    // Another thread may take the last message, and no wave will come to say so.
+    if (exchange_.pe_count() == 1) exchange_.note_work(true);
     return false;
   }
 

@@ -161,6 +161,24 @@ TEST_CASE("a message that comes as one thread's wait times out is told to those 
   });
 }
 
+TEST_CASE("termination is detected when another thread takes the last message") {
+  on_every_backend({}, [](std::unique_ptr<Backend> backend) {
+    Dispatcher job(concurrent(engine_on(std::move(backend), {})));
+    job.start();
+    job.sync();
+    {
+      Termination termination(job);
+      job.send(job.this_pe(), data_opcode, {});
+      CHECK(!termination.idle());
+      std::jthread([&] { job.recv({}); }).join();
+      do {
+        job.wait(forever);
+      } while (!termination.idle());
+    }
+    finish(job);
+  });
+}
+
 TEST_CASE("termination is detected while another thread is in wait") {
   on_every_backend({}, [](std::unique_ptr<Backend> backend) {
     Dispatcher job(concurrent(engine_on(std::move(backend), {})));

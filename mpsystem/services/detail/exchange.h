@@ -54,6 +54,8 @@ class Exchange {
   void wake_for(Mailbox& mailbox);
   // For its reader, when that stops taking: the next wait ends if there may be more.
   void wake_if_more(Mailbox& mailbox);
+  // As Engine::note_service_work.
+  void note_work(bool any);
   // Advances queued sends, and sorts some arrivals.
   void advance();
   // Brings departures() up to date on the end of the job, and leaves data where it is.
@@ -65,7 +67,6 @@ class Exchange {
 
  private:
   void note_departure(const Arrival& message);
-  void note_work(bool any);
 
   Engine& engine_;
   Pe this_pe_;
