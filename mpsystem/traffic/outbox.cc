@@ -7,20 +7,30 @@
 
 namespace mpsystem {
 
-Outbox::Place::Place(Outbox& outbox, const Want& want, bool served)
-    : outbox_(outbox),
-      want_(want),
-      after_(served ? outbox.queued_for(want.to).left : outbox.queued_for(want.to).entered),
-      insists_(served) {
-  outbox.line_.insert(served ? outbox.line_.begin() : outbox.line_.end(), this);
+Outbox::Place::Place(Outbox& outbox, const Want& want)
+    : outbox_(outbox), want_(want), after_(outbox.queued_for(want.to).entered) {
+  outbox.line_.push_back(this);
   outbox.clear_ = false;
 }
 
 Outbox::Place::~Place() {
   std::erase(outbox_.line_, this);
   outbox_.update_flags();
-  // No peer will tell those that were behind it.
-  if (!outbox_.clear_ && outbox_.pacing_.turn != nullptr) outbox_.pacing_.event_count->notify();
+  outbox_.tell_those_behind();
+}
+
+Outbox::LongCopy::LongCopy(Outbox& outbox, Pe to) : outbox_(outbox), to_(to) {
+  outbox.copying_for_.push_back(to);
+}
+
+Outbox::LongCopy::~LongCopy() {
+  outbox_.copying_for_.erase(std::ranges::find(outbox_.copying_for_, to_));
+  outbox_.tell_those_behind();
+}
+
+// No peer will.
+void Outbox::tell_those_behind() {
+  if (!clear_ && pacing_.turn != nullptr) pacing_.event_count->notify();
 }
 
 Outbox::Outbox(EnginePort& port, Links& links, const Pacing& pacing, Pe self,
@@ -40,6 +50,7 @@ bool Outbox::is_due(const Place& place) const {
 
 // Whether nothing that came earlier stands in its way.
 bool Outbox::may_go(const Want& want) {
+  if (want.is_long_copy && std::ranges::count(copying_for_, want.to) > 0) return false;
   Place* const first = first_in_line(want.to, want.lane);
   if (first != nullptr && first->want_.thread == want.thread) return is_due(*first);
   if (want.lane == Lane::data && queued_.peers().contains(want.to)) return false;

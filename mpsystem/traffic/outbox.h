@@ -24,6 +24,7 @@ struct Want {
   Pe to = 0;
   Lane lane = Lane::data;
   std::size_t size = 0;
+  bool is_long_copy = false;  // it will be copied without the turn
 };
 
 // Hands messages to the transports, and keeps track of those that found no room: it remembers what
@@ -33,8 +34,7 @@ class Outbox {
   // A thread's place in the line for one lane of one PE, for as long as this lives.
   class Place {
    public:
-    // One that is `served` has its room already, and keeps it from all others.
-    Place(Outbox& outbox, const Want& want, bool served);
+    Place(Outbox& outbox, const Want& want);
     Place(const Place&) = delete;
     Place& operator=(const Place&) = delete;
     ~Place();
@@ -51,7 +51,20 @@ class Outbox {
     // A newcomer need not wait for this thread to get a core, as long as there is room for it. Once
     // that has cost the thread its room, it lets nobody pass.
     bool passed_ = false;
-    bool insists_;
+    bool insists_ = false;
+  };
+
+  // While this lives, no other long copy for that PE finds room, which bounds their memory.
+  class LongCopy {
+   public:
+    LongCopy(Outbox& outbox, Pe to);
+    LongCopy(const LongCopy&) = delete;
+    LongCopy& operator=(const LongCopy&) = delete;
+    ~LongCopy();
+
+   private:
+    Outbox& outbox_;
+    Pe to_;
   };
 
   // `routes` is by PE number.
@@ -102,6 +115,7 @@ class Outbox {
   [[nodiscard]] bool is_due(const Place& place) const;
   bool may_go(const Want& want);
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
+  void tell_those_behind();
   void update_flags() {
     has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
     clear_ = refusals_.empty() && queued_.empty() && line_.empty() && !has_closed_a_link_;
@@ -118,6 +132,7 @@ class Outbox {
   bool queue_advanced_ = false;
   std::vector<Want> refusals_;
   std::vector<Place*> line_;  // for all PEs and lanes, in order
+  std::vector<Pe> copying_for_;
   PeerQueues queued_;
   std::vector<QueueCounts> counts_;  // by PE number, as far as any was queued for
 };

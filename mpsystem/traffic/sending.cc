@@ -21,7 +21,7 @@ bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
     if (when_full != WhenFull::queue) outbox_.note_refusal(want);
     return false;
   }
-  Outbox::Place place(outbox_, want, false);
+  Outbox::Place place(outbox_, want);
   for (Waiter waiter(pacing_, {"send", want.to});; waiter.pause()) {
     take_in_arrivals();
     if (succeeds()) return true;
@@ -34,9 +34,10 @@ bool Traffic::await_room(const Want& want, WhenFull when_full) {
 }
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
-  const Want want{layer, caller(), message.to, message.lane, message.payload.size()};
+  Want want{layer, caller(), message.to, message.lane, message.payload.size()};
   if (pacing_.turn != nullptr && message.chunk == nullptr && want.size > longest_copy_in_turn &&
       when_full != WhenFull::queue) {
+    want.is_long_copy = true;
     return send_through_copy(want, message, when_full);
   }
   if (find_room(want, when_full, [&] { return outbox_.submit(want, message, when_full); })) {
@@ -46,10 +47,10 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
   return when_full == WhenFull::queue;
 }
 
-// The thread keeps its place meanwhile, so that there is one such copy for each peer at most.
+// Shorter messages pass meanwhile. They cannot starve it, as it is queued if they take its room.
 bool Traffic::send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full) {
   if (!await_room(want, when_full)) return false;
-  const Outbox::Place place(outbox_, want, true);
+  const Outbox::LongCopy copying(outbox_, want.to);
   Chunk copy = memory_for(want.to, want.size);
   pacing_.turn->give_up_for("send", [&] { copy_bytes(copy.data(), message.payload); });
   return send(want.layer, {want.to, want.lane, message.opcode, {copy.data(), want.size}, &copy},

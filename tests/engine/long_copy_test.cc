@@ -35,6 +35,7 @@ void call_during_copy(MPSystem& pe, Buffer buffer, const std::function<void()>& 
   {
     const std::jthread copier(copy);
     while (!copy_is_stopped) std::this_thread::yield();
+    CHECK(pe.try_send(2, 1, {}));
     CHECK(pe.try_send(3, 1, {}));
     copy_is_stopped = false;
   }
@@ -50,10 +51,9 @@ TEST_CASE("other calls go on while a large message is copied in or out") {
       pe.start();
       pe.sync();
       std::vector<std::byte> echo(pe.this_pe() == 2 ? size : 0);
-      for (int round = 0; round < 2 && pe.this_pe() == 2; ++round) {
-        pe.send(main_pe, 1, Bytes(echo).first(pe.recv(echo).size));
+      for (Envelope message; (message = pe.recv_growing(echo)).opcode == 1;) {
+        if (message.size > 0) pe.send(main_pe, 1, Bytes(echo).first(message.size));
       }
-      while (pe.recv_growing(echo).opcode == 1) continue;
       pe.quit(0);
     });
   }
