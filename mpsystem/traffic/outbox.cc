@@ -6,6 +6,17 @@
 #include "mpsystem/base/causes.h"
 
 namespace mpsystem {
+namespace {
+
+// Whether one thread has asked twice for the same lane.
+auto repeats(const Want& want) {
+  return [&want](const Want& old) {
+    return old.layer == want.layer && old.thread == want.thread && old.to == want.to &&
+           old.lane == want.lane;
+  };
+}
+
+}  // namespace
 
 Outbox::Place::Place(Outbox& outbox, const Want& want)
     : outbox_(outbox), want_(want), after_(outbox.queued_for(want.to).entered) {
@@ -142,25 +153,48 @@ void Outbox::discard_queued() {
 
 void Outbox::dismiss_line() {
   line_.clear();
+  promises_.clear();
   update_flags();
 }
 
 void Outbox::note_refusal(const Want& want) {
-  refusals_.push_back(want);
+  std::erase_if(promises_, repeats(want));
+  refusals_.push_back({want});
   clear_ = false;
 }
 
 void Outbox::forget_refusal(const Want& want) {
-  std::erase_if(refusals_, [&](const Want& old) {
-    return old.layer == want.layer && old.thread == want.thread && old.to == want.to &&
-           old.lane == want.lane;
-  });
+  std::erase_if(refusals_, repeats(want));
   update_flags();
 }
 
 bool Outbox::has_refusal_to_end(Layer layer) {
-  return std::ranges::any_of(
-      refusals_, [&](const Want& refused) { return refused.layer == layer && has_room(refused); });
+  return std::ranges::any_of(refusals_, [&](const Refusal& refused) {
+    return refused.layer == layer && is_over(refused);
+  });
+}
+
+void Outbox::note_passing(const Want& want) {
+  if (want.lane != Lane::data) return;
+  for (Refusal& refused : refusals_) {
+    if (refused.thread == want.thread || refused.to != want.to || refused.lane != want.lane)
+      continue;
+    if (!std::exchange(refused.passed, true)) pacing_.event_count->notify();
+  }
+}
+
+void Outbox::make_promise(const Want& want) {
+  if (pacing_.turn == nullptr || want.lane != Lane::data) return;
+  std::erase_if(promises_, repeats(want));
+  promises_.push_back(want);
+}
+
+bool Outbox::take_promise(const Want& want) {
+  const auto found = std::ranges::find_if(promises_, repeats(want));
+  if (found == promises_.end()) return false;
+  const bool covers = want.size <= found->size;
+  promises_.erase(found);
+  return covers;
 }
 
 void Outbox::survey(Survey& into) const {

@@ -93,24 +93,38 @@ class Outbox {
   // Only the latest refusal for each layer, thread, PE and lane counts.
   void note_refusal(const Want& want);
   void forget_refusal(const Want& want);
-  // Forgets each of the layer's refusals that has room, and tells `report` its thread.
+  // Forgets each of the layer's refusals that is over, and tells `report` its thread.
   template <typename Report>
   void end_refusals(Layer layer, Report report) {
     if (refusals_.empty()) return;
-    std::erase_if(refusals_, [&](const Want& refused) {
-      if (refused.layer != layer || !has_room(refused)) return false;
+    std::erase_if(refusals_, [&](const Refusal& refused) {
+      if (refused.layer != layer || !is_over(refused)) return false;
+      make_promise(refused);
       report(refused.thread);
       return true;
     });
     update_flags();
   }
   bool has_refusal_to_end(Layer layer);
+
+  // A thread that was refused may never come back, so it cannot hold a place in line. Instead, its
+  // refusal is over as soon as another thread's data has passed it. And once it has been told of
+  // room, its next try is accepted, to be queued if others have taken that room.
+  void note_passing(const Want& want);
+  bool take_promise(const Want& want);
+
   // Whether a queue has advanced since this was last asked.
   bool take_queue_news() { return std::exchange(queue_advanced_, false); }
 
   void survey(Survey& into) const;
 
  private:
+  struct Refusal : Want {
+    bool passed = false;
+  };
+
+  bool is_over(const Refusal& refused) { return refused.passed || has_room(refused); }
+  void make_promise(const Want& want);
   [[nodiscard]] Place* first_in_line(Pe to, Lane lane) const;
   [[nodiscard]] bool is_due(const Place& place) const;
   bool may_go(const Want& want);
@@ -130,7 +144,8 @@ class Outbox {
   std::atomic<bool> has_queued_ = false;
   bool has_closed_a_link_ = false;
   bool queue_advanced_ = false;
-  std::vector<Want> refusals_;
+  std::vector<Refusal> refusals_;
+  std::vector<Want> promises_;
   std::vector<Place*> line_;  // for all PEs and lanes, in order
   std::vector<Pe> copying_for_;
   PeerQueues queued_;

@@ -3,9 +3,14 @@
 
 namespace mpsystem {
 
-// Returns whether `attempt` succeeded. It must fail only for lack of room.
+// Returns whether `try_once` succeeded. It must fail only for lack of room.
 template <typename Attempt>
-bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
+bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt try_once) {
+  const auto attempt = [&] {
+    if (!try_once()) return false;
+    if (!outbox_.clear()) outbox_.note_passing(want);
+    return true;
+  };
   const auto succeeds = [&] { return outbox_.has_room(want) && attempt(); };
   // A loan that is sent answers no earlier refusal.
   if (!outbox_.clear() && when_full != WhenFull::queue) outbox_.forget_refusal(want);
@@ -29,8 +34,13 @@ bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
   }
 }
 
+bool Traffic::was_promised_room(const Want& want, WhenFull when_full) {
+  return when_full == WhenFull::refuse && outbox_.take_promise(want);
+}
+
 bool Traffic::await_room(const Want& want, WhenFull when_full) {
-  return find_room(want, when_full, [&] { return outbox_.has_room(want); });
+  return was_promised_room(want, when_full) ||
+         find_room(want, when_full, [&] { return outbox_.has_room(want); });
 }
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
@@ -40,6 +50,7 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
     want.is_long_copy = true;
     return send_through_copy(want, message, when_full);
   }
+  if (was_promised_room(want, when_full)) when_full = WhenFull::queue;
   if (find_room(want, when_full, [&] { return outbox_.submit(want, message, when_full); })) {
     return true;
   }

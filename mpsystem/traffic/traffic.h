@@ -110,7 +110,8 @@ class Traffic {
 
   std::vector<Transport*> find_routes();
   template <typename Attempt>
-  bool find_room(const Want& want, WhenFull when_full, Attempt attempt);
+  bool find_room(const Want& want, WhenFull when_full, Attempt try_once);
+  bool was_promised_room(const Want& want, WhenFull when_full);
   bool await_room(const Want& want, WhenFull when_full);
   Chunk memory_for(Pe to, std::size_t capacity);
   bool send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full);

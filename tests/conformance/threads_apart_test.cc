@@ -225,6 +225,28 @@ TEST_CASE("a large send is not starved by another thread's stream") {
   }
 }
 
+TEST_CASE("a thread that was refused is not starved by another thread's stream") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    const std::vector<std::byte> large(mebibyte);
+    const Bytes small = Bytes(large).first(16'000);
+    if (is_main(pe)) read_until_last(pe, large.size(), std::chrono::microseconds(50));
+    if (pe.this_pe() == 2) {
+      while (pe.try_send(main_pe, data_opcode, small)) continue;
+      {
+        const std::jthread stream([&](const std::stop_token& stop) {
+          while (!stop.stop_requested()) pe.send(main_pe, data_opcode, small);
+        });
+        for (int sent = 0; sent < 10; ++sent) {
+          while (!pe.try_send(main_pe, data_opcode, large)) pe.wait(forever);
+        }
+      }
+      pe.send(main_pe, last_opcode, {});
+    }
+    finish(pe);
+  });
+}
+
 TEST_CASE("a message can be given back while another thread is in quit") {
   on_every_concurrent_pe({}, [](MPSystem& pe) {
     std::jthread quitter;
