@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -159,6 +160,12 @@ class Transport {
   virtual Chunk take_in_place(Pe /*sender*/) { return {}; }
   // Whether it is the source of chunks. Those may be held after quit, so it then outlives quit.
   [[nodiscard]] virtual bool lends() const { return false; }
+
+  // Gives a test that is as flushed, but only for what has been accepted for `to` so far. With it,
+  // other threads' later sends cannot prolong a flush.
+  virtual std::function<bool()> flush_test(Pe /*to*/) {
+    return [this] { return flushed(); };
+  }
 
   // The job is ending, so data that has not been counted as sent may be discarded. From here on,
   // only send_cue may count a frame as sent.

@@ -64,6 +64,9 @@ class Stream {
 
   [[nodiscard]] bool has_room() const { return unsent_.size() < (64 << 10); }
   [[nodiscard]] bool flushed() const { return unsent_.empty(); }
+  [[nodiscard]] std::function<bool()> flush_test() const {
+    return [this, times = times_emptied_] { return flushed() || times_emptied_ != times; };
+  }
 
   void write(const Header& header, Bytes payload, Port& port) {
     unsent_.insert(unsent_.end(), bytes_of(header).begin(), bytes_of(header).end());
@@ -82,6 +85,7 @@ class Stream {
     if (sent_ < unsent_.size()) return;
     unsent_.clear();
     sent_ = 0;
+    ++times_emptied_;
   }
 
   // Returns whether a whole message is here.
@@ -118,6 +122,7 @@ class Stream {
 
   std::vector<std::byte> unsent_;
   std::size_t sent_ = 0;
+  std::uint64_t times_emptied_ = 0;
   Header header_;
   Chunk payload_;
   std::size_t header_read_ = 0;
@@ -156,6 +161,11 @@ class SocketTransport final : public Transport {
     return std::ranges::all_of(peers_, [](const auto& peer) {
       return peer.second.data.flushed() && peer.second.system.flushed();
     });
+  }
+  std::function<bool()> flush_test(Pe to) override {
+    return [data = peers_.at(to).data.flush_test(), system = peers_.at(to).system.flush_test()] {
+      return data() && system();
+    };
   }
 
   const Offer* poll(PollRequest request) override {

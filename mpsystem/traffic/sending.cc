@@ -1,4 +1,5 @@
 // Traffic's sends, loans and flush.
+#include "mpsystem/traffic/flush_goal.h"
 #include "mpsystem/traffic/traffic.h"
 
 namespace mpsystem {
@@ -82,10 +83,13 @@ Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full
 bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
   if (flushed()) return true;
   advance();
+  std::optional<FlushGoal> goal;
+  if (pacing_.turn != nullptr && !flushed()) goal.emplace(outbox_, info_.pe_count);
+  const auto done = [&] { return flushed() || (goal && goal->is_reached()); };
   Waiter waiter(pacing_, {"flush"}, limit);
   do {
-    if (!flushed()) take_in_arrivals();
-    if (flushed() || links_.ending()) return true;
+    if (!done()) take_in_arrivals();
+    if (done() || links_.ending()) return true;
   } while (!take(woken) && waiter.pause());
   return false;
 }

@@ -247,6 +247,28 @@ TEST_CASE("a thread that was refused is not starved by another thread's stream")
   });
 }
 
+TEST_CASE("flush does not wait for what another thread sends later") {
+  if (job_size() < 3) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    // Too large for shared memory, where it would be flushed at once.
+    std::vector<std::byte> payload(24 * mebibyte);
+    std::jthread flusher;
+    if (pe.this_pe() == 2) {
+      pe.send(main_pe, data_opcode, payload);
+      const std::uint64_t sleeps = pe.counters().sleeps;
+      flusher = std::jthread([&] { pe.flush(); });
+      while (pe.counters().sleeps == sleeps) std::this_thread::yield();
+      pe.send(3, data_opcode, payload);
+    }
+    meet();
+    if (is_main(pe)) pe.recv(payload);
+    if (flusher.joinable()) flusher.join();
+    meet();
+    if (pe.this_pe() == 3) pe.recv(payload);
+    finish(pe);
+  });
+}
+
 TEST_CASE("a message can be given back while another thread is in quit") {
   on_every_concurrent_pe({}, [](MPSystem& pe) {
     std::jthread quitter;

@@ -67,6 +67,7 @@ struct Flow {
   Burst burst{};
   std::uint32_t credits = credit_window;
   std::uint32_t frames_posted = 0;
+  std::uint32_t bodies_sent = 0;
   bool overdrawn = false;  // last_flight has been used
   bool refused = false;    // the last look for room found none
   bool busy = false;       // listed as having work to advance

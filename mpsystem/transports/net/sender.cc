@@ -10,6 +10,33 @@ constexpr std::size_t shared_body_capacity = std::size_t{512} << 10;
 
 bool can_post(Flow& flow) { return flow.credits > 0 && flow.flight.finished(); }
 
+// How many frames and bodies a flow will have sent when all that it holds now has gone.
+class FlowMark {
+ public:
+  FlowMark() = default;
+  explicit FlowMark(const Flow& flow)
+      : flow_(&flow),
+        frames_(flow.frames_posted + (flow.filling.empty() ? 0 : 1)),
+        bodies_(flow.bodies_sent + static_cast<std::uint32_t>(flow.bodies.size()) +
+                (flow.filling_body.chunk ? 1 : 0)) {}
+
+  [[nodiscard]] bool is_reached() const {
+    return flow_ == nullptr ||
+           (reaches(flow_->frames_posted - (flow_->flight.active() ? 1 : 0), frames_) &&
+            reaches(flow_->bodies_sent, bodies_));
+  }
+
+ private:
+  // The counts wrap.
+  static bool reaches(std::uint32_t count, std::uint32_t mark) {
+    return static_cast<std::int32_t>(count - mark) >= 0;
+  }
+
+  const Flow* flow_ = nullptr;
+  std::uint32_t frames_ = 0;
+  std::uint32_t bodies_ = 0;
+};
+
 }  // namespace
 
 bool Sender::try_send(Flow& flow, Opcode opcode, Bytes payload) {
@@ -67,6 +94,14 @@ bool Sender::advance_unattended() {
     post_control(peer, {.kind = FrameKind::credit}, Mode::synchronous);
   }
   return !idle() || !unconfirmed_.empty();
+}
+
+std::function<bool()> Sender::flush_test(Pe to) const {
+  PerLane<FlowMark> marks;
+  for (const Lane lane : all_lanes) {
+    if (const Flow* const flow = flows_.find(to, lane)) marks[lane] = FlowMark(*flow);
+  }
+  return [marks] { return marks.data.is_reached() && marks.system.is_reached(); };
 }
 
 bool Sender::has_room(Flow& flow, std::size_t size) {
@@ -175,6 +210,7 @@ void Sender::reap_bodies(Flow& flow) {
   while (!flow.bodies.empty() && flow.bodies[0].is_sent()) {
     MPSYSTEM_ASSERT(body_bytes_ >= flow.bodies[0].size);
     body_bytes_ -= flow.bodies.pop().size;
+    ++flow.bodies_sent;
     port_.note_progress();
   }
 }

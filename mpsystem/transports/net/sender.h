@@ -34,6 +34,7 @@ class Sender {
   bool advance_unattended();
 
   [[nodiscard]] bool flushed() const { return busy_.empty(); }
+  [[nodiscard]] std::function<bool()> flush_test(Pe to) const;
   [[nodiscard]] bool idle() const { return busy_.empty() && controls_.empty(); }
   [[nodiscard]] bool sending_bodies() const { return body_bytes_ > 0; }
   void stop();

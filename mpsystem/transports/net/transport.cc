@@ -79,6 +79,7 @@ class NetTransport final : public Transport {
   }
 
   [[nodiscard]] bool flushed() const override { return sender_.flushed(); }
+  std::function<bool()> flush_test(Pe to) override { return sender_.flush_test(to); }
   void stop_sending() override { sender_.stop(); }
   [[nodiscard]] bool settled() const override {
     return sender_.idle() && !receiver_.has_messages(Lane::data);

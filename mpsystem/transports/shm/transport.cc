@@ -110,6 +110,12 @@ class ShmTransport final : public Transport {
     }
   }
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
+  std::function<bool()> flush_test(Pe to) override {
+    const Peer& peer = *peers_[to];
+    return [&peer, times = peer.times_pending] {
+      return !peer.pending || peer.times_pending != times;
+    };
+  }
   [[nodiscard]] bool lends() const override { return true; }
 
   void stop_sending() override {
@@ -122,6 +128,7 @@ class ShmTransport final : public Transport {
     PerLane<Producer> producers;
     bool pending = false;                  // listed as having the rest of a body to write
     std::unique_ptr<BodyWriter> bodies{};  // made on first use
+    std::uint64_t times_pending = 0;
 
     bool has_room_for_record(Lane lane, std::size_t size) {
       return (!pending || lane == Lane::system) && producers[lane].has_room(size);
@@ -154,6 +161,7 @@ class ShmTransport final : public Transport {
   void note_if_pending(Peer& peer) {
     if (!peer.bodies->pending()) return;
     peer.pending = true;
+    ++peer.times_pending;
     pending_.push_back(&peer);
     port_.note_unsent();
     control_block_.news.fetch_or(ControlBlock::sends_pending);
