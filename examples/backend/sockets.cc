@@ -48,6 +48,10 @@ class Socket {
   int fd_ = -1;
 };
 
+constexpr std::size_t buffer_size = 64 << 10;
+// Other threads wait while the transport is at work, so no step may take long.
+constexpr std::size_t longest_step = 1 << 20;
+
 // Begins each frame. That of a cue has no payload.
 struct Header {
   std::uint32_t size = 0;
@@ -62,7 +66,7 @@ class Stream {
  public:
   Socket socket;
 
-  [[nodiscard]] bool has_room() const { return unsent_.size() < (64 << 10); }
+  [[nodiscard]] bool has_room() const { return unsent_.size() < buffer_size && !tail_; }
   [[nodiscard]] bool flushed() const { return unsent_.empty(); }
   [[nodiscard]] std::function<bool()> flush_test() const {
     return [this, times = times_emptied_] { return flushed() || times_emptied_ != times; };
@@ -75,16 +79,27 @@ class Stream {
     if (!flushed()) port.note_unsent();
   }
 
+  // The same, with no copy.
+  void write_chunk(const Header& header, Chunk payload, Port& port) {
+    tail_ = std::move(payload);
+    tail_size_ = header.size;
+    write(header, {}, port);
+  }
+
   void advance(Port& port) {
     if (flushed()) return;
-    const ssize_t count =
-        send(socket.fd(), &unsent_[sent_], unsent_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const Bytes rest = sent_ < unsent_.size()
+                           ? Bytes(unsent_).subspan(sent_)
+                           : Bytes(tail_.data(), tail_size_).subspan(sent_ - unsent_.size());
+    const ssize_t count = send(socket.fd(), rest.data(), std::min(rest.size(), longest_step),
+                               MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0 && errno == EAGAIN) return;
     sent_ += static_cast<std::size_t>(checked(count, "send"));
     port.note_progress();
-    if (sent_ < unsent_.size()) return;
+    if (sent_ < unsent_.size() + tail_size_) return;
     unsent_.clear();
-    sent_ = 0;
+    tail_ = {};
+    sent_ = tail_size_ = 0;
     ++times_emptied_;
   }
 
@@ -113,7 +128,8 @@ class Stream {
  private:
   bool fill(Buffer into, std::size_t& done, Port& port) const {
     if (done == into.size()) return true;
-    const ssize_t count = recv(socket.fd(), &into[done], into.size() - done, MSG_DONTWAIT);
+    const ssize_t count =
+        recv(socket.fd(), &into[done], std::min(into.size() - done, longest_step), MSG_DONTWAIT);
     if (count == 0 || (count < 0 && errno == EAGAIN)) return false;  // 0 once the peer has left
     done += static_cast<std::size_t>(checked(count, "recv"));
     port.note_progress();
@@ -121,7 +137,9 @@ class Stream {
   }
 
   std::vector<std::byte> unsent_;
-  std::size_t sent_ = 0;
+  Chunk tail_;  // follows unsent_
+  std::size_t tail_size_ = 0;
+  std::size_t sent_ = 0;  // of both
   std::uint64_t times_emptied_ = 0;
   Header header_;
   Chunk payload_;
@@ -139,6 +157,14 @@ class SocketTransport final : public Transport {
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool /*may_wait*/) override {
     if (!has_room(to, lane, payload.size())) return false;
     peers_.at(to)[lane].write({static_cast<std::uint32_t>(payload.size()), opcode}, payload, port_);
+    port_.count_sent(to);
+    return true;
+  }
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
+    if (size < buffer_size) return Transport::send_chunk(to, opcode, chunk, size, committed);
+    if (!has_room(to, Lane::data, size)) return false;
+    peers_.at(to).data.write_chunk({static_cast<std::uint32_t>(size), opcode}, std::move(chunk),
+                                   port_);
     port_.count_sent(to);
     return true;
   }
