@@ -159,7 +159,7 @@ void Outbox::dismiss_line() {
 
 void Outbox::note_refusal(const Want& want) {
   std::erase_if(promises_, repeats(want));
-  refusals_.push_back({want});
+  refusals_.push_back({want, queued_for(want.to).entered});
   clear_ = false;
 }
 
@@ -172,6 +172,12 @@ bool Outbox::has_refusal_to_end(Layer layer) {
   return std::ranges::any_of(refusals_, [&](const Refusal& refused) {
     return refused.layer == layer && is_over(refused);
   });
+}
+
+bool Outbox::is_over(const Refusal& refused) {
+  const bool passed_in_queue = pacing_.turn != nullptr && refused.lane == Lane::data &&
+                               queued_for(refused.to).left > refused.after;
+  return refused.passed || passed_in_queue || has_room(refused);
 }
 
 void Outbox::note_passing(const Want& want) {

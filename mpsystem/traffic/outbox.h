@@ -120,10 +120,11 @@ class Outbox {
 
  private:
   struct Refusal : Want {
+    std::uint64_t after = 0;  // as in Place
     bool passed = false;
   };
 
-  bool is_over(const Refusal& refused) { return refused.passed || has_room(refused); }
+  bool is_over(const Refusal& refused);
   void make_promise(const Want& want);
   [[nodiscard]] Place* first_in_line(Pe to, Lane lane) const;
   [[nodiscard]] bool is_due(const Place& place) const;

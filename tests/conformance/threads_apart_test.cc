@@ -1,6 +1,7 @@
 // The threads of a concurrent job do not take each other's events or room. A lost event hangs.
 #include <poll.h>
 
+#include <array>
 #include <atomic>
 #include <latch>
 #include <thread>
@@ -243,6 +244,31 @@ TEST_CASE("a thread that was refused is not starved by another thread's stream")
       }
       pe.send(main_pe, last_opcode, {});
     }
+    finish(pe);
+  });
+}
+
+TEST_CASE("a thread that was refused does not wait for what is queued later") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::vector<std::byte> payload(oversized);
+    if (pe.this_pe() == 2) {
+      std::array<Loan, 4> loans;
+      // Too large for shared memory, from where they would leave at once.
+      for (Loan& each : loans) each = loan(pe, main_pe, 64 * mebibyte);
+      const auto send = [](Loan& each) { each.send(data_opcode, oversized); };
+      std::ranges::for_each(std::span(loans).first(2), send);
+      CHECK(!pe.try_send(main_pe, last_opcode, {}));
+      std::jthread([&] { std::ranges::for_each(std::span(loans).last(2), send); }).join();
+    }
+    meet();
+    for (int read = 0; is_main(pe) && read < 2; ++read) pe.recv(payload);
+    if (pe.this_pe() == 2) {
+      CHECK(pe.wait(forever) == Event::room);
+      CHECK(pe.try_send(main_pe, last_opcode, {}));
+    }
+    meet();
+    if (is_main(pe)) read_until_last(pe, payload.size(), {});
     finish(pe);
   });
 }
