@@ -123,7 +123,10 @@ bool BodyReader::ready(std::size_t direct_capacity) {
   }
   // At most a window, so that a probe stays short however fast the sender is.
   const std::size_t limit = read_ + own_.segment.window();
-  while (read_ <= limit && read_some(assembly_.data())) own_.port.note_progress();
+  while (read_ <= limit && read_some(assembly_.data())) {
+    own_.port.note_progress();
+    if (own_.holds_others_up()) break;
+  }
   return read_ == size_;
 }
 

@@ -176,7 +176,10 @@ bool BodyWriter::send_chunk(Opcode opcode, Chunk& chunk, std::size_t size, bool 
 bool BodyWriter::advance() {
   const std::size_t before = rest_.size();
   // At most a window, so that a probe stays short however fast the reader is.
-  while (pending() && before - rest_.size() < own_.segment.window() && can_go_on()) write_part();
+  while (pending() && before - rest_.size() < own_.segment.window() && can_go_on()) {
+    write_part();
+    if (own_.holds_others_up()) break;
+  }
   if (!pending()) overflow_ = {};
   return rest_.size() != before;
 }

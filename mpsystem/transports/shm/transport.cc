@@ -165,6 +165,9 @@ class ShmTransport final : public Transport {
     pending_.push_back(&peer);
     port_.note_unsent();
     control_block_.news.fetch_or(ControlBlock::sends_pending);
+    // The writing may have stopped with room to spare. No peer then wakes a thread that could go
+    // on.
+    if (own_.pacing.turn != nullptr) control_block_.event_count.notify();
   }
 
   void write_pending() {
