@@ -88,3 +88,15 @@ mp_job_tests(
         "//tests/conformance:promises",
     ],
 )
+
+mp_job_tests(
+    name = "outside_threading",
+    runs = [on(
+        "sockets",
+        [3],
+    )],
+    deps = [
+        ":threading_cases",
+        "//examples/backend:sockets",
+    ],
+)
