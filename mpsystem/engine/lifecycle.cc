@@ -12,6 +12,24 @@ namespace {
 // How long exit waits for another thread's quit, which may be waiting for the whole job.
 constexpr Duration time_to_finish_quit = std::chrono::seconds(1);
 
+// For as long as a Gather's callback runs.
+class Gathering {
+ public:
+  explicit Gathering(Gate& gate) : gate_(gate) {
+    gate.move_to(Gate::Phase::gathering);
+    gate.step_out();
+  }
+  Gathering(const Gathering&) = delete;
+  Gathering& operator=(const Gathering&) = delete;
+  ~Gathering() {
+    gate_.step_in(nullptr);
+    gate_.move_to(Gate::Phase::quitting);
+  }
+
+ private:
+  Gate& gate_;
+};
+
 }  // namespace
 
 Engine::Engine(std::unique_ptr<Backend> backend, const Options& options, const Settings& settings)
@@ -148,16 +166,7 @@ void Engine::meet_others() {
 template <typename Callback>
 auto Engine::as_gather_callback(Callback callback) {
   return [this, callback = std::move(callback)](auto... arguments) {
-    struct Outside {
-      Gate& gate;
-      ~Outside() {
-        gate.step_in(nullptr);
-        gate.move_to(Phase::quitting);
-      }
-    };
-    gate_.move_to(Phase::gathering);
-    gate_.step_out();
-    const Outside outside{gate_};
+    const Gathering gathering(gate_);
     return callback(arguments...);
   };
 }
