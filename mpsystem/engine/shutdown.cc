@@ -21,7 +21,9 @@ int Shutdown::run(const Departure& departure, bool has_services,
   for (const Gather& each : gathers) {
     if (!gather(each) && status == 0) status = 1;
   }
+  step_out();
   backend.leave();
+  step_in();
   return status;
 }
 
@@ -139,8 +141,22 @@ bool Shutdown::gather(const Gather& gather) {
   };
   std::vector<std::byte> blob;
   guarded([&] { blob = gather.produce(); });
-  backend.gather(blob, [&](Pe pe, Bytes bytes) { guarded([&] { gather.consume(pe, bytes); }); });
+  step_out();
+  backend.gather(blob, [&](Pe pe, Bytes bytes) {
+    step_in();
+    guarded([&] { gather.consume(pe, bytes); });
+    step_out();
+  });
+  step_in();
   return succeeded;
+}
+
+void Shutdown::step_out() {
+  if (pacing.turn != nullptr) pacing.turn->step_out();
+}
+
+void Shutdown::step_in() {
+  if (pacing.turn != nullptr) pacing.turn->step_in(nullptr);
 }
 
 }  // namespace mpsystem

@@ -41,6 +41,10 @@ struct Shutdown {
   void agree(int error);
   int count_and_drain();
   bool gather(const Gather& gather);
+  // Round the backend's last steps, which may wait for other PEs' callbacks while threads of this
+  // one give messages back. If such a step throws, the job is aborted.
+  void step_out();
+  void step_in();
 };
 
 }  // namespace mpsystem

@@ -310,5 +310,26 @@ TEST_CASE("a message can be given back while another thread is in quit") {
   });
 }
 
+TEST_CASE("a message can be given back while quit waits for another PE's Gather callback") {
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::latch gathering(1);
+    const auto produce = [&] {
+      is_main(pe) ? gathering.count_down() : meet();
+      return std::vector<std::byte>();
+    };
+    pe.gather_at_quit({produce, [](Pe, Bytes) {}});
+    std::jthread holder;
+    if (is_main(pe)) {
+      holder = std::jthread([&, held = loan(pe, main_pe, mebibyte)]() mutable {
+        gathering.wait();
+        std::this_thread::sleep_for(milliseconds(20));
+        held.cancel();
+        meet();
+      });
+    }
+    CHECK(pe.quit_together() == 0);
+  });
+}
+
 }  // namespace
 }  // namespace mpsystem::testing
