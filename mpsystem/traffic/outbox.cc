@@ -6,21 +6,42 @@
 #include "mpsystem/base/causes.h"
 
 namespace mpsystem {
+namespace {
 
-Outbox::Place::Place(Outbox& outbox, const Want& want, bool served)
-    : outbox_(outbox),
-      want_(want),
-      after_(served ? outbox.queued_for(want.to).left : outbox.queued_for(want.to).entered),
-      insists_(served) {
-  outbox.line_.insert(served ? outbox.line_.begin() : outbox.line_.end(), this);
+// Whether one thread has asked twice for the same lane.
+auto repeats(const Want& want) {
+  return [&want](const Want& old) {
+    return old.layer == want.layer && old.thread == want.thread && old.to == want.to &&
+           old.lane == want.lane;
+  };
+}
+
+}  // namespace
+
+Outbox::Place::Place(Outbox& outbox, const Want& want)
+    : outbox_(outbox), want_(want), after_(outbox.queued_for(want.to).entered) {
+  outbox.line_.push_back(this);
   outbox.clear_ = false;
 }
 
 Outbox::Place::~Place() {
   std::erase(outbox_.line_, this);
   outbox_.update_flags();
-  // No peer will tell those that were behind it.
-  if (!outbox_.clear_ && outbox_.pacing_.turn != nullptr) outbox_.pacing_.event_count->notify();
+  outbox_.tell_those_behind();
+}
+
+Outbox::LongCopy::LongCopy(Outbox& outbox, Pe to) : outbox_(outbox), to_(to) {
+  outbox.copying_for_.push_back(to);
+}
+
+Outbox::LongCopy::~LongCopy() {
+  outbox_.copying_for_.erase(std::ranges::find(outbox_.copying_for_, to_));
+  outbox_.tell_those_behind();
+}
+
+// No peer will.
+void Outbox::tell_those_behind() {
+  if (!clear_ && pacing_.turn != nullptr) pacing_.event_count->notify();
 }
 
 Outbox::Outbox(EnginePort& port, Links& links, const Pacing& pacing, Pe self,
@@ -40,6 +61,7 @@ bool Outbox::is_due(const Place& place) const {
 
 // Whether nothing that came earlier stands in its way.
 bool Outbox::may_go(const Want& want) {
+  if (want.is_long_copy && std::ranges::count(copying_for_, want.to) > 0) return false;
   Place* const first = first_in_line(want.to, want.lane);
   if (first != nullptr && first->want_.thread == want.thread) return is_due(*first);
   if (want.lane == Lane::data && queued_.peers().contains(want.to)) return false;
@@ -131,25 +153,54 @@ void Outbox::discard_queued() {
 
 void Outbox::dismiss_line() {
   line_.clear();
+  promises_.clear();
   update_flags();
 }
 
 void Outbox::note_refusal(const Want& want) {
-  refusals_.push_back(want);
+  std::erase_if(promises_, repeats(want));
+  refusals_.push_back({want, queued_for(want.to).entered});
   clear_ = false;
 }
 
 void Outbox::forget_refusal(const Want& want) {
-  std::erase_if(refusals_, [&](const Want& old) {
-    return old.layer == want.layer && old.thread == want.thread && old.to == want.to &&
-           old.lane == want.lane;
-  });
+  std::erase_if(refusals_, repeats(want));
   update_flags();
 }
 
 bool Outbox::has_refusal_to_end(Layer layer) {
-  return std::ranges::any_of(
-      refusals_, [&](const Want& refused) { return refused.layer == layer && has_room(refused); });
+  return std::ranges::any_of(refusals_, [&](const Refusal& refused) {
+    return refused.layer == layer && is_over(refused);
+  });
+}
+
+bool Outbox::is_over(const Refusal& refused) {
+  const bool passed_in_queue = pacing_.turn != nullptr && refused.lane == Lane::data &&
+                               queued_for(refused.to).left > refused.after;
+  return refused.passed || passed_in_queue || has_room(refused);
+}
+
+void Outbox::note_passing(const Want& want) {
+  if (want.lane != Lane::data) return;
+  for (Refusal& refused : refusals_) {
+    if (refused.thread == want.thread || refused.to != want.to || refused.lane != want.lane)
+      continue;
+    if (!std::exchange(refused.passed, true)) pacing_.event_count->notify();
+  }
+}
+
+void Outbox::make_promise(const Want& want) {
+  if (pacing_.turn == nullptr || want.lane != Lane::data) return;
+  std::erase_if(promises_, repeats(want));
+  promises_.push_back(want);
+}
+
+bool Outbox::take_promise(const Want& want) {
+  const auto found = std::ranges::find_if(promises_, repeats(want));
+  if (found == promises_.end()) return false;
+  const bool covers = want.size <= found->size;
+  promises_.erase(found);
+  return covers;
 }
 
 void Outbox::survey(Survey& into) const {

@@ -24,6 +24,7 @@ struct Want {
   Pe to = 0;
   Lane lane = Lane::data;
   std::size_t size = 0;
+  bool is_long_copy = false;  // it will be copied without the turn
 };
 
 // Hands messages to the transports, and keeps track of those that found no room: it remembers what
@@ -33,8 +34,7 @@ class Outbox {
   // A thread's place in the line for one lane of one PE, for as long as this lives.
   class Place {
    public:
-    // One that is `served` has its room already, and keeps it from all others.
-    Place(Outbox& outbox, const Want& want, bool served);
+    Place(Outbox& outbox, const Want& want);
     Place(const Place&) = delete;
     Place& operator=(const Place&) = delete;
     ~Place();
@@ -51,7 +51,20 @@ class Outbox {
     // A newcomer need not wait for this thread to get a core, as long as there is room for it. Once
     // that has cost the thread its room, it lets nobody pass.
     bool passed_ = false;
-    bool insists_;
+    bool insists_ = false;
+  };
+
+  // While this lives, no other long copy for that PE finds room, which bounds their memory.
+  class LongCopy {
+   public:
+    LongCopy(Outbox& outbox, Pe to);
+    LongCopy(const LongCopy&) = delete;
+    LongCopy& operator=(const LongCopy&) = delete;
+    ~LongCopy();
+
+   private:
+    Outbox& outbox_;
+    Pe to_;
   };
 
   // `routes` is by PE number.
@@ -80,28 +93,44 @@ class Outbox {
   // Only the latest refusal for each layer, thread, PE and lane counts.
   void note_refusal(const Want& want);
   void forget_refusal(const Want& want);
-  // Forgets each of the layer's refusals that has room, and tells `report` its thread.
+  // Forgets each of the layer's refusals that is over, and tells `report` its thread.
   template <typename Report>
   void end_refusals(Layer layer, Report report) {
     if (refusals_.empty()) return;
-    std::erase_if(refusals_, [&](const Want& refused) {
-      if (refused.layer != layer || !has_room(refused)) return false;
+    std::erase_if(refusals_, [&](const Refusal& refused) {
+      if (refused.layer != layer || !is_over(refused)) return false;
+      make_promise(refused);
       report(refused.thread);
       return true;
     });
     update_flags();
   }
   bool has_refusal_to_end(Layer layer);
+
+  // A thread that was refused may never come back, so it cannot hold a place in line. Instead, its
+  // refusal is over as soon as another thread's data has passed it. And once it has been told of
+  // room, its next try is accepted, to be queued if others have taken that room.
+  void note_passing(const Want& want);
+  bool take_promise(const Want& want);
+
   // Whether a queue has advanced since this was last asked.
   bool take_queue_news() { return std::exchange(queue_advanced_, false); }
 
   void survey(Survey& into) const;
 
  private:
+  struct Refusal : Want {
+    std::uint64_t after = 0;  // as in Place
+    bool passed = false;
+  };
+
+  bool is_over(const Refusal& refused);
+  void make_promise(const Want& want);
   [[nodiscard]] Place* first_in_line(Pe to, Lane lane) const;
   [[nodiscard]] bool is_due(const Place& place) const;
   bool may_go(const Want& want);
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
+  void tell_those_behind();
   void update_flags() {
     has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
     clear_ = refusals_.empty() && queued_.empty() && line_.empty() && !has_closed_a_link_;
@@ -116,8 +145,10 @@ class Outbox {
   std::atomic<bool> has_queued_ = false;
   bool has_closed_a_link_ = false;
   bool queue_advanced_ = false;
-  std::vector<Want> refusals_;
+  std::vector<Refusal> refusals_;
+  std::vector<Want> promises_;
   std::vector<Place*> line_;  // for all PEs and lanes, in order
+  std::vector<Pe> copying_for_;
   PeerQueues queued_;
   std::vector<QueueCounts> counts_;  // by PE number, as far as any was queued for
 };

@@ -1,11 +1,17 @@
 // Traffic's sends, loans and flush.
+#include "mpsystem/traffic/flush_goal.h"
 #include "mpsystem/traffic/traffic.h"
 
 namespace mpsystem {
 
-// Returns whether `attempt` succeeded. It must fail only for lack of room.
+// Returns whether `try_once` succeeded. It must fail only for lack of room.
 template <typename Attempt>
-bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
+bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt try_once) {
+  const auto attempt = [&] {
+    if (!try_once()) return false;
+    if (!outbox_.clear()) outbox_.note_passing(want);
+    return true;
+  };
   const auto succeeds = [&] { return outbox_.has_room(want) && attempt(); };
   // A loan that is sent answers no earlier refusal.
   if (!outbox_.clear() && when_full != WhenFull::queue) outbox_.forget_refusal(want);
@@ -21,7 +27,7 @@ bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
     if (when_full != WhenFull::queue) outbox_.note_refusal(want);
     return false;
   }
-  Outbox::Place place(outbox_, want, false);
+  Outbox::Place place(outbox_, want);
   for (Waiter waiter(pacing_, {"send", want.to});; waiter.pause()) {
     take_in_arrivals();
     if (succeeds()) return true;
@@ -29,8 +35,13 @@ bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt attempt) {
   }
 }
 
+bool Traffic::was_promised_room(const Want& want, WhenFull when_full) {
+  return when_full == WhenFull::refuse && outbox_.take_promise(want);
+}
+
 bool Traffic::await_room(const Want& want, WhenFull when_full) {
-  return find_room(want, when_full, [&] { return outbox_.has_room(want); });
+  return was_promised_room(want, when_full) ||
+         find_room(want, when_full, [&] { return outbox_.has_room(want); });
 }
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
@@ -40,11 +51,13 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
                       when_full == WhenFull::queue)) {
     return true;
   }
-  const Want want{layer, caller(), message.to, message.lane, message.payload.size()};
+  Want want{layer, caller(), message.to, message.lane, message.payload.size()};
   if (pacing_.turn != nullptr && message.chunk == nullptr && want.size > longest_copy_in_turn &&
       when_full != WhenFull::queue) {
+    want.is_long_copy = true;
     return send_through_copy(want, message, when_full);
   }
+  if (was_promised_room(want, when_full)) when_full = WhenFull::queue;
   if (find_room(want, when_full, [&] { return outbox_.submit(want, message, when_full); })) {
     return true;
   }
@@ -52,10 +65,10 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
   return when_full == WhenFull::queue;
 }
 
-// The thread keeps its place meanwhile, so that there is one such copy for each peer at most.
+// Shorter messages pass meanwhile. They cannot starve it, as it is queued if they take its room.
 bool Traffic::send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full) {
   if (!await_room(want, when_full)) return false;
-  const Outbox::Place place(outbox_, want, true);
+  const Outbox::LongCopy copying(outbox_, want.to);
   Chunk copy = memory_for(want.to, want.size);
   pacing_.turn->give_up_for("send", [&] { copy_bytes(copy.data(), message.payload); });
   return send(want.layer, {want.to, want.lane, message.opcode, {copy.data(), want.size}, &copy},
@@ -77,10 +90,13 @@ Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full
 bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
   if (flushed()) return true;
   advance();
+  std::optional<FlushGoal> goal;
+  if (pacing_.turn != nullptr && !flushed()) goal.emplace(outbox_, info_.pe_count);
+  const auto done = [&] { return flushed() || (goal && goal->is_reached()); };
   Waiter waiter(pacing_, {"flush"}, limit);
   do {
-    if (!flushed()) take_in_arrivals();
-    if (flushed() || links_.ending()) return true;
+    if (!done()) take_in_arrivals();
+    if (done() || links_.ending()) return true;
   } while (!take(woken) && waiter.pause());
   return false;
 }

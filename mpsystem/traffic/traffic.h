@@ -65,8 +65,8 @@ class Traffic {
   Event wait(Layer layer, Duration limit, std::atomic<bool>* woken);
   // Whether the runtime's wait has an event that no thread has been told of, other than a wake.
   bool has_event();
-  // After the runtime's wait has timed out. As Dues::owed_to_poller_since.
-  std::optional<Duration> note_poller();
+  // After the runtime's wait has timed out. As Dues's.
+  std::optional<Duration> owed_to_poller_since();
 
   // From now on, each arrival for the services is work that ends the runtime's waits.
   void wake_for_services() { wakes_for_services_ = true; }
@@ -110,7 +110,8 @@ class Traffic {
 
   std::vector<Transport*> find_routes();
   template <typename Attempt>
-  bool find_room(const Want& want, WhenFull when_full, Attempt attempt);
+  bool find_room(const Want& want, WhenFull when_full, Attempt try_once);
+  bool was_promised_room(const Want& want, WhenFull when_full);
   bool await_room(const Want& want, WhenFull when_full);
   Chunk memory_for(Pe to, std::size_t capacity);
   bool send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full);

@@ -61,7 +61,10 @@ mp_job_tests(
         "threads_apart_test.cc",
     ],
     runs = THREADING_RUNS,
-    deps = [":suite"],
+    deps = [
+        ":suite",
+        "//tests/services:support",
+    ],
 )
 
 mp_job_tests(
@@ -83,5 +86,17 @@ mp_job_tests(
     deps = [
         "//examples/backend:sockets",
         "//tests/conformance:promises",
+    ],
+)
+
+mp_job_tests(
+    name = "outside_threading",
+    runs = [on(
+        "sockets",
+        [3],
+    )],
+    deps = [
+        ":threading_cases",
+        "//examples/backend:sockets",
     ],
 )

@@ -1,6 +1,7 @@
 // The threads of a concurrent job do not take each other's events or room. A lost event hangs.
 #include <poll.h>
 
+#include <array>
 #include <atomic>
 #include <latch>
 #include <thread>
@@ -9,6 +10,7 @@
 #include "mpsystem/events.h"
 #include "mpsystem/services/termination.h"
 #include "tests/conformance/suite.h"
+#include "tests/services/spy.h"
 
 namespace mpsystem::testing {
 namespace {
@@ -111,6 +113,73 @@ TEST_CASE("the descriptor falls quiet although a thread never collects its room"
   });
 }
 
+TEST_CASE("a thread whose wait timed out before there was a descriptor is reminded of its room") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    const std::vector<std::byte> payload(mebibyte);
+    if (pe.this_pe() == 2) {
+      while (pe.try_send(main_pe, data_opcode, payload) ||
+             pe.wait(Duration::zero()) != Event::timeout) {
+      }
+    }
+    meet();
+    if (is_main(pe)) read_until_last(pe, payload.size(), {});
+    if (pe.this_pe() == 2) {
+      std::jthread([&] {
+        const int fd = descriptor(pe);
+        CHECK(pe.wait(forever) == Event::room);
+        pe.send(main_pe, last_opcode, {});
+        pe.flush();
+        do {
+          while (pe.wait(Duration::zero()) != Event::timeout) continue;
+        } while (readable(fd, 20));
+      }).join();
+      CHECK(readable(descriptor(pe), -1));
+      CHECK(pe.wait(Duration::zero()) == Event::room);
+    }
+    finish(pe);
+  });
+}
+
+TEST_CASE("a message that comes as one thread's wait times out is told to those that poll") {
+  if (job_size() == 1) return;
+  on_every_backend({}, [](std::unique_ptr<Backend> backend) {
+    std::atomic<bool> hides = false;
+    const Conditions conditions{.hides_offer = [&] { return hides.exchange(false); }};
+    const auto pe =
+        concurrent(engine_on(std::make_unique<Spy>(std::move(backend), conditions, Random(1)), {}));
+    pe->start();
+    pe->sync();
+    if (pe->this_pe() == 2) pe->send(main_pe, data_opcode, {});
+    if (is_main(*pe)) {
+      CHECK(pe->wait(forever) == Event::message);
+      const int fd = descriptor(*pe);
+      hides = true;
+      CHECK(pe->wait(Duration::zero()) == Event::message);
+      CHECK(readable(fd, -1));
+    }
+    finish(*pe);
+  });
+}
+
+TEST_CASE("termination is detected when another thread takes the last message") {
+  on_every_backend({}, [](std::unique_ptr<Backend> backend) {
+    Dispatcher job(concurrent(engine_on(std::move(backend), {})));
+    job.start();
+    job.sync();
+    {
+      Termination termination(job);
+      job.send(job.this_pe(), data_opcode, {});
+      CHECK(!termination.idle());
+      std::jthread([&] { job.recv({}); }).join();
+      do {
+        job.wait(forever);
+      } while (!termination.idle());
+    }
+    finish(job);
+  });
+}
+
 TEST_CASE("termination is detected while another thread is in wait") {
   on_every_backend({}, [](std::unique_ptr<Backend> backend) {
     Dispatcher job(concurrent(engine_on(std::move(backend), {})));
@@ -157,6 +226,75 @@ TEST_CASE("a large send is not starved by another thread's stream") {
   }
 }
 
+TEST_CASE("a thread that was refused is not starved by another thread's stream") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    const std::vector<std::byte> large(mebibyte);
+    const Bytes small = Bytes(large).first(16'000);
+    if (is_main(pe)) read_until_last(pe, large.size(), std::chrono::microseconds(50));
+    if (pe.this_pe() == 2) {
+      while (pe.try_send(main_pe, data_opcode, small)) continue;
+      {
+        const std::jthread stream([&](const std::stop_token& stop) {
+          while (!stop.stop_requested()) pe.send(main_pe, data_opcode, small);
+        });
+        for (int sent = 0; sent < 10; ++sent) {
+          while (!pe.try_send(main_pe, data_opcode, large)) pe.wait(forever);
+        }
+      }
+      pe.send(main_pe, last_opcode, {});
+    }
+    finish(pe);
+  });
+}
+
+TEST_CASE("a thread that was refused does not wait for what is queued later") {
+  if (job_size() == 1) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::vector<std::byte> payload(oversized);
+    if (pe.this_pe() == 2) {
+      std::array<Loan, 4> loans;
+      // Too large for shared memory, from where they would leave at once.
+      for (Loan& each : loans) each = loan(pe, main_pe, 64 * mebibyte);
+      const auto send = [](Loan& each) { each.send(data_opcode, oversized); };
+      std::ranges::for_each(std::span(loans).first(2), send);
+      CHECK(!pe.try_send(main_pe, last_opcode, {}));
+      std::jthread([&] { std::ranges::for_each(std::span(loans).last(2), send); }).join();
+    }
+    meet();
+    for (int read = 0; is_main(pe) && read < 2; ++read) pe.recv(payload);
+    if (pe.this_pe() == 2) {
+      CHECK(pe.wait(forever) == Event::room);
+      CHECK(pe.try_send(main_pe, last_opcode, {}));
+    }
+    meet();
+    if (is_main(pe)) read_until_last(pe, payload.size(), {});
+    finish(pe);
+  });
+}
+
+TEST_CASE("flush does not wait for what another thread sends later") {
+  if (job_size() < 3) return;
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    // Too large for shared memory, where it would be flushed at once.
+    std::vector<std::byte> payload(24 * mebibyte);
+    std::jthread flusher;
+    if (pe.this_pe() == 2) {
+      pe.send(main_pe, data_opcode, payload);
+      const std::uint64_t sleeps = pe.counters().sleeps;
+      flusher = std::jthread([&] { pe.flush(); });
+      while (pe.counters().sleeps == sleeps) std::this_thread::yield();
+      pe.send(3, data_opcode, payload);
+    }
+    meet();
+    if (is_main(pe)) pe.recv(payload);
+    if (flusher.joinable()) flusher.join();
+    meet();
+    if (pe.this_pe() == 3) pe.recv(payload);
+    finish(pe);
+  });
+}
+
 TEST_CASE("a message can be given back while another thread is in quit") {
   on_every_concurrent_pe({}, [](MPSystem& pe) {
     std::jthread quitter;
@@ -169,6 +307,27 @@ TEST_CASE("a message can be given back while another thread is in quit") {
       CHECK(pe.counters().frames_sent > 0);
     }
     finish(pe);
+  });
+}
+
+TEST_CASE("a message can be given back while quit waits for another PE's Gather callback") {
+  on_every_concurrent_pe({}, [](MPSystem& pe) {
+    std::latch gathering(1);
+    const auto produce = [&] {
+      is_main(pe) ? gathering.count_down() : meet();
+      return std::vector<std::byte>();
+    };
+    pe.gather_at_quit({produce, [](Pe, Bytes) {}});
+    std::jthread holder;
+    if (is_main(pe)) {
+      holder = std::jthread([&, held = loan(pe, main_pe, mebibyte)]() mutable {
+        gathering.wait();
+        std::this_thread::sleep_for(milliseconds(20));
+        held.cancel();
+        meet();
+      });
+    }
+    CHECK(pe.quit_together() == 0);
   });
 }
 
