@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <deque>
 #include <list>
 #include <system_error>
 #include <utility>
@@ -24,173 +24,123 @@ Result checked(Result result, const char* call) {
   return result;
 }
 
-template <typename T>
-Bytes bytes_of(const T& value) {
-  return std::as_bytes(std::span(&value, 1));
-}
-
 class Socket {
  public:
-  Socket() = default;
   explicit Socket(int fd) : fd_(checked(fd, "making a socket")) {}
   Socket(Socket&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Socket& operator=(Socket&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
   ~Socket() {
     if (fd_ >= 0) close(fd_);
   }
-
   [[nodiscard]] int fd() const { return fd_; }
 
  private:
-  int fd_ = -1;
+  int fd_;
 };
 
-constexpr std::size_t buffer_size = 64 << 10;
-// Other threads wait while the transport is at work, so no step may take long.
-constexpr std::size_t longest_step = 1 << 20;
+// A message or a cue, on its way into a socket or out of one.
+struct Frame {
+  struct Header {
+    std::uint32_t size = 0;
+    Opcode opcode = 0;
+    std::uint32_t is_cue = 0;
+    Cue cue{};
+  } header;
+  Chunk payload{};
+  std::size_t moved = 0;
 
-// Begins each frame. That of a cue has no payload.
-struct Header {
-  std::uint32_t size = 0;
-  Opcode opcode = 0;
-  std::uint32_t is_cue = 0;
-  Cue cue{};
+  [[nodiscard]] std::size_t size() const { return sizeof header + header.size; }
+
+  // Moves the next part by send or recv, and returns whether to go on. A part is short, as
+  // the job's other threads wait meanwhile.
+  bool move(auto call, const Socket& socket, Port& port) {
+    if (moved == sizeof header && !payload) payload = port.allocate(header.size);
+    const Buffer rest = moved < sizeof header
+                            ? std::as_writable_bytes(std::span(&header, 1)).subspan(moved)
+                            : Buffer(payload.data(), header.size).subspan(moved - sizeof header);
+    const ssize_t count =
+        call(socket.fd(), rest.data(), std::min<std::size_t>(rest.size(), 1 << 20),
+             MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count == 0 || (count < 0 && errno == EAGAIN)) return false;  // 0 once the peer has left
+    moved += static_cast<std::size_t>(checked(count, "send or recv"));
+    port.note_progress();
+    return moved == sizeof header || moved == size();
+  }
 };
 
 // One lane between this PE and another. It holds what the kernel has no room for, and one frame on
 // its way in. A reader that is slow thus fills the socket, and its sender finds no room.
-class Stream {
- public:
+struct Stream {
   Socket socket;
-
-  [[nodiscard]] bool has_room() const { return unsent_.size() < buffer_size && !tail_; }
-  [[nodiscard]] bool flushed() const { return unsent_.empty(); }
-  [[nodiscard]] std::function<bool()> flush_test() const {
-    return [this, times = times_emptied_] { return flushed() || times_emptied_ != times; };
-  }
-
-  void write(const Header& header, Bytes payload, Port& port) {
-    unsent_.insert(unsent_.end(), bytes_of(header).begin(), bytes_of(header).end());
-    unsent_.insert(unsent_.end(), payload.begin(), payload.end());
-    advance(port);
-    if (!flushed()) port.note_unsent();
-  }
-
-  // The same, with no copy.
-  void write_chunk(const Header& header, Chunk payload, Port& port) {
-    tail_ = std::move(payload);
-    tail_size_ = header.size;
-    write(header, {}, port);
-  }
+  std::deque<Frame> unsent{};
+  std::uint64_t accepted = 0;  // these two in bytes, since the start
+  std::uint64_t sent = 0;
+  Frame arriving{};
 
   void advance(Port& port) {
-    if (flushed()) return;
-    const Bytes rest = sent_ < unsent_.size()
-                           ? Bytes(unsent_).subspan(sent_)
-                           : Bytes(tail_.data(), tail_size_).subspan(sent_ - unsent_.size());
-    const ssize_t count = send(socket.fd(), rest.data(), std::min(rest.size(), longest_step),
-                               MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count < 0 && errno == EAGAIN) return;
-    sent_ += static_cast<std::size_t>(checked(count, "send"));
-    port.note_progress();
-    if (sent_ < unsent_.size() + tail_size_) return;
-    unsent_.clear();
-    tail_ = {};
-    sent_ = tail_size_ = 0;
-    ++times_emptied_;
+    while (!unsent.empty() && unsent.front().move(send, socket, port)) {
+      if (unsent.front().moved < unsent.front().size()) continue;
+      sent += unsent.front().size();
+      unsent.pop_front();
+    }
   }
 
   // Returns whether a whole message is here.
   bool read(Pe peer, Port& port) {
-    while (!whole_) {
-      if (!fill(std::as_writable_bytes(std::span(&header_, 1)), header_read_, port)) return false;
-      if (!payload_) payload_ = port.allocate(header_.size);
-      if (!fill({payload_.data(), header_.size}, payload_read_, port)) return false;
+    while (arriving.moved < arriving.size()) {
+      if (!arriving.move(recv, socket, port)) return false;
+      if (arriving.moved < arriving.size()) continue;
       port.count_arrived();
-      whole_ = true;
-      if (header_.is_cue == 0) break;
-      port.deliver({header_.cue.kind, peer, header_.cue.error});
-      take();
+      if (arriving.header.is_cue == 0) break;
+      port.deliver({arriving.header.cue.kind, peer, arriving.header.cue.error});
+      arriving = {};
     }
     return true;
   }
-
-  [[nodiscard]] const Header& header() const { return header_; }
-  Chunk take() {
-    whole_ = false;
-    header_read_ = payload_read_ = 0;
-    return std::move(payload_);
-  }
-
- private:
-  bool fill(Buffer into, std::size_t& done, Port& port) const {
-    if (done == into.size()) return true;
-    const ssize_t count =
-        recv(socket.fd(), &into[done], std::min(into.size() - done, longest_step), MSG_DONTWAIT);
-    if (count == 0 || (count < 0 && errno == EAGAIN)) return false;  // 0 once the peer has left
-    done += static_cast<std::size_t>(checked(count, "recv"));
-    port.note_progress();
-    return done == into.size();
-  }
-
-  std::vector<std::byte> unsent_;
-  Chunk tail_;  // follows unsent_
-  std::size_t tail_size_ = 0;
-  std::size_t sent_ = 0;  // of both
-  std::uint64_t times_emptied_ = 0;
-  Header header_;
-  Chunk payload_;
-  std::size_t header_read_ = 0;
-  std::size_t payload_read_ = 0;
-  bool whole_ = false;
 };
 
 class SocketTransport final : public Transport {
  public:
-  using Peers = std::map<Pe, PerLane<Stream>>;
+  using Streams = PerLane<std::map<Pe, Stream>>;
 
-  SocketTransport(Peers peers, Port& port) : peers_(std::move(peers)), port_(port) {}
+  SocketTransport(Streams streams, Port& port) : streams_(std::move(streams)), port_(port) {}
 
+  bool has_room(Pe to, Lane lane, std::size_t /*size*/) override {
+    return streams_[lane].at(to).accepted - streams_[lane].at(to).sent < (64 << 10);
+  }
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool /*may_wait*/) override {
     if (!has_room(to, lane, payload.size())) return false;
-    peers_.at(to)[lane].write({static_cast<std::uint32_t>(payload.size()), opcode}, payload, port_);
-    port_.count_sent(to);
+    Chunk copy = port_.allocate(payload.size());
+    std::ranges::copy(payload, copy.data());
+    write(to, lane, {{static_cast<std::uint32_t>(payload.size()), opcode}, std::move(copy)});
     return true;
   }
-  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
-    if (size < buffer_size) return Transport::send_chunk(to, opcode, chunk, size, committed);
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size,
+                  bool /*committed*/) override {
     if (!has_room(to, Lane::data, size)) return false;
-    peers_.at(to).data.write_chunk({static_cast<std::uint32_t>(size), opcode}, std::move(chunk),
-                                   port_);
-    port_.count_sent(to);
+    write(to, Lane::data, {{static_cast<std::uint32_t>(size), opcode}, std::move(chunk)});
     return true;
-  }
-  bool has_room(Pe to, Lane lane, std::size_t /*size*/) override {
-    return peers_.at(to)[lane].has_room();
   }
   void send_cue(const Cue& cue) override {
-    peers_.at(cue.peer).system.write({.is_cue = 1, .cue = cue}, {}, port_);
-    port_.count_sent(cue.peer);
+    write(cue.peer, Lane::system, {{.is_cue = 1, .cue = cue}});
     port_.count_as_control();
   }
 
   bool advance() override {
-    for (auto& [pe, streams] : peers_) {
-      for (const Lane lane : all_lanes) streams[lane].advance(port_);
+    for (const Lane lane : all_lanes) {
+      for (auto& [pe, stream] : streams_[lane]) stream.advance(port_);
     }
     return !flushed();
   }
   [[nodiscard]] bool flushed() const override {
-    return std::ranges::all_of(peers_, [](const auto& peer) {
-      return peer.second.data.flushed() && peer.second.system.flushed();
-    });
+    const auto is_empty = [](const auto& entry) { return entry.second.unsent.empty(); };
+    return std::ranges::all_of(streams_.data, is_empty) &&
+           std::ranges::all_of(streams_.system, is_empty);
   }
   std::function<bool()> flush_test(Pe to) override {
-    return [data = peers_.at(to).data.flush_test(), system = peers_.at(to).system.flush_test()] {
-      return data() && system();
+    const Stream& data = streams_.data.at(to);
+    const Stream& system = streams_.system.at(to);
+    return [&, goal = PerLane<std::uint64_t>{data.accepted, system.accepted}] {
+      return data.sent >= goal.data && system.sent >= goal.system;
     };
   }
 
@@ -201,27 +151,37 @@ class SocketTransport final : public Transport {
     return find_offer(Lane::system, request.turn.system) || has_data ? &offer_ : nullptr;
   }
   bool take(Lane lane, Pe sender, std::byte* into) override {
-    Stream& stream = peers_.at(sender)[lane];
-    const Chunk payload = stream.take();
-    if (into != nullptr) std::memcpy(into, payload.data(), stream.header().size);
+    const Frame frame = std::exchange(streams_[lane].at(sender).arriving, {});
+    if (into != nullptr) std::copy_n(frame.payload.data(), frame.header.size, into);
     return true;
   }
-  Chunk take_in_place(Pe sender) override { return peers_.at(sender).data.take(); }
+  Chunk take_in_place(Pe sender) override {
+    Frame& frame = streams_.data.at(sender).arriving;
+    return frame.payload ? std::exchange(frame, {}).payload : Chunk();
+  }
 
  private:
+  void write(Pe to, Lane lane, Frame frame) {
+    Stream& stream = streams_[lane].at(to);
+    stream.accepted += stream.unsent.emplace_back(std::move(frame)).size();
+    port_.count_sent(to);
+    stream.advance(port_);
+    if (!stream.unsent.empty()) port_.note_unsent();
+  }
+
   bool find_offer(Lane lane, Pe turn) {
-    auto peer = peers_.lower_bound(turn);
-    for (std::size_t tried = 0; tried < peers_.size(); ++tried, ++peer) {
-      if (peer == peers_.end()) peer = peers_.begin();
-      Stream& stream = peer->second[lane];
-      if (!stream.read(peer->first, port_)) continue;
-      offer_ = {{peer->first, stream.header().opcode, stream.header().size}, lane, this};
+    auto next = streams_[lane].lower_bound(turn);
+    for (std::size_t tried = 0; tried < streams_[lane].size(); ++tried, ++next) {
+      if (next == streams_[lane].end()) next = streams_[lane].begin();
+      auto& [peer, stream] = *next;
+      if (!stream.read(peer, port_)) continue;
+      offer_ = {{peer, stream.arriving.header.opcode, stream.arriving.header.size}, lane, this};
       return true;
     }
     return false;
   }
 
-  Peers peers_;
+  Streams streams_;
   Port& port_;
   Offer offer_;
 };
@@ -263,14 +223,14 @@ class SocketBootstrap final : public Bootstrap {
 
   // Each pair of PEs in turn, in an order that all agree on.
   std::unique_ptr<Transport> connect(Pe self, std::span<const int> ranks, Port& port) override {
-    SocketTransport::Peers peers;
+    SocketTransport::Streams streams;
     for (Pe pe = main_pe; pe <= ranks.size(); ++pe) {
       if (pe == self) continue;
       for (const Lane lane : all_lanes) {
-        peers[pe][lane].socket = pe < self ? call(ranks[pe - 1]) : answer(ranks[pe - 1]);
+        streams[lane].emplace(pe, Stream{pe < self ? call(ranks[pe - 1]) : answer(ranks[pe - 1])});
       }
     }
-    return std::make_unique<SocketTransport>(std::move(peers), port);
+    return std::make_unique<SocketTransport>(std::move(streams), port);
   }
 
  private:
@@ -297,7 +257,7 @@ class SocketBootstrap final : public Bootstrap {
     checked(bind(listener.fd(), name, sizeof address.sun_family), "bind");
     checked(getsockname(listener.fd(), name, &size), "getsockname");
     checked(listen(listener.fd(), SOMAXCONN), "listen");
-    publish(rank, bytes_of(address).first(size));
+    publish(rank, std::as_bytes(std::span(&address, 1)).first(size));
     MPI_Wait(&published_.back().request, MPI_STATUS_IGNORE);
     for (;;) {
       const int accepted = accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC);
