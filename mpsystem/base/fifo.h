@@ -12,7 +12,7 @@ namespace mpsystem {
 template <typename T>
 class Fifo {
  public:
-  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] bool empty() const { return items_.empty(); }  // as pop leaves it
   [[nodiscard]] std::size_t size() const { return items_.size() - first_; }
   T& operator[](std::size_t index) { return items_[first_ + index]; }
   const T& operator[](std::size_t index) const { return items_[first_ + index]; }

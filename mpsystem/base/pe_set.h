@@ -39,9 +39,15 @@ class PeSet {
 
   [[nodiscard]] Pe first_from(Pe turn) const {
     MPSYSTEM_AUDIT(!empty());
+    if (!later_words_.empty()) return first_of_many(turn);
+    const std::uint64_t found = turn < 64 ? first_word_ & -bit(turn) : 0;
+    return lowest(found != 0 ? found : first_word_);
+  }
+
+ private:
+  [[gnu::noinline, nodiscard]] Pe first_of_many(Pe turn) const {
     std::size_t index = turn / 64;
     std::uint64_t found = word(index) & -bit(turn);
-    if (later_words_.empty()) return lowest(found != 0 ? found : first_word_);
     while (found == 0) {
       index = index < later_words_.size() ? index + 1 : 0;
       found = word(index);
@@ -49,7 +55,6 @@ class PeSet {
     return static_cast<Pe>(index * 64) + lowest(found);
   }
 
- private:
   static constexpr std::uint64_t bit(Pe pe) { return std::uint64_t{1} << pe % 64; }
   static Pe lowest(std::uint64_t bits) { return static_cast<Pe>(std::countr_zero(bits)); }
 

@@ -10,7 +10,7 @@ namespace mpsystem {
 
 inline bool Gate::has_turn_here() const {
   if (concurrent_) return lock_.is_held_here();
-  return busy_.load() || (phase() == Phase::running && !open_.load());
+  return busy_.load() || (phase() == Phase::running && open_.load() == closed);
 }
 
 inline void Gate::take_turn() {
@@ -18,7 +18,7 @@ inline void Gate::take_turn() {
     lock_.lock();
   } else {
     busy_.store(true, std::memory_order_relaxed);
-    open_.store(false, std::memory_order_relaxed);
+    open_.store(closed, std::memory_order_relaxed);
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   handover_.enter();
@@ -47,7 +47,7 @@ void Gate::step_out() noexcept {
     lock_.unlock();
   } else {
     handover_.leave();
-    open_.store(phase() == Phase::running, std::memory_order_release);
+    open_.store(phase() == Phase::running ? process_.mark() : closed, std::memory_order_release);
     busy_.store(false, std::memory_order_release);
   }
 }

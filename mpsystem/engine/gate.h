@@ -64,7 +64,7 @@ class Gate final : public Turn {
 
   // The job is running, is not concurrent, and has no call in progress.
   [[nodiscard]] bool is_open() const {
-    return open_.load(std::memory_order_relaxed) && !process_.saw_fork();
+    return process_.is_mark(open_.load(std::memory_order_relaxed));
   }
 
   // Runs `action`, which is never turned away. It has the turn if another thread could want that.
@@ -102,14 +102,16 @@ class Gate final : public Turn {
   [[nodiscard]] bool is_wanted() const override { return lock_.is_wanted(); }
 
  private:
+  static constexpr unsigned closed = os::Process::no_mark;
+
   void enter_quickly() {
-    open_.store(false, std::memory_order_relaxed);
+    open_.store(closed, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     handover_.enter();
   }
   void leave_quickly() {
     handover_.leave();
-    open_.store(true, std::memory_order_release);
+    open_.store(process_.mark(), std::memory_order_release);
   }
   void enter(const char* name, Phase first, Phase last);
   void take_turn();
@@ -117,8 +119,8 @@ class Gate final : public Turn {
   [[nodiscard]] bool has_turn_here() const;
 
   // These two are atomic for signal handlers, and are used if the job is not concurrent. A quick
-  // call only clears the first.
-  std::atomic<bool> open_ = false;
+  // call only changes the first.
+  std::atomic<unsigned> open_ = closed;  // or the process's mark
   std::atomic<bool> busy_ = false;
   bool concurrent_ = false;
   std::atomic<Phase> phase_ = Phase::created;

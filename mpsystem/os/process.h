@@ -16,6 +16,12 @@ class Process {
   [[nodiscard]] bool saw_fork() const {
     return current_->load(std::memory_order_relaxed) != generation_;
   }
+  // For a flag that a child must find unset, at the cost of one comparison: set it to mark().
+  [[nodiscard]] unsigned mark() const { return generation_; }
+  [[nodiscard]] bool is_mark(unsigned flag) const {
+    return current_->load(std::memory_order_relaxed) == flag;
+  }
+  static constexpr unsigned no_mark = ~0U;
   [[nodiscard]] bool forked() const { return saw_fork() || getpid() != id_; }
 
  private:

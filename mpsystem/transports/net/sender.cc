@@ -219,7 +219,7 @@ void Sender::advance_all() {
   for (std::size_t index = 0; index < busy_.size();) {
     Flow& flow = *busy_[index];
     if (!flow.filling.empty() && post_frame(flow)) port_.note_progress();
-    reap_bodies(flow);
+    if (!flow.bodies.empty()) reap_bodies(flow);
     flow.busy = !flow.flight.finished() || !flow.last_flight.finished() || !flow.filling.empty() ||
                 !flow.bodies.empty();
     if (flow.busy) {

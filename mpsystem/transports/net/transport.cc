@@ -54,17 +54,24 @@ class NetTransport final : public Transport {
     }
 
     Offer& offer = offers_[receiver_.has_messages(Lane::system) ? Lane::system : Lane::data];
-    if (receiver_.describe_next(offer, request.turn[offer.lane])) return &offer;
+    // As for a recv that follows a probe.
+    if (&offer == standing_ && offer.envelope.sender == request.turn[offer.lane]) return &offer;
+    standing_ = nullptr;
+    if (receiver_.describe_next(offer, request.turn[offer.lane])) return standing_ = &offer;
     if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
     return nullptr;
   }
 
   bool take(Lane lane, Pe sender, std::byte* into) override {
+    standing_ = nullptr;
     receiver_.take(lane, sender, into);
     return true;
   }
 
-  Chunk take_in_place(Pe sender) override { return receiver_.take_in_place(sender); }
+  Chunk take_in_place(Pe sender) override {
+    standing_ = nullptr;
+    return receiver_.take_in_place(sender);
+  }
 
   bool advance() override {
     if (!sender_.flushed()) catch_up();  // for credits
@@ -144,6 +151,7 @@ class NetTransport final : public Transport {
   Sender sender_;
   Receiver receiver_;
   PerLane<Offer> offers_{{{}, Lane::data, this}, {{}, Lane::system, this}};
+  const Offer* standing_ = nullptr;     // the last offer, until something is taken
   Duration fresh_at_ = -2 * freshness;  // when MPI was last known to hold nothing
   Duration listened_at_ = fresh_at_;
   int empty_tests_ = 0;
