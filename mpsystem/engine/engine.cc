@@ -23,9 +23,9 @@ void Engine::refuse_wrapper(const MPSystem* job, const char* purpose) {
                   "the engine() of the job inside it");
 }
 
-[[gnu::always_inline]] inline bool Engine::send_inline(Layer layer, Pe to, Opcode opcode,
-                                                       Bytes payload, WhenFull when_full) {
-  const Call call(gate_, "send");
+[[gnu::always_inline]] inline bool Engine::send_in_turn(Layer layer, Pe to, Opcode opcode,
+                                                        Bytes payload, WhenFull when_full,
+                                                        bool at_once) {
   const Opcode highest = layer == Layer::runtime ? max_opcode : opcode_count - 1;
   if (!is_pe(to, info_.pe_count) || opcode > highest ||
       !well_formed(lanes_[opcode], opcode, payload.size())) {
@@ -34,11 +34,24 @@ void Engine::refuse_wrapper(const MPSystem* job, const char* purpose) {
   MPSYSTEM_AUDIT(layer == opcodes::owner_of(opcode));
   const Lane lane = lanes_[opcode];
   const bool accepted =
-      (payload.size() < least_unusual_size_ &&
-       parts_->traffic->send_at_once(to, opcode, payload, lane, may_wait(when_full))) ||
+      (at_once && parts_->traffic->send_at_once(to, opcode, payload, lane, may_wait(when_full))) ||
       send_in_full(layer, {to, lane, opcode, payload}, when_full);
   if (accepted) ++counts_[opcode].sent;
   return accepted;
+}
+
+[[gnu::always_inline]] inline bool Engine::send_inline(Layer layer, Pe to, Opcode opcode,
+                                                       Bytes payload, WhenFull when_full) {
+  if (!gate_.is_open()) return send_with_parts(layer, to, opcode, payload, when_full);
+  const QuickCall call(gate_);
+  return send_in_turn(layer, to, opcode, payload, when_full, true);
+}
+
+[[gnu::noinline, gnu::flatten]] bool Engine::send_with_parts(Layer layer, Pe to, Opcode opcode,
+                                                             Bytes payload, WhenFull when_full) {
+  const Call call(gate_, "send");
+  return send_in_turn(layer, to, opcode, payload, when_full,
+                      observer_ == nullptr && payload.size() <= Traffic::longest_copy_in_turn);
 }
 
 [[gnu::noinline]] bool Engine::send_in_full(Layer layer, const Outgoing& message,
@@ -61,26 +74,28 @@ bool Engine::send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull 
 }
 
 Chunk Engine::loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
-  const Call call(gate_, "loan");
-  check_data_message(info_, to, capacity);
-  Traffic& traffic = *parts_->traffic;
-  return observer_ != nullptr ? observer_->loan(traffic, layer, to, capacity, when_full)
-                              : traffic.loan(layer, to, capacity, when_full);
+  return gate_.run("loan", [&] {
+    check_data_message(info_, to, capacity);
+    Traffic& traffic = *parts_->traffic;
+    return observer_ != nullptr ? observer_->loan(traffic, layer, to, capacity, when_full)
+                                : traffic.loan(layer, to, capacity, when_full);
+  });
 }
 
 bool Engine::send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::size_t size,
                           WhenFull when_full) {
-  const Call call(gate_, "send");
-  MPSYSTEM_ASSERT(loan && size <= loan.capacity());
-  if (layer == Layer::runtime && (opcode > max_opcode || lanes_[opcode] == Lane::system)) {
-    check_loan_opcode(info_, to, opcode, size);
-  }
-  if (!send_in_full(layer, {to, Lane::data, opcode, {loan.data(), size}, &loan}, when_full)) {
-    return false;
-  }
-  ++counts_[opcode].sent;
-  loan = {};
-  return true;
+  return gate_.run("send", [&] {
+    MPSYSTEM_ASSERT(loan && size <= loan.capacity());
+    if (layer == Layer::runtime && (opcode > max_opcode || lanes_[opcode] == Lane::system)) {
+      check_loan_opcode(info_, to, opcode, size);
+    }
+    if (!send_in_full(layer, {to, Lane::data, opcode, {loan.data(), size}, &loan}, when_full)) {
+      return false;
+    }
+    ++counts_[opcode].sent;
+    loan = {};
+    return true;
+  });
 }
 
 bool Engine::flush_within(Duration limit, bool wakeable) {
@@ -97,6 +112,12 @@ std::optional<Envelope> Engine::probe() {
 }
 
 [[gnu::noinline, gnu::flatten]] std::optional<Envelope> Engine::probe_as(Layer layer) {
+  if (!gate_.is_open()) return probe_with_parts(layer);
+  const QuickCall call(gate_);
+  return parts_->traffic->probe(layer);
+}
+
+[[gnu::noinline, gnu::flatten]] std::optional<Envelope> Engine::probe_with_parts(Layer layer) {
   const Call call(gate_, "probe");
   return parts_->traffic->probe(layer);
 }
@@ -104,30 +125,30 @@ std::optional<Envelope> Engine::probe() {
 [[gnu::flatten]] Envelope Engine::recv(Buffer into) { return recv_as(Layer::runtime, into); }
 
 Envelope Engine::recv_as(Layer layer, Buffer into) {
-  const Call call(gate_, "recv");
-  const Envelope message = least_unusual_size_ == SIZE_MAX
-                               ? parts_->traffic->recv_directly(layer, into)
-                               : recv_in_full(layer, into);
+  if (!gate_.is_open()) return recv_with_parts(layer, into);
+  const QuickCall call(gate_);
+  const Envelope message = parts_->traffic->recv_directly(layer, into);
   ++counts_[message.opcode].received;
   return message;
 }
 
-[[gnu::noinline]] Envelope Engine::recv_in_full(Layer layer, Buffer into) {
+[[gnu::noinline, gnu::flatten]] Envelope Engine::recv_with_parts(Layer layer, Buffer into) {
+  const Call call(gate_, "recv");
   Traffic& traffic = *parts_->traffic;
-  const auto receive = [&] { return traffic.recv(layer, into); };
-  return observer_ != nullptr ? observer_->receive(traffic, layer, receive) : receive();
+  const Envelope message =
+      observer_ != nullptr ? observer_->recv(traffic, layer, into) : traffic.recv(layer, into);
+  ++counts_[message.opcode].received;
+  return message;
 }
 
 Chunk Engine::borrow_as(Layer layer, Envelope& message) {
-  const Call call(gate_, "borrow");
-  Chunk chunk;
-  const auto receive = [&] {
-    chunk = parts_->traffic->borrow(layer, message);
-    return message;
-  };
-  observer_ != nullptr ? observer_->receive(*parts_->traffic, layer, receive) : receive();
-  ++counts_[message.opcode].received;
-  return chunk;
+  return gate_.run("borrow", [&] {
+    Traffic& traffic = *parts_->traffic;
+    Chunk chunk = observer_ != nullptr ? observer_->borrow(traffic, layer, message)
+                                       : traffic.borrow(layer, message);
+    ++counts_[message.opcode].received;
+    return chunk;
+  });
 }
 
 void Engine::release(Chunk chunk) noexcept {
@@ -218,8 +239,7 @@ QueueCounts Engine::queued_for(Pe to) {
 }
 
 std::optional<Ending> Engine::ending() {
-  const Call call(gate_, "probe");
-  return parts_->traffic->ending();
+  return gate_.run("probe", [&] { return parts_->traffic->ending(); });
 }
 
 void Engine::hold(Pe sender, std::size_t bytes) {
@@ -236,8 +256,13 @@ void Engine::stop_holding(Pe sender, std::size_t bytes) {
 }
 
 void Engine::end_collective(bool finished) {
-  const Call call(gate_, "flush");
-  parts_->traffic->end_collective(finished);
+  gate_.run("flush", [&] {
+    if (finished && !parts_->traffic->flushed()) {
+      const Observer::Waiting waiting(observer_, observe::Blocked::flush);
+      parts_->traffic->flush();
+    }
+    parts_->traffic->end_collective(finished);
+  });
 }
 
 }  // namespace mpsystem

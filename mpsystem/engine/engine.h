@@ -98,10 +98,12 @@ class Engine final : public MPSystem {
   void hold(Pe sender, std::size_t bytes);
   void stop_holding(Pe sender, std::size_t bytes);
   // The main PE's quit(0) waits for every worker to end as many collectives as it has finished.
+  // One that has `finished` is flushed first.
   void end_collective(bool finished);
 
  private:
   using Call = Gate::Call;
+  using QuickCall = Gate::QuickCall;
   using Phase = Gate::Phase;
   struct Parts;
 
@@ -118,16 +120,20 @@ class Engine final : public MPSystem {
   auto as_gather_callback(Callback callback);
 
   bool send_inline(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full);
+  // These are for a job that is concurrent or observed, and they turn a bad call away.
+  bool send_with_parts(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full);
+  std::optional<Envelope> probe_with_parts(Layer layer);
+  Envelope recv_with_parts(Layer layer, Buffer into);
+
+  bool send_in_turn(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full,
+                    bool at_once);
   bool send_in_full(Layer layer, const Outgoing& message, WhenFull when_full);
-  Envelope recv_in_full(Layer layer, Buffer into);
   Event watch_descriptor();
 
   std::unique_ptr<Parts> parts_;
   JobInfo info_;
   mutable Gate gate_;
-  Observer* observer_ = nullptr;  // in parts_, once it records
-  // A message of this size or more needs the observer, or a copy without the turn.
-  std::size_t least_unusual_size_ = SIZE_MAX;
+  Observer* observer_ = nullptr;            // in parts_, once it records
   std::array<Lane, opcode_count> lanes_{};  // by opcode
   std::array<MessageCounts, opcode_count> counts_{};
   bool has_services_ = false;

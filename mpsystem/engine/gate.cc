@@ -8,26 +8,13 @@
 
 namespace mpsystem {
 
-inline bool Gate::has_turn_here() const {
-  if (concurrent_) return lock_.is_held_here();
-  return busy_.load() || (phase() == Phase::running && open_.load() == closed);
-}
-
-inline void Gate::take_turn() {
-  if (concurrent_) {
-    lock_.lock();
-  } else {
-    busy_.store(true, std::memory_order_relaxed);
-    open_.store(closed, std::memory_order_relaxed);
-  }
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  handover_.enter();
-}
-
-void Gate::enter(const char* name, Phase first, Phase last) {
+// A job that has not started may be started by a forked child.
+void Gate::turn_away(const char* name) const {
   if (process_.saw_fork() && phase() != Phase::created) refuse_child(pe_, name);
   if (has_turn_here()) abort_for_interruption(name);
-  take_turn();
+}
+
+void Gate::enter_out_of_phase(const char* name, Phase first, Phase last) {
   if (phase() == Phase::syncing && first == Phase::running && another_moved()) {
     give_up_for(nullptr, [this] { await(Phase::running, forever); });
   }
@@ -37,18 +24,6 @@ void Gate::enter(const char* name, Phase first, Phase last) {
   } catch (...) {
     step_out();
     throw;
-  }
-}
-
-void Gate::step_out() noexcept {
-  if (concurrent_) {
-    const Heap::Surplus surplus = heap_.take_surplus();
-    handover_.leave();
-    lock_.unlock();
-  } else {
-    handover_.leave();
-    open_.store(phase() == Phase::running ? process_.mark() : closed, std::memory_order_release);
-    busy_.store(false, std::memory_order_release);
   }
 }
 

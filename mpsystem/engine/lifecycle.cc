@@ -105,7 +105,6 @@ void Engine::join() {
   if (gate_.is_concurrent()) {
     parts.pacing.turn = &gate_;
     parts.pacing.eager_turns = 0;
-    least_unusual_size_ = Traffic::longest_copy_in_turn + 1;
   }
 
   try {
@@ -142,7 +141,7 @@ void Engine::start_observer() {
     throw;
   }
   observer_ = &observer;
-  least_unusual_size_ = 0;
+  gate_.forbid_quick_calls();
 }
 
 void Engine::sync() {

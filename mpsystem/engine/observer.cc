@@ -81,4 +81,31 @@ Chunk Observer::loan(Traffic& traffic, Layer layer, Pe to, std::size_t capacity,
   return traffic.loan(layer, to, capacity, when_full);
 }
 
+// `take` waits for the layer's next message, and returns its envelope.
+template <typename Take>
+Envelope Observer::receive(Traffic& traffic, Layer layer, Take take) {
+  if (traffic.probe(layer)) {
+    const observe::Time begin = recorder_.now_if_tracing();
+    return recorder_.received(begin, take());
+  }
+  const Envelope message = [&] {
+    const Waiting waiting(this, observe::Blocked::recv);
+    return take();
+  }();
+  return recorder_.received(recorder_.now_if_tracing(), message);
+}
+
+Envelope Observer::recv(Traffic& traffic, Layer layer, Buffer into) {
+  return receive(traffic, layer, [&] { return traffic.recv(layer, into); });
+}
+
+Chunk Observer::borrow(Traffic& traffic, Layer layer, Envelope& message) {
+  Chunk chunk;
+  receive(traffic, layer, [&] {
+    chunk = traffic.borrow(layer, message);
+    return message;
+  });
+  return chunk;
+}
+
 }  // namespace mpsystem

@@ -44,21 +44,12 @@ class Observer {
   // As Traffic's.
   bool send(Traffic& traffic, Layer layer, const Outgoing& message, WhenFull when_full);
   Chunk loan(Traffic& traffic, Layer layer, Pe to, std::size_t capacity, WhenFull when_full);
-  // `take` waits for the layer's next message, and returns its envelope.
-  template <typename Take>
-  Envelope receive(Traffic& traffic, Layer layer, Take take) {
-    if (traffic.probe(layer)) {
-      const observe::Time begin = recorder_.now_if_tracing();
-      return recorder_.received(begin, take());
-    }
-    const Envelope message = [&] {
-      const Waiting waiting(this, observe::Blocked::recv);
-      return take();
-    }();
-    return recorder_.received(recorder_.now_if_tracing(), message);
-  }
+  Envelope recv(Traffic& traffic, Layer layer, Buffer into);
+  Chunk borrow(Traffic& traffic, Layer layer, Envelope& message);
 
  private:
+  template <typename Take>
+  Envelope receive(Traffic& traffic, Layer layer, Take take);
   [[nodiscard]] bool tracing() const { return !settings_.trace.empty(); }
 
   Settings settings_;

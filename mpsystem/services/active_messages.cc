@@ -43,8 +43,7 @@ class ActiveMessages::Batcher {
   }
 
   detail::OpenRun& open_run(Pe to, std::uint16_t handler, std::size_t size) {
-    if (process_.saw_fork()) refuse_child(exchange_.this_pe(), "send");
-    if (state_ == State::broken || !is_pe(to) || !is_handler(handler) ||
+    if (process_.saw_fork() || state_ == State::broken || !is_pe(to) || !is_handler(handler) ||
         size > max_active_message_size) {
       refuse_send(to, handler, size);
     }
@@ -100,7 +99,7 @@ class ActiveMessages::Batcher {
     return destinations_[pe - 1] ? *destinations_[pe - 1] : add_destination(pe);
   }
 
-  [[gnu::cold]] Destination& add_destination(Pe pe) {
+  [[gnu::cold, gnu::noinline]] Destination& add_destination(Pe pe) {
     auto* const open = new (open_runs_.data() + (pe - 1) * sizeof(detail::OpenRun)) detail::OpenRun;
     return *(destinations_[pe - 1] = std::make_unique<Destination>(pe, *open));
   }
@@ -226,7 +225,9 @@ class ActiveMessages::Batcher {
     if (state_ == State::broken) fail("messages were lost to an earlier exception");
   }
 
-  [[noreturn]] void refuse_send(Pe to, std::uint16_t handler, std::size_t size) const {
+  [[noreturn, gnu::noinline]] void refuse_send(Pe to, std::uint16_t handler,
+                                               std::size_t size) const {
+    if (process_.saw_fork()) refuse_child(exchange_.this_pe(), "send");
     if (state_ == State::broken) require_idle("send");
     if (!is_pe(to)) fail(no_such_pe(to, destinations_.size()));
     if (!is_handler(handler)) fail("this handler did not come from add_handler");
@@ -276,7 +277,8 @@ std::uint16_t ActiveMessages::add_run_handler(std::size_t message_size, detail::
   return batcher_->add_handler(message_size, std::move(handle));
 }
 
-detail::OpenRun& ActiveMessages::open_run(Pe to, std::uint16_t handler, std::size_t size) {
+[[gnu::flatten]] detail::OpenRun& ActiveMessages::open_run(Pe to, std::uint16_t handler,
+                                                           std::size_t size) {
   detail::OpenRun& run = batcher_->open_run(to, handler, size);
   runs_[to] = &run;
   return run;

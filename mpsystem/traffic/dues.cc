@@ -20,7 +20,6 @@ bool Dues::take_room(ThreadId thread) {
 }
 
 bool Dues::take_service_work(ThreadId thread, std::uint64_t stamp) {
-  if (stamp == 0) return false;
   if (std::exchange(told_, stamp) != stamp) told_at_ = clock_now();
   return std::exchange(account_of(thread).stamp_told, stamp) != stamp;
 }

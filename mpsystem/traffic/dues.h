@@ -18,6 +18,7 @@ class Dues {
   // A service's work is told to every thread once, since any of them may be the next to serve it.
   // `stamp` is 0 while there is none, and otherwise changes with each new piece.
   [[nodiscard]] bool is_untold(std::uint64_t stamp) const { return stamp != 0 && stamp != told_; }
+  // For a stamp that is not 0.
   bool take_service_work(ThreadId thread, std::uint64_t stamp);
 
   // This thread's wait has timed out, so it may be asleep on the descriptor from now on.

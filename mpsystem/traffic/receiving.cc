@@ -38,32 +38,16 @@ const Offer* Traffic::await_fit(Layer layer, const Offer* offer, Buffer into,
   throw BufferTooSmall(info_.this_pe, as_delivered(offer->envelope), into.size());
 }
 
-Envelope Traffic::recv(Layer layer, Buffer into) {
-  if (pacing_.turn == nullptr) return recv_directly(layer, into);
-  const Offer* const offer = await_fit(layer, look(layer, 0), into, 0);
-  const Envelope message = as_delivered(offer->envelope);
-  if (message.size <= longest_copy_in_turn) {
-    const bool whole = inbox_.take(layer, *offer, into.data());
-    MPSYSTEM_ASSERT(whole);
-  } else {
-    // It has been received, even if quit begins meanwhile.
-    const Chunk chunk = inbox_.borrow(layer, *offer);
-    pacing_.turn->give_up_for(nullptr,
-                              [&] { copy_bytes(into.data(), {chunk.data(), message.size}); });
-  }
-  return message;
+// The message has been received, even if quit begins meanwhile.
+void Traffic::take_through_copy(Layer layer, const Offer& offer, Buffer into) {
+  const Chunk chunk = inbox_.borrow(layer, offer);
+  pacing_.turn->give_up_for(nullptr, [&] { copy_bytes(into.data(), {chunk.data(), into.size()}); });
 }
 
 Chunk Traffic::borrow(Layer layer, Envelope& message) {
   const Offer* const offer = await(layer, 0);
   message = as_delivered(offer->envelope);
   return inbox_.borrow(layer, *offer);
-}
-
-// The cue that ends the job may be behind system messages.
-std::optional<Ending> Traffic::ending() {
-  if (!links_.ending() && !quiet()) ignoring_shortage([this] { take_in_arrivals(false); });
-  return links_.ending();
 }
 
 void Traffic::take_in_arrivals(bool data_too) {

@@ -101,21 +101,11 @@ bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
   return false;
 }
 
-bool Traffic::flushed() const {
-  return !outbox_.has_queued() && std::ranges::all_of(transports_, &Transport::flushed);
-}
-
 bool Traffic::advance_unattended() {
   if (outbox_.has_queued()) outbox_.advance();
   bool unfinished = outbox_.has_queued();
   for (const auto& transport : transports_) unfinished |= transport->advance();
   return unfinished;
-}
-
-// The answer leaves now: another thread may be asleep in a wait, with no helper to wake it.
-void Traffic::end_collective(bool finished) {
-  roll_call_.end_collective(finished);
-  if (outbox_.has_queued()) outbox_.advance();
 }
 
 void Traffic::stop_sending() {

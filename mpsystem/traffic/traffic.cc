@@ -51,8 +51,9 @@ Event Traffic::wait(Layer layer, Duration limit, std::atomic<bool>* woken) {
 }
 
 // The thread that finds the room hears of it too: a runtime may do all its waiting on one thread.
-bool Traffic::found_room(Layer layer) {
-  bool found = layer == Layer::runtime ? dues_.take_room(caller()) : outbox_.take_queue_news();
+inline bool Traffic::found_room(Layer layer) {
+  bool found = layer != Layer::runtime ? outbox_.take_queue_news()
+                                       : pacing_.turn != nullptr && dues_.take_room(caller());
   outbox_.end_refusals(layer, [&](ThreadId refused) {
     found = true;
     if (layer != Layer::runtime || refused == caller()) return;
@@ -75,8 +76,9 @@ std::uint64_t Traffic::service_work() {
   return any ? pieces_of_service_work_ + inbox_.ever_held(Layer::services) : 0;
 }
 
-bool Traffic::found_service_work() {
+inline bool Traffic::found_service_work() {
   const std::uint64_t stamp = service_work();
+  if (stamp == 0) return false;
   if (pacing_.turn != nullptr && dues_.is_untold(stamp)) pacing_.event_count->notify();
   return dues_.take_service_work(caller(), stamp);
 }

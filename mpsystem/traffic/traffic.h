@@ -56,9 +56,26 @@ class Traffic {
       if (inbox_.take(layer, *offer, into.data())) return message;
     }
   }
-  Envelope recv(Layer layer, Buffer into);
+  Envelope recv(Layer layer, Buffer into) {
+    if (pacing_.turn == nullptr) return recv_directly(layer, into);
+    const Offer* offer = look(layer, 0);
+    if (offer == nullptr || offer->envelope.size > into.size())
+      offer = await_fit(layer, offer, into, 0);
+    const Envelope message = as_delivered(offer->envelope);
+    if (message.size > longest_copy_in_turn) {
+      take_through_copy(layer, *offer, into.first(message.size));
+    } else {
+      const bool whole = inbox_.take(layer, *offer, into.data());
+      MPSYSTEM_ASSERT(whole);
+    }
+    return message;
+  }
   Chunk borrow(Layer layer, Envelope& message);
-  std::optional<Ending> ending();
+  // The cue that ends the job may be behind system messages.
+  std::optional<Ending> ending() {
+    if (!links_.ending() && !quiet()) ignoring_shortage([this] { take_in_arrivals(false); });
+    return links_.ending();
+  }
 
   // The runtime's wait takes `woken`. Any other layer passes null, is also told of room when a
   // queue has advanced, and gets Event::woken when a PE has quit or the job is ending.
@@ -74,7 +91,11 @@ class Traffic {
   void note_service_work(bool any);
   BacklogLimit& backlog_limit() { return backlog_limit_; }
   RollCall& roll_call() { return roll_call_; }
-  void end_collective(bool finished);
+  // The answer leaves now: another thread may be asleep in a wait, with no helper to wake it.
+  void end_collective(bool finished) {
+    roll_call_.end_collective(finished);
+    if (outbox_.has_queued()) outbox_.advance();
+  }
 
   // For the helper thread. As Transport's.
   bool advance_unattended();
@@ -87,7 +108,9 @@ class Traffic {
   // Once the port is discarding: drops a bounded number of arrivals. Returns whether that left
   // none.
   bool discard_arrivals();
-  [[nodiscard]] bool flushed() const;
+  [[nodiscard]] bool flushed() const {
+    return !outbox_.has_queued() && std::ranges::all_of(transports_, &Transport::flushed);
+  }
   void stop_sending();
   [[nodiscard]] bool settled() const;
   void close();
@@ -120,6 +143,7 @@ class Traffic {
   const Offer* look_or_repeat_notice(Layer layer, std::size_t direct_capacity);
   const Offer* await(Layer layer, std::size_t direct_capacity);
   const Offer* await_fit(Layer layer, const Offer* offer, Buffer into, std::size_t direct_capacity);
+  void take_through_copy(Layer layer, const Offer& offer, Buffer into);
   void take_in_arrivals(bool data_too = true);
   void handle_cues();
   void post_notice(const Ending& ending);

@@ -130,6 +130,10 @@ void mpsystem_wake(mpsystem_job* job) {
   if (job != nullptr && job->system) job->system->wake();
 }
 
+int mpsystem_is_forked(const mpsystem_job* job) {
+  return job != nullptr && job->is_parents() ? 1 : 0;
+}
+
 int mpsystem_flush(mpsystem_job* job) {
   return guarded(job, [&] { started(job).flush(); });
 }

@@ -134,6 +134,10 @@ int mpsystem_wait(mpsystem_job* job, int64_t nanoseconds);
  * of mpsystem_start until mpsystem_destroy. */
 void mpsystem_wake(mpsystem_job* job);
 
+/* Returns 1 in a child made by fork after mpsystem_start, and otherwise 0. It is for a binding that
+ * queues its calls for another thread, which the child lacks. Any thread may call it. */
+int mpsystem_is_forked(const mpsystem_job* job);
+
 /* Waits until all that was accepted can arrive with no further call by this PE. */
 int mpsystem_flush(mpsystem_job* job);
 

@@ -122,11 +122,13 @@ const Scene c_threads("fork_c_threads", [](const std::string& /*argument*/) {
   });
   for (int round = 0; round < 50; ++round) {
     in_child("fork", [&] {
+      DEMAND(mpsystem_is_forked(job) == 1);
       DEMAND(mpsystem_cancel_loan(job, held) == MPSYSTEM_ERROR);
       DEMAND(std::string(mpsystem_error(job)).find("made by fork") != std::string::npos);
       mpsystem_destroy(job);
     });
   }
+  DEMAND(mpsystem_is_forked(job) == 0);
   done = true;
   lender.join();
   return mpsystem_quit_together(job);

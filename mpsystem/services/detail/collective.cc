@@ -123,10 +123,9 @@ void Collective::pace(std::size_t size) {
 }
 
 void Collective::finish() {
-  exchange_.engine().flush();
+  exchange_.engine().end_collective(true);
   exchange_.collectives().finished = number_;
   under_way_ = false;
-  exchange_.engine().end_collective(true);
 }
 
 void Collective::refuse(const std::string& cause) {

@@ -1,4 +1,4 @@
--- | The C API, as far as this library needs it. One thread calls at a time, 'wake' and spans aside.
+-- | The C API, as far as this library needs it. One thread calls at a time, 'wake', 'isForked' and spans aside.
 module MPSystem.Backend
   ( Backend,
     Pe,
@@ -20,6 +20,7 @@ module MPSystem.Backend
     sleep,
     sleepUntil,
     wake,
+    isForked,
     beginSpan,
     endSpan,
     quit,
@@ -168,6 +169,7 @@ foreign import ccall unsafe "mpsystem_error" cError :: Backend -> IO CString
 foreign import ccall unsafe "mpsystem_set_backend" cSetBackend :: Backend -> CString -> IO CInt
 foreign import ccall unsafe "mpsystem_this_pe" cThisPe :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_pe_count" cPeCount :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_is_forked" isForked :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_wake" wake :: Backend -> IO ()
 foreign import ccall unsafe "mpsystem_detect_work" cDetectWork :: IO ()
 foreign import ccall unsafe "mpsystem_begin_span" beginSpan :: CString -> IO Word64

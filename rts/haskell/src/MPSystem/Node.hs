@@ -6,7 +6,6 @@ import Control.Concurrent.STM (STM, TMVar, atomically, newEmptyTMVarIO, tryPutTM
 import Control.Exception (SomeException, throwIO)
 import Control.Monad (void, when)
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
-import Foreign.C (CInt (..))
 import MPSystem.Backend
 import MPSystem.CommThread
 import System.IO.Unsafe (unsafePerformIO)
@@ -14,7 +13,7 @@ import System.IO.Unsafe (unsafePerformIO)
 data Node = Node
   { nodePe :: Pe,
     nodePeCount :: Int,
-    nodeProcess :: CInt,
+    nodeBackend :: Backend,
     nodeOutbox :: Outbox,
     -- | Where round-robin placement put the last process.
     nodeLastPlace :: IORef Pe,
@@ -33,7 +32,7 @@ joinJob choice = do
   readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
   backend <- start choice
   (pe, count) <- whoAmI backend
-  node <- Node pe count <$> getpid <*> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
+  node <- Node pe count backend <$> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
   (backend, node) <$ atomicWriteIORef current (Just node)
 
 -- | Allows another job.
@@ -48,8 +47,8 @@ theNode = do
 -- | A child has no communication thread, so nothing that it sends would leave, and nothing would come.
 refuseChild :: Node -> IO ()
 refuseChild node = do
-  process <- getpid
-  when (process /= nodeProcess node) $
+  forked <- isForked (nodeBackend node)
+  when (forked /= 0) $
     throwIO (JobError "MPSystem was used in a child made by fork, which is no part of the job")
 
 -- | As 'atomically', for a transaction that waits for something from the job.
@@ -57,8 +56,6 @@ awaitJob :: STM a -> IO a
 awaitJob transaction = atomically (optional transaction) >>= maybe wait pure
   where
     wait = readIORef current >>= mapM_ refuseChild >> atomically transaction
-
-foreign import ccall unsafe "getpid" getpid :: IO CInt
 
 -- | The PE that runs the caller.
 thisPe :: IO Pe
