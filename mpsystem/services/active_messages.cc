@@ -21,7 +21,7 @@ class ActiveMessages::Batcher {
   Batcher(Exchange& exchange, Routing routing)
       : exchange_(exchange),
         next_hops_(detail::next_hops(exchange.engine().info(), routing)),
-        open_runs_(os::Mapping::wiped_on_fork(exchange.pe_count() * sizeof(detail::OpenRun))),
+        places_(os::Mapping::wiped_on_fork(exchange.pe_count() * sizeof(Destination))),
         destinations_(exchange.pe_count()) {
     if (std::exchange(exchange_.mailboxes().batches().claimed, true)) {
       fail("this job has an ActiveMessages already");
@@ -83,11 +83,13 @@ class ActiveMessages::Batcher {
   };
 
   struct Destination {
-    Destination(Pe pe, detail::OpenRun& open) : to(pe), batch(open) {}
-
-    Pe to;
+    Pe to = 0;
     bool listed = false;  // in filled_
     Batch batch;
+  };
+
+  struct Destroy {
+    void operator()(Destination* destination) const { std::destroy_at(destination); }
   };
 
   [[nodiscard]] bool is_pe(Pe pe) const { return mpsystem::is_pe(pe, destinations_.size()); }
@@ -100,8 +102,10 @@ class ActiveMessages::Batcher {
   }
 
   [[gnu::cold, gnu::noinline]] Destination& add_destination(Pe pe) {
-    auto* const open = new (open_runs_.data() + (pe - 1) * sizeof(detail::OpenRun)) detail::OpenRun;
-    return *(destinations_[pe - 1] = std::make_unique<Destination>(pe, *open));
+    auto* const destination = new (places_.data() + (pe - 1) * sizeof(Destination)) Destination;
+    destination->to = pe;
+    destinations_[pe - 1].reset(destination);
+    return *destination;
   }
 
   Batch& filling(Destination& destination) {
@@ -251,10 +255,10 @@ class ActiveMessages::Batcher {
   Exchange& exchange_;
   os::Process process_;
   std::vector<Pe> next_hops_;
-  // A batch may be in shared memory. A forked child finds no run open, so its send comes to
-  // open_run.
-  os::Mapping open_runs_;
-  std::vector<std::unique_ptr<Destination>>
+  // For the destinations. A batch may be in shared memory, so a forked child finds them all zeros,
+  // with no loan and no run open, and its send comes to open_run.
+  os::Mapping places_;
+  std::vector<std::unique_ptr<Destination, Destroy>>
       destinations_;                  // by next hop; null until it is first used
   std::vector<Destination*> filled_;  // includes every destination whose batch is not empty
   std::vector<Entry> handlers_;

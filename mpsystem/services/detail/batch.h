@@ -43,8 +43,7 @@ class Batch {
   static constexpr std::size_t capacity = 8000;
   static_assert(sizeof(RunHeader) + max_active_message_size <= capacity);
 
-  // `open` is all zeros.
-  explicit Batch(OpenRun& open) : open_(open) {}
+  Batch() = default;
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
 
@@ -102,7 +101,7 @@ class Batch {
   }
 
   Lease loan_;
-  OpenRun& open_;
+  OpenRun open_;
   std::byte* open_header_ = nullptr;
 };
 
