@@ -1,13 +1,40 @@
 #pragma once
 
-#include "mpsystem/engine/backend.h"
+#include "mpsystem/backends/group.h"
 #include "mpsystem/transports/shm/transport.h"
 
 namespace mpsystem {
 
-// For a job that is all in one segment: sets `pacing`, as Backend::join must.
-Membership one_host_membership(const std::string& backend, Pe self, const shm::Segment& segment,
-                               std::size_t cores, std::optional<std::size_t> direct_size,
-                               Port& port, Pacing& pacing);
+// A job whose PEs all share memory, for their collectives as for their messages.
+class OneHostBackend : public Backend {
+ public:
+  void begin_tally(std::span<const Tally> for_each_pe) final { group_->begin_tally(for_each_pe); }
+  std::optional<Tally> test_tally() final { return group_->test_tally(self_); }
+  void gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) final {
+    group_->gather(self_, blob, consume);
+  }
+
+ protected:
+  // The end of join, once the two below are set.
+  Membership join_segment(const std::string& backend, const shm::Segment& segment,
+                          std::size_t cores, std::optional<std::size_t> direct_size, Port& port,
+                          Pacing& pacing) const {
+    Membership membership;
+    JobInfo& info = membership.info;
+    info.this_pe = self_;
+    info.pe_count = static_cast<Pe>(segment.slots());
+    info.hosts.assign(segment.slots(), 0);
+    info.backend = backend;
+    info.shared_memory = true;
+    pacing = Pacing::on(
+        segment.control_block(self_ - 1).event_count,
+        {segment.slots(), cores, std::bind_front(&shm::Segment::at_most_awake, segment)}, false);
+    membership.transports.push_back(shm::make_transport(segment, port, pacing, info, direct_size));
+    return membership;
+  }
+
+  std::optional<Group> group_;
+  Pe self_ = 0;
+};
 
 }  // namespace mpsystem

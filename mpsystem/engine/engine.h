@@ -116,8 +116,7 @@ class Engine final : public MPSystem {
   void shut_down(const Departure& departure);
   void announce_departure();
   void abandon(int error, const char* how);
-  template <typename Callback>
-  auto as_gather_callback(Callback callback);
+  void run_gather(const Gather& gather);
 
   bool send_inline(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full);
   // These are for a job that is concurrent or observed, and they turn a bad call away.

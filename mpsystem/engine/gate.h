@@ -21,7 +21,7 @@ class Gate final : public Turn {
     syncing,
     running,
     quitting,
-    gathering,  // in a Gather's callback, which runs without the turn
+    gathering,  // in a Gather's callback
     finished,
   };
 
@@ -91,7 +91,7 @@ class Gate final : public Turn {
   }
 
   [[nodiscard]] Phase phase() const { return phase_.load(); }
-  // With the turn.
+  // With the turn, or as the thread in quit.
   void move_to(Phase phase);
   // Whether quit has begun on another thread.
   [[nodiscard]] bool another_quits() const { return phase() >= Phase::quitting && another_moved(); }

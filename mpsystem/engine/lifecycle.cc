@@ -12,24 +12,6 @@ namespace {
 // How long exit waits for another thread's quit, which may be waiting for the whole job.
 constexpr Duration time_to_finish_quit = std::chrono::seconds(1);
 
-// For as long as a Gather's callback runs.
-class Gathering {
- public:
-  explicit Gathering(Gate& gate) : gate_(gate) {
-    gate.move_to(Gate::Phase::gathering);
-    gate.step_out();
-  }
-  Gathering(const Gathering&) = delete;
-  Gathering& operator=(const Gathering&) = delete;
-  ~Gathering() {
-    gate_.step_in(nullptr);
-    gate_.move_to(Gate::Phase::quitting);
-  }
-
- private:
-  Gate& gate_;
-};
-
 }  // namespace
 
 Engine::Engine(std::unique_ptr<Backend> backend, const Options& options, const Settings& settings)
@@ -166,19 +148,30 @@ void Engine::meet_others() {
   if (observer_ != nullptr) observer_->begin(traffic, *parts_->port);
 }
 
-// The callback may call the engine, and catch the errors of those calls.
-template <typename Callback>
-auto Engine::as_gather_callback(Callback callback) {
-  return [this, callback = std::move(callback)](auto... arguments) {
-    const Gathering gathering(gate_);
-    return callback(arguments...);
-  };
-}
-
 void Engine::gather_at_quit(Gather gather) {
   const Call call(gate_, "gather_at_quit", Phase::created, Phase::running);
-  parts_->gathers.push_back({as_gather_callback(std::move(gather.produce)),
-                             as_gather_callback(std::move(gather.consume))});
+  parts_->gathers.push_back(std::move(gather));
+}
+
+// A failing callback must not keep this PE from its part in the gather.
+void Engine::run_gather(const Gather& gather) {
+  const auto call_back = [this](const auto& callback) {
+    gate_.move_to(Phase::gathering);
+    try {
+      callback();
+    } catch (const std::exception& failure) {
+      (Diagnostic(info_.this_pe) << "gathering at quit failed: " << failure.what()).print();
+      status_ = std::max(status_, 1);
+    } catch (...) {
+      (Diagnostic(info_.this_pe) << "gathering at quit failed").print();
+      status_ = std::max(status_, 1);
+    }
+    gate_.move_to(Phase::quitting);
+  };
+  std::vector<std::byte> blob;
+  call_back([&] { blob = gather.produce(); });
+  parts_->backend->gather(
+      blob, [&](Pe pe, Bytes bytes) { call_back([&] { gather.consume(pe, bytes); }); });
 }
 
 int Engine::leave(int error, bool together) {
@@ -215,7 +208,12 @@ void Engine::shut_down(const Departure& departure) {
     if (observer_ != nullptr) observer_->end(*parts.port);
     status_ =
         Shutdown{*parts.backend, *parts.port, parts.pacing, *parts.traffic, *parts.watchdog}.run(
-            departure, has_services_, parts.gathers);
+            departure, has_services_);
+    // The rest may wait for other PEs' callbacks, and this PE's may call the engine.
+    gate_.give_up_for(nullptr, [&] {
+      for (const Gather& gather : parts.gathers) run_gather(gather);
+      parts.backend->leave();
+    });
   } catch (const std::exception& failure) {
     // Transfers may still be in flight, so no buffer can be freed and there is no way back.
     (Diagnostic() << failure.what()).print();

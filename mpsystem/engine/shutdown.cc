@@ -4,8 +4,7 @@
 
 namespace mpsystem {
 
-int Shutdown::run(const Departure& departure, bool has_services,
-                  const std::vector<Gather>& gathers) {
+int Shutdown::run(const Departure& departure, bool has_services) {
   port.begin_discarding();
   if (!departure.ends_job()) {
     traffic.handshake().arrive();
@@ -14,16 +13,10 @@ int Shutdown::run(const Departure& departure, bool has_services,
     call_roll();
   }
   agree(departure.error);
-  int status = count_and_drain();
+  const int status = count_and_drain();
 
   watchdog.reach(Watchdog::Stage::leaving);
   traffic.close();
-  for (const Gather& each : gathers) {
-    if (!gather(each) && status == 0) status = 1;
-  }
-  step_out();
-  backend.leave();
-  step_in();
   return status;
 }
 
@@ -123,40 +116,6 @@ int Shutdown::count_and_drain() {
     MPSYSTEM_ASSERT(port.frames_sent_to(pe) == sent[pe - 1].frames);  // the counts were final
   }
   return static_cast<int>(expected.status);
-}
-
-// A failing callback must not keep this PE from its part in the gather.
-bool Shutdown::gather(const Gather& gather) {
-  bool succeeded = true;
-  const auto guarded = [&](const auto& callback) {
-    try {
-      callback();
-    } catch (const std::exception& failure) {
-      (Diagnostic(info.this_pe) << "gathering at quit failed: " << failure.what()).print();
-      succeeded = false;
-    } catch (...) {
-      (Diagnostic(info.this_pe) << "gathering at quit failed").print();
-      succeeded = false;
-    }
-  };
-  std::vector<std::byte> blob;
-  guarded([&] { blob = gather.produce(); });
-  step_out();
-  backend.gather(blob, [&](Pe pe, Bytes bytes) {
-    step_in();
-    guarded([&] { gather.consume(pe, bytes); });
-    step_out();
-  });
-  step_in();
-  return succeeded;
-}
-
-void Shutdown::step_out() {
-  if (pacing.turn != nullptr) pacing.turn->step_out();
-}
-
-void Shutdown::step_in() {
-  if (pacing.turn != nullptr) pacing.turn->step_in(nullptr);
 }
 
 }  // namespace mpsystem

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "mpsystem/engine/backend.h"
 #include "mpsystem/engine/watchdog.h"
-#include "mpsystem/mpsystem.h"
 #include "mpsystem/traffic/traffic.h"
 
 namespace mpsystem {
@@ -30,7 +27,7 @@ struct Shutdown {
   const JobInfo& info = traffic.info();
 
   // Returns the job's status.
-  int run(const Departure& departure, bool has_services, const std::vector<Gather>& gathers);
+  int run(const Departure& departure, bool has_services);
 
  private:
   template <typename Condition>
@@ -40,11 +37,6 @@ struct Shutdown {
   void call_roll();
   void agree(int error);
   int count_and_drain();
-  bool gather(const Gather& gather);
-  // Round the backend's last steps, which may wait for other PEs' callbacks while threads of this
-  // one give messages back. If such a step throws, the job is aborted.
-  void step_out();
-  void step_in();
 };
 
 }  // namespace mpsystem

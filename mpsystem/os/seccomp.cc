@@ -15,10 +15,10 @@ bool filter_allows_process_vm() {
   const SignalBlock block;
   const long child = syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr);
   if (child == 0) {
-    syscall(SYS_prctl, PR_SET_DUMPABLE, 0);  // no core file
+    syscall(SYS_prctl, PR_SET_DUMPABLE, 0UL);  // no core file
     bool denied = false;
     for (const long call : {SYS_process_vm_readv, SYS_process_vm_writev}) {
-      denied |= syscall(call, syscall(SYS_getpid), nullptr, 0, nullptr, 0, 0) != 0;
+      denied |= syscall(call, syscall(SYS_getpid), nullptr, 0UL, nullptr, 0UL, 0UL) != 0;
     }
     syscall(SYS_exit_group, denied ? 1 : 0);
   }

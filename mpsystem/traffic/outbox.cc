@@ -40,7 +40,7 @@ Outbox::LongCopy::~LongCopy() {
 }
 
 // No peer will.
-void Outbox::tell_those_behind() {
+void Outbox::tell_those_behind() const {
   if (!clear_ && pacing_.turn != nullptr) pacing_.event_count->notify();
 }
 

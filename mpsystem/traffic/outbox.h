@@ -130,7 +130,7 @@ class Outbox {
   [[nodiscard]] bool is_due(const Place& place) const;
   bool may_go(const Want& want);
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
-  void tell_those_behind();
+  void tell_those_behind() const;
   void update_flags() {
     has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
     clear_ = refusals_.empty() && queued_.empty() && line_.empty() && !has_closed_a_link_;

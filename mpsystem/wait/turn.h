@@ -12,7 +12,7 @@ class Turn {
   // Whether another thread is waiting for it. It may be asked without the turn.
   [[nodiscard]] virtual bool is_wanted() const = 0;
 
-  // `action` must not throw.
+  // If `action` throws, the turn stays given up, and the job can only be aborted.
   template <typename Action>
   void give_up_for(const char* call, Action action) {
     step_out();

@@ -16,12 +16,6 @@ void in_threads(std::size_t count, const std::function<void(std::size_t)>& body)
   for (std::size_t index = 0; index < count; ++index) threads[index] = std::jthread(body, index);
 }
 
-void finish(MPSystem& pe) {
-  meet();
-  CHECK(pe.quit_together() == 0);
-  check_frames_balance(pe);
-}
-
 // Each thread sends in a way of its own, under its number as the opcode.
 void send_numbered(MPSystem& pe, std::size_t thread, std::uint64_t number) {
   Random random = Random(number).split(thread);

@@ -1,8 +1,6 @@
 // The descriptor and flush_for.
 #include "mpsystem/events.h"
 
-#include <poll.h>
-
 #include <thread>
 
 #include "tests/conformance/suite.h"
@@ -11,11 +9,6 @@ namespace mpsystem::testing {
 namespace {
 
 using std::chrono::milliseconds;
-
-bool readable(int fd, int limit_in_ms) {
-  pollfd source{.fd = fd, .events = POLLIN, .revents = 0};
-  return poll(&source, 1, limit_in_ms) == 1;
-}
 
 // As an event loop waits. A lost wake-up hangs.
 Event await_event(MPSystem& pe) {

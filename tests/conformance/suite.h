@@ -3,6 +3,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <poll.h>
 
 #include <atomic>
 #include <chrono>
@@ -31,6 +32,18 @@ inline void with_couriers(const CourierBody& body) {
 inline bool is_main(const MPSystem& pe) { return pe.this_pe() == main_pe; }
 inline Pe worker_count(const MPSystem& pe) { return pe.pe_count() - 1; }
 inline Pe next_pe(const MPSystem& pe) { return pe.this_pe() % pe.pe_count() + 1; }
+
+inline bool readable(int fd, int limit_in_ms) {
+  pollfd source{.fd = fd, .events = POLLIN, .revents = 0};
+  return poll(&source, 1, limit_in_ms) == 1;
+}
+
+// For a body that is left to quit.
+inline void finish(MPSystem& pe) {
+  meet();
+  CHECK(pe.quit_together() == 0);
+  check_frames_balance(pe);
+}
 
 // As meet, but pending sends go on. The plain meet makes no call into the backend or MPI.
 inline void meet_probing(MPSystem& pe) {

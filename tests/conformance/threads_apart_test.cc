@@ -1,6 +1,5 @@
 // The threads of a concurrent job do not take each other's events or room. A lost event hangs.
-#include <poll.h>
-
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <latch>
@@ -18,11 +17,6 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr Opcode last_opcode = 9;
-
-bool readable(int fd, int limit_in_ms) {
-  pollfd source{.fd = fd, .events = POLLIN, .revents = 0};
-  return poll(&source, 1, limit_in_ms) == 1;
-}
 
 // A thread that takes whatever events it can, by waits with this limit.
 class Bystander {
@@ -49,11 +43,6 @@ class Bystander {
 void read_until_last(MPSystem& pe, std::size_t size, Duration pause) {
   std::vector<std::byte> buffer(size);
   while (pe.recv(buffer).opcode != last_opcode) std::this_thread::sleep_for(pause);
-}
-
-void finish(MPSystem& pe) {
-  meet();
-  CHECK(pe.quit_together() == 0);
 }
 
 TEST_CASE("a thread that polls the descriptor hears of its room, whoever else asks or waits") {

@@ -12,7 +12,7 @@ namespace {
 
 struct Opaque final : Forwarder {
   using Forwarder::Forwarder;
-  Engine* engine() override { return MPSystem::engine(); }
+  Engine* engine() override { return nullptr; }
 };
 
 struct Counting final : Forwarder {

@@ -19,7 +19,7 @@ int count_pes(Pe failing) {
 }
 
 // This sets the C library's too.
-const Scene in_locale("locale", [](const std::string& name) {
+const Scene locale_scene("locale", [](const std::string& name) {
   std::locale::global(std::locale(name));
   return count_pes(0);
 });

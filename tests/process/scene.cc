@@ -8,7 +8,7 @@
 namespace mpsystem::testing {
 namespace {
 
-auto& scenes() {
+auto& scenes_by_name() {
   static std::map<std::string, std::function<int(const std::string&)>> all;
   return all;
 }
@@ -16,7 +16,7 @@ auto& scenes() {
 }  // namespace
 
 Scene::Scene(const char* name, std::function<int(const std::string&)> play) noexcept {
-  scenes().emplace(name, std::move(play));
+  scenes_by_name().emplace(name, std::move(play));
 }
 
 std::unique_ptr<MPSystem> make_job() {
@@ -55,7 +55,7 @@ std::string failure_of(const std::function<void()>& action) {
 
 int main(int argc, char** argv) {
   try {
-    return mpsystem::testing::scenes().at(argv[1])(argc > 2 ? argv[2] : "");
+    return mpsystem::testing::scenes_by_name().at(argv[1])(argc > 2 ? argv[2] : "");
   } catch (const mpsystem::Error& error) {
     (mpsystem::Diagnostic() << error.what()).print();
     return 1;

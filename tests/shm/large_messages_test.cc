@@ -40,7 +40,7 @@ doctest::skip skip_unless(bool able, const char* lack) {
 }
 
 doctest::skip needs_direct_copies() {
-  return skip_unless(syscall(SYS_process_vm_readv, getpid(), nullptr, 0, nullptr, 0, 0) == 0,
+  return skip_unless(syscall(SYS_process_vm_readv, getpid(), nullptr, 0UL, nullptr, 0UL, 0UL) == 0,
                      "the kernel denies process_vm_readv");
 }
 

@@ -12,7 +12,7 @@
 namespace mpsystem::mprun {
 namespace {
 
-constexpr int failed = 1;
+constexpr int start_failed = 1;
 
 using Complaint = void (*)(const std::string& cause);
 
@@ -54,7 +54,7 @@ int run_agent(const Contact& contact, const Environment& environment, Complaint 
     return serve_mprun(std::move(link), contact.host_timeout, rank_in(environment), environment);
   } catch (const std::exception& failure) {
     complain("host " + host_name() + ": " + failure.what());
-    return failed;
+    return start_failed;
   }
 }
 
@@ -115,10 +115,10 @@ int run_agent_under_mpirun(const Contact& contact) {
   const pid_t agent = fork();
   if (agent < 0) {
     send_failure(cannot_fork());
-    return failed;
+    return start_failed;
   }
   if (agent == 0) {
-    if (prctl(PR_SET_PDEATHSIG, eviction_signal()) != 0 || getppid() != waiter) _exit(failed);
+    if (prctl(PR_SET_PDEATHSIG, eviction_signal()) != 0 || getppid() != waiter) _exit(start_failed);
     _exit(run_agent(contact, environment, send_failure));
   }
   const int status = await_agent(agent, signals);

@@ -9,7 +9,7 @@
 namespace mpsystem::mprun {
 namespace {
 
-constexpr Duration time_to_answer = 5s;
+constexpr Duration time_to_send_records = 5s;
 
 // As far as both ends have recorded it.
 observe::ClockExchange clock_exchange(const std::map<Pe, observe::Log>& logs, Pe pe_count) {
@@ -37,7 +37,7 @@ bool Records::fetch(Pe pe, Record record, const std::function<void(std::string_v
   for (std::size_t offset = 0;; offset += piece_->size()) {
     piece_.reset();
     agents_.send(pe, Message(Kind::fetch, record, offset));
-    loop_.run_until([&] { return piece_ || !agents_.is_connected(pe); }, time_to_answer);
+    loop_.run_until([&] { return piece_ || !agents_.is_connected(pe); }, time_to_send_records);
     if (!piece_) agents_.dismiss(pe);
     if (!piece_ || piece_->empty()) return piece_.has_value();
     take(*piece_);

@@ -4,7 +4,7 @@ namespace mpsystem::mprun {
 namespace {
 
 // Beyond the time that an agent gives the library.
-constexpr Duration time_to_answer = 3s;
+constexpr Duration time_for_all_answers = 3s;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ void StatusReport::request(std::function<void()> afterwards) {
     ++awaited_;
     agents_.send(pe, Message(Kind::status_wanted));
   }
-  timer_.start(awaited_ > 0 ? time_to_answer : 0s);
+  timer_.start(awaited_ > 0 ? time_for_all_answers : 0s);
 }
 
 void StatusReport::note_answer(Pe pe, pid_t process, const std::string& text) {

@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include "mpsystem/backends/one_host.h"
 #include "mpsystem/error.h"
 #include "mpsystem/launcher/launcher.h"
 
@@ -45,8 +44,7 @@ Membership LocalBackend::join(Port& port, Pacing& pacing) {
   if (self_ == main_pe) settings_.warn_of_unknown_names(main_pe);
   os::Cores cores;
   for (int rank = 0; rank < group_->count(); ++rank) cores.add(group_->member(rank).cores);
-  return one_host_membership("local", self_, segment, cores.count(), settings_.direct_size, port,
-                             pacing);
+  return join_segment("local", segment, cores.count(), settings_.direct_size, port, pacing);
 }
 
 // Returns the group's file.
@@ -67,7 +65,10 @@ os::FileDescriptor LocalBackend::find_group() try {
   } else {
     answer.file = os::make_memory_file();
   }
-  group_.emplace(answer.file, rank, count);
+  // No member makes the file longer before all have done this.
+  os::resize(answer.file, Group::size_for(count));
+  groups_memory_ = os::Mapping::shared(answer.file, Group::size_for(count));
+  group_.emplace(groups_memory_.data(), rank, count);
   return std::move(answer.file);
 } catch (const std::system_error& failure) {
   throw Error(0, no_memory(failure));

@@ -25,7 +25,6 @@ class Exchange {
  public:
   // Throws Error unless `job` is between sync and quit.
   static Exchange& of(Dispatcher& job);
-  static Engine& engine_of(Dispatcher& job);
 
   explicit Exchange(Engine& engine);
 

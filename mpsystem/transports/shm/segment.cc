@@ -6,7 +6,7 @@ namespace mpsystem::shm {
 namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
-constexpr std::size_t page_size = 4096;
+constexpr std::size_t page_alignment = 4096;
 
 // A power of two: one share of `total`, within bounds.
 std::size_t share(std::size_t total, std::size_t sharers, std::size_t least, std::size_t most) {
@@ -28,7 +28,8 @@ Segment::Segment(std::size_t slots, std::optional<std::size_t> ring_size) : slot
   const std::size_t pairs = slots * (slots - 1);
   size_ = 0;
   const auto append = [this](std::size_t bytes) {
-    return std::exchange(size_, size_ + (bytes + page_size - 1) / page_size * page_size);
+    return std::exchange(size_,
+                         size_ + (bytes + page_alignment - 1) / page_alignment * page_alignment);
   };
   append(slots * sizeof(ControlBlock));
   for (const Lane lane : all_lanes) {

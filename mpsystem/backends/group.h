@@ -6,12 +6,11 @@
 
 #include "mpsystem/engine/backend.h"
 #include "mpsystem/os/cores.h"
-#include "mpsystem/os/memory.h"
 
-namespace mpsystem::local {
+namespace mpsystem {
 
-// The collectives of start and quit, for processes that share a memory file. They use its first
-// size_for bytes, which start as zeros. A member that dies is mprun's to notice.
+// The collectives of start and quit, for PEs that share memory. They use size_for bytes of it,
+// which start as zeros. A member that dies is mprun's to notice.
 class Group {
  public:
   using Text = std::array<char, 512>;
@@ -25,7 +24,7 @@ class Group {
 
   static std::size_t size_for(int count);
 
-  Group(const os::FileDescriptor& file, int rank, int count);
+  Group(std::byte* memory, int rank, int count) : memory_(memory), rank_(rank), count_(count) {}
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int count() const { return count_; }
@@ -57,17 +56,17 @@ class Group {
     std::array<std::byte, 256 << 10> piece;
   };
 
-  [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory_.data()); }
+  [[nodiscard]] Shared& shared() const { return *reinterpret_cast<Shared*>(memory_); }
   [[nodiscard]] Slot& slot(int index) const {
-    return reinterpret_cast<Slot*>(memory_.data() + sizeof(Shared))[index];
+    return reinterpret_cast<Slot*>(memory_ + sizeof(Shared))[index];
   }
   [[nodiscard]] Slot& slot_of(Pe pe) const { return slot(static_cast<int>(pe - 1)); }
   void pass_turn(Pe to);
   void await_turn(Pe self);
 
+  std::byte* memory_;
   int rank_;
   int count_;
-  os::Mapping memory_;
 };
 
-}  // namespace mpsystem::local
+}  // namespace mpsystem

@@ -1,8 +1,8 @@
-#include "mpsystem/backends/local/group.h"
+#include "mpsystem/backends/group.h"
 
 #include <algorithm>
 
-namespace mpsystem::local {
+namespace mpsystem {
 namespace {
 
 template <typename Condition>
@@ -18,12 +18,6 @@ void await(EventCount& event_count, Condition done) {
 std::size_t Group::size_for(int count) {
   const auto page = static_cast<std::size_t>(getpagesize());
   return (sizeof(Shared) + static_cast<std::size_t>(count) * sizeof(Slot) + page - 1) / page * page;
-}
-
-// No member makes the file longer before all have done this.
-Group::Group(const os::FileDescriptor& file, int rank, int count) : rank_(rank), count_(count) {
-  os::resize(file, size_for(count));
-  memory_ = os::Mapping::shared(file, size_for(count));
 }
 
 void Group::barrier() {
@@ -85,4 +79,4 @@ void Group::gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& co
   }
 }
 
-}  // namespace mpsystem::local
+}  // namespace mpsystem
