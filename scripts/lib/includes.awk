@@ -1,5 +1,4 @@
 # Checks that each file includes only the folders of mpsystem/ that docs/architecture.md allows it.
-# Bazel's visibility sees to declared dependencies, but lets a file include what those depend on.
 BEGIN {
   may["mpsystem/os"] = may["mpsystem/base"] = may["mpsystem/detail"] = ""
   may["mpsystem/launcher"] = may["mpsystem/work"] = "base os"
