@@ -42,7 +42,7 @@ mp_library(
     ],
 )
 
-# create and register_backend, with the hybrid, mpi and local backends.
+# create and register_backend, with the hybrid, mpi, local and tcp backends.
 mp_library(
     name = "mpsystem",
     srcs = [
@@ -58,6 +58,7 @@ mp_library(
         "//mpsystem/backends/local",
         "//mpsystem/backends/mpi",
         "//mpsystem/backends/registered",
+        "//mpsystem/backends/tcp",
     ],
 )
 

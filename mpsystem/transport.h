@@ -99,6 +99,8 @@ struct PollRequest {
   bool may_skip_poll = false;
   // The caller is blocked with no other transport to watch, so the poll may spin for a moment.
   bool may_spin = false;
+  // The caller has been waiting, and may sleep next, so nothing may be skipped.
+  bool thorough = false;
 };
 
 // What lies between one PE and its peers, for a status line.

@@ -2,6 +2,11 @@ load("@mpi//:choice.bzl", "MPI_LINKOPTS")
 load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 load(":library.bzl", "installed_library")
 
+_SYSTEM_LIBRARIES = MPI_LINKOPTS + [
+    "-lssl",
+    "-lcrypto",
+]
+
 _WITHOUT_MPI = [
     "//mpsystem:extensions",
     "//mpsystem:interface",
@@ -11,7 +16,7 @@ _WITHOUT_MPI = [
 
 installed_library(
     name = "mpsystem",
-    linkopts = MPI_LINKOPTS,
+    linkopts = _SYSTEM_LIBRARIES,
     deps = _WITHOUT_MPI + [
         "//mpsystem",
         "//mpsystem:embed",
@@ -64,7 +69,7 @@ genrule(
     cmd = "$(location assemble.sh) $@ {} {} '{}' $(SRCS)".format(
         VERSION,
         ABI_VERSION,
-        " ".join(MPI_LINKOPTS),
+        " ".join(_SYSTEM_LIBRARIES),
     ),
     tools = ["assemble.sh"],
     visibility = ["//visibility:public"],

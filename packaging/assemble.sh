@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: assemble.sh TARBALL VERSION ABI_VERSION MPI_LINK_OPTIONS FILE...
+# Usage: assemble.sh TARBALL VERSION ABI_VERSION SYSTEM_LIBRARIES FILE...
 #
 # Lays the files out as they are installed, and packs them so that equal files give equal bytes.
 set -euo pipefail
 umask 022
 
-tarball=$1 version=$2 abi_version=$3 mpi_link_options=$4
+tarball=$1 version=$2 abi_version=$3 system_libraries=$4
 shift 4
 
 # GHC puts a user's libraries before the runtime that calls them, where a linker would drop them.
@@ -34,12 +34,12 @@ write_pkg_config_files() {
     fill "$template" NAME "$1" DESCRIPTION "$2" LIBS "${4:+$4 }-l$1" STATIC_LIBS "$3" \
       >"$top/lib/pkgconfig/$1.pc"
   }
-  write mpsystem "Message passing for parallel runtimes" "$mpi_link_options"
+  write mpsystem "Message passing for parallel runtimes" "$system_libraries"
   write mpsystem-threads "mpsystem with PEs as threads, and no MPI" ""
   write mpsystem-eden "mpsystem behind Eden's byte ABI" \
-    "-lmpsystem $mpi_link_options" "$eden_link_options"
+    "-lmpsystem $system_libraries" "$eden_link_options"
   write mpsystem-eden-words "mpsystem behind Eden's word ABI" \
-    "-lmpsystem $mpi_link_options" "$eden_link_options"
+    "-lmpsystem $system_libraries" "$eden_link_options"
 }
 
 for file; do

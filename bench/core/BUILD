@@ -43,6 +43,15 @@ mp_binary(
 )
 
 mp_binary(
+    name = "socket",
+    srcs = ["socket_contender.cc"],
+    deps = [
+        ":workloads",
+        "//mpsystem/os",
+    ],
+)
+
+mp_binary(
     name = "library",
     srcs = ["library.cc"],
     deps = [

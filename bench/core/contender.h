@@ -1,5 +1,5 @@
 // What the workloads need from a way of passing messages. Each benchmark program links one
-// definition: eden_contender.cc or mpi_contender.cc. PEs are numbered from 1.
+// definition: eden_contender.cc, mpi_contender.cc or socket_contender.cc. PEs are numbered from 1.
 #pragma once
 
 #include <cstdint>

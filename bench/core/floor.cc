@@ -28,7 +28,7 @@ void bind_to_core(std::size_t core) {
 }
 
 double cache_line_microseconds() {
-  constexpr long hops = 1'000'000;
+  constexpr long hops = 200'000;
   alignas(128) static std::atomic<long> ball;
   const auto play = [](long side) {
     bind_to_core(static_cast<std::size_t>(side));

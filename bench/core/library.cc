@@ -45,14 +45,16 @@ struct Workload {
   MPSystem& job;
   std::size_t size = 0;
   long count = 0;
+  bool is_cold = false;
+  long rounds_at_once = 1;
 
   [[nodiscard]] bool leads() const { return job.this_pe() == main_pe; }
   [[nodiscard]] Pe other() const { return leads() ? 2 : main_pe; }
 
-  // Runs `pass` to warm up, then against the clock, and returns seconds per step.
+  // Runs `pass` to warm up unless it is cold, then against the clock, and returns seconds per step.
   template <typename Pass>
   double time(Pass pass) {
-    pass(count / 2 + 1);
+    if (!is_cold) pass(count / 2 + 1);
     barrier(services);
     const double began = seconds_now();
     pass(count);
@@ -95,20 +97,32 @@ struct Workload {
   // GB/s over the whole job. In a round, each PE sends to every other and then receives as many.
   double all_to_all() {
     const Pe peers = job.pe_count() - 1;
+    const Pe steps = peers * static_cast<Pe>(rounds_at_once);
     const AlignedVector<std::byte> outgoing(size, static_cast<std::byte>(job.this_pe()));
     AlignedVector<std::byte> incoming(size);
     const double round = time([&](long rounds) {
       for (; rounds > 0; --rounds) {
-        for (Pe step = 0; step < peers; ++step) {
-          job.send((job.this_pe() + step) % job.pe_count() + 1, data_opcode, outgoing);
+        for (Pe step = 0; step < steps; ++step) {
+          job.send((job.this_pe() + step % peers) % job.pe_count() + 1, data_opcode, outgoing);
         }
-        for (Pe step = 0; step < peers; ++step) {
+        for (Pe step = 0; step < steps; ++step) {
           const auto mark = static_cast<std::byte>(job.recv(incoming).sender);
           require(incoming.front() == mark && incoming.back() == mark);
         }
       }
     });
-    return 1e-9 * static_cast<double>(size * peers * job.pe_count()) / round;
+    return 1e-9 * static_cast<double>(size * steps * job.pe_count()) / round;
+  }
+
+  // The same for the first messages of the job.
+  double cold_all_to_all() {
+    is_cold = true;
+    return all_to_all();
+  }
+  // And with all the rounds sent before any is received.
+  double cold_flood_to_all() {
+    rounds_at_once = std::exchange(count, 1);
+    return cold_all_to_all();
   }
 
   // Milliseconds until `count` messages have arrived, from a sender that then makes no call.
@@ -191,9 +205,14 @@ struct Workload {
 int main(int argc, char** argv) {
   using mpsystem::bench::Workload;
   const std::map<std::string, double (Workload::*)()> workloads = {
-      {"loan_hop", &Workload::loan_hop},     {"loan_bandwidth", &Workload::loan_bandwidth},
-      {"all_to_all", &Workload::all_to_all}, {"memory", &Workload::memory},
-      {"unattended", &Workload::unattended}, {"descriptor_hop", &Workload::descriptor_hop},
+      {"loan_hop", &Workload::loan_hop},
+      {"loan_bandwidth", &Workload::loan_bandwidth},
+      {"all_to_all", &Workload::all_to_all},
+      {"memory", &Workload::memory},
+      {"unattended", &Workload::unattended},
+      {"descriptor_hop", &Workload::descriptor_hop},
+      {"cold_all_to_all", &Workload::cold_all_to_all},
+      {"cold_flood_to_all", &Workload::cold_flood_to_all},
       {"pipe_hop", &Workload::pipe_hop},
   };
   if (argc != 4 || !workloads.contains(argv[1])) {

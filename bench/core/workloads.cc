@@ -1,4 +1,8 @@
 // PROGRAM WORK SIZE COUNT: runs one workload and prints one figure from PE 1.
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <ctime>
@@ -7,6 +11,7 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "bench/core/contender.h"
 #include "mpsystem/services/aligned.h"
@@ -25,6 +30,7 @@ struct Workload {
   Place place;
   std::size_t size = 0;
   long count = 0;
+  bool is_cold = false;
   Message outgoing = pattern(place.pe);
   Message incoming = Message(size);
 
@@ -38,15 +44,15 @@ struct Workload {
     return bytes;
   }
 
-  // Runs `pass` to warm up, then against the clock, and returns seconds per step. After each pass,
-  // the last payload from `sender` is checked and wiped.
+  // Runs `pass` to warm up unless it is cold, then against the clock, and returns seconds per step.
+  // After each pass, the last payload from `sender` is checked and wiped.
   template <typename Pass>
   double time(unsigned sender, Pass pass) {
     double seconds = 0;
-    for (const long steps : {count / 2 + 1, count}) {
+    for (const long steps : is_cold ? std::vector{count} : std::vector{count / 2 + 1, count}) {
       const Message expected = pattern(sender);
       incoming.assign(size, 0);
-      pass_token();
+      if (!is_cold) pass_token();
       const double began = seconds_now();
       pass(steps);
       seconds = seconds_now() - began;
@@ -74,6 +80,37 @@ struct Workload {
     return lap * 1e6 / place.pe_count;
   }
 
+  // The same for the first messages of the job.
+  double cold_hop() {
+    is_cold = true;
+    return hop();
+  }
+
+  // The same once every PE has been moved to one core, which the library cannot have known at
+  // start.
+  double squeezed_hop() {
+    cpu_set_t first{};
+    CPU_SET(0, &first);
+    if (sched_setaffinity(0, sizeof first, &first) != 0) throw std::runtime_error("cannot move");
+    return hop();
+  }
+
+  // The median microseconds of `count` round trips, each after 0.3 s of silence.
+  double after_silence() {
+    hop();
+    std::vector<double> times;
+    for (long trip = 0; trip < count; ++trip) {
+      if (leads()) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+      const double began = seconds_now();
+      if (leads()) send(next(), outgoing);
+      receive(previous(), incoming);
+      if (!leads()) send(next(), outgoing);
+      times.push_back(seconds_now() - began);
+    }
+    std::ranges::sort(times);
+    return 1e6 * times[times.size() / 2];
+  }
+
   // Seconds a message from PE 1 to PE 2, until one message has come back.
   double stream() {
     return time(previous(), [&](long messages) {
@@ -90,14 +127,17 @@ struct Workload {
   double gigabytes_per_second() { return 1e-9 * static_cast<double>(size) / stream(); }
   double nanoseconds_each() { return 1e9 * stream(); }
 
-  // GB/s from PE 1 to PE 2, while every other PE is blocked.
-  double pair_bandwidth() {
+  // These two are between PE 1 and PE 2, while every other PE is blocked.
+  double pair_bandwidth() { return in_pair(&Workload::gigabytes_per_second); }
+  double pair_hop() { return in_pair(&Workload::hop); }
+
+  double in_pair(double (Workload::*work)()) {
     if (place.pe > 2) {
       answer_roll_call();
       return 0;
     }
     const unsigned everyone = std::exchange(place.pe_count, 2);
-    const double figure = gigabytes_per_second();
+    const double figure = (this->*work)();
     place.pe_count = everyone;
     leads() ? call_roll() : answer_roll_call();
     return figure;
@@ -133,6 +173,19 @@ struct Workload {
 
   // The percentage of a core that PE 1 uses while blocked for `count` milliseconds.
   double idle() {
+    return while_blocked([] { return 100.0 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; });
+  }
+  // How often in a second its threads go back to sleep meanwhile.
+  double wake_ups() {
+    return while_blocked([] {
+      rusage usage{};
+      if (getrusage(RUSAGE_SELF, &usage) != 0) throw std::runtime_error("getrusage failed");
+      return static_cast<double>(usage.ru_nvcsw);
+    });
+  }
+
+  // By how much `meter` rises in a second.
+  double while_blocked(double (*meter)()) {
     pass_token();
     if (!leads()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(count));
@@ -140,10 +193,9 @@ struct Workload {
       return 0;
     }
     const double began = seconds_now();
-    const std::clock_t used = std::clock();
+    const double before = meter();
     receive(2, incoming);
-    return 100.0 * static_cast<double>(std::clock() - used) / CLOCKS_PER_SEC /
-           (seconds_now() - began);
+    return (meter() - before) / (seconds_now() - began);
   }
 
   // Nanoseconds for a probe, a receive and a send, with `count` messages per PE always under way.
@@ -168,6 +220,11 @@ int main(int argc, char** argv) {
   using bench::Workload;
   const std::map<std::string, double (Workload::*)()> workloads = {
       {"hop", &Workload::hop},
+      {"cold", &Workload::cold_hop},
+      {"squeezed", &Workload::squeezed_hop},
+      {"silence", &Workload::after_silence},
+      {"neighbours", &Workload::pair_hop},
+      {"wake_ups", &Workload::wake_ups},
       {"rate", &Workload::million_per_second},
       {"bandwidth", &Workload::gigabytes_per_second},
       {"pair", &Workload::pair_bandwidth},
@@ -189,7 +246,10 @@ int main(int argc, char** argv) {
   if (work != nullptr) {
     figure = (workload.*work)();
     // So that PE 1's notice overtakes nothing.
-    if (work != &Workload::empty_probe && work != &Workload::pair_bandwidth) workload.pass_token();
+    if (work != &Workload::empty_probe && work != &Workload::pair_bandwidth &&
+        work != &Workload::pair_hop) {
+      workload.pass_token();
+    }
   }
   bench::finish();
   if (work == nullptr) figure = (bench::seconds_now() - began) * 1e3;

@@ -8,6 +8,7 @@
 #include "mpsystem/backends/local/backend.h"
 #include "mpsystem/backends/mpi/backend.h"
 #include "mpsystem/backends/registered/backend.h"
+#include "mpsystem/backends/tcp/backend.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/engine/engine.h"
 
@@ -46,6 +47,7 @@ std::unique_ptr<Backend> over_mpi(std::optional<MPI_Comm> embedded_in, const Opt
 std::unique_ptr<Backend> make_backend(const Options& options, Settings settings) {
   const std::optional<BuiltIn> built_in = built_in_named(settings.backend);
   if (built_in == BuiltIn::local) return std::make_unique<local::LocalBackend>(settings);
+  if (built_in == BuiltIn::tcp) return std::make_unique<tcp::TcpBackend>(settings);
   if (!built_in) {
     const std::lock_guard lock(registry().mutex);
     const auto& factories = registry().factories;
@@ -53,7 +55,7 @@ std::unique_ptr<Backend> make_backend(const Options& options, Settings settings)
       return std::make_unique<registered::RegisteredBackend>(
           [factory = found->second, options] { return factory(options); }, settings);
     }
-    std::string names = "hybrid, mpi, local";
+    std::string names = "hybrid, mpi, local, tcp";
     for (const auto& [name, factory] : factories) names += ", " + name;
     note_bad_name(settings, options, names);
   }
@@ -76,7 +78,8 @@ std::unique_ptr<MPSystem> create(const Options& options) {
 std::unique_ptr<MPSystem> create_embedded(MPI_Comm communicator, const Options& options) {
   mpi::check_embeddable(communicator);
   Settings settings = Settings::read(options);
-  if (built_in_named(settings.backend).value_or(BuiltIn::local) == BuiltIn::local) {
+  const std::optional<BuiltIn> built_in = built_in_named(settings.backend);
+  if (built_in != BuiltIn::hybrid && built_in != BuiltIn::mpi) {
     note_bad_name(settings, options, "hybrid, mpi");
   }
   return std::make_unique<Engine>(over_mpi(communicator, options, settings), options, settings);

@@ -13,3 +13,26 @@ mp_library(
         "//mpsystem/transports/shm",
     ],
 )
+
+mp_library(
+    name = "several_hosts",
+    srcs = [
+        "file_server.cc",
+        "file_server.h",
+        "host_memory.cc",
+    ],
+    hdrs = [
+        "host_memory.h",
+        "hosts.h",
+    ],
+    visibility = [":__subpackages__"],
+    deps = ["//mpsystem/transports/shm"],
+)
+
+mp_library(
+    name = "star",
+    srcs = ["star.cc"],
+    hdrs = ["star.h"],
+    visibility = [":__subpackages__"],
+    deps = ["//mpsystem/engine"],
+)

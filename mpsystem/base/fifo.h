@@ -17,6 +17,12 @@ class Fifo {
   T& operator[](std::size_t index) { return items_[first_ + index]; }
   const T& operator[](std::size_t index) const { return items_[first_ + index]; }
 
+  T& back() { return items_.back(); }
+
+  // After this, the next push cannot fail.
+  void reserve_one() {
+    if (items_.size() == items_.capacity()) items_.reserve(2 * items_.size() + 1);
+  }
   T& push(T item) { return items_.emplace_back(std::move(item)); }
 
   T pop() {

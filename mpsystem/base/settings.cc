@@ -159,7 +159,7 @@ std::string siblings_in(const char* const* variables) {
 }  // namespace
 
 std::optional<BuiltIn> built_in_named(std::string_view name) {
-  constexpr std::array<Text, 3> names{"hybrid", "mpi", "local"};
+  constexpr std::array<Text, 4> names{"hybrid", "mpi", "local", "tcp"};
   const auto* const found = std::ranges::find(names, name);
   if (found == names.end()) return std::nullopt;
   return static_cast<BuiltIn>(found - names.begin());

@@ -10,7 +10,7 @@
 namespace mpsystem {
 
 // The backends for processes that need no registering.
-enum class BuiltIn : std::uint8_t { hybrid, mpi, local };
+enum class BuiltIn : std::uint8_t { hybrid, mpi, local, tcp };
 std::optional<BuiltIn> built_in_named(std::string_view name);
 
 struct Settings {

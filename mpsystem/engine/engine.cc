@@ -172,6 +172,7 @@ Event Engine::watch_descriptor() {
     parts_->helper->poll_for_descriptor();
   }
   pacing.progressed = false;
+  pacing.next_poll_is_thorough = true;
   const Event last_look = parts_->traffic->wait(Layer::runtime, Duration::zero(), &woken_);
   // Nobody will notify for a message that this thread may leave to another, nor for what is left
   // after a look's bounded amount of work.
@@ -188,7 +189,9 @@ int Engine::descriptor() {
   }
   try {
     if (parts_->pacing.must_poll) parts_->helper->start();
-    if (!parts_->descriptor) parts_->descriptor.emplace(*parts_->pacing.event_count);
+    if (!parts_->descriptor) {
+      parts_->descriptor.emplace(*parts_->pacing.event_count, parts_->pacing.network);
+    }
   } catch (const std::system_error& failure) {
     throw Error(info_.this_pe, std::string("cannot make a descriptor: ") + failure.what());
   }

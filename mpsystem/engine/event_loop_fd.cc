@@ -17,9 +17,13 @@ constexpr std::uint32_t relay_ends = 4;
 
 }  // namespace
 
-EventLoopFd::EventLoopFd(EventCount& event_count)
+EventLoopFd::EventLoopFd(EventCount& event_count, int network)
     : event_count_(event_count),
       fd_(os::checked(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {
+  if (network >= 0) {
+    with_network_.emplace();
+    for (const int each : {fd_.get(), network}) with_network_->add(each, EPOLLIN, 0);
+  }
   const os::SignalBlock inherited;
   thread_ = std::thread(&EventLoopFd::relay, this);
 }
@@ -34,8 +38,7 @@ void EventLoopFd::stay_readable() noexcept {
 void EventLoopFd::relay() {
   for (;;) {
     Duration due = next_reminder_;
-    const Duration limit = due == forever ? forever : std::max(due - clock_now(), Duration::zero());
-    const std::uint32_t reasons = event_count_.relay().await(limit);
+    const std::uint32_t reasons = event_count_.relay().await(time_left_until(due));
     if ((reasons & relay_ends) != 0) return;
     if ((reasons & EventCount::notified) != 0) make_readable();
     if (due != forever && clock_now() >= due &&

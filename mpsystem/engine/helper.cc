@@ -88,7 +88,7 @@ void Helper::ring(std::uint32_t reason) noexcept {
 
 // Returns the reasons.
 std::uint32_t Helper::sleep_until(Duration deadline) {
-  const Duration limit = deadline == forever ? forever : std::max(deadline - clock_now(), 0ns);
+  const Duration limit = time_left_until(deadline);
   if (!doorbell_) return reasons_.await(limit);
   std::array<pollfd, 2> sources{
       {{doorbell_.get(), POLLIN, 0}, {agent_has_gone_ ? -1 : agent_.get(), POLLIN, 0}}};

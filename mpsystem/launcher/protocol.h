@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "mpsystem/base/text.h"
+#include "mpsystem/launcher/seat.h"
 #include "mpsystem/os/unix_socket.h"
 #include "mpsystem/types.h"
 
@@ -36,6 +38,12 @@ inline constexpr std::string_view status = "status";  // answered by "status TEX
 inline constexpr std::string_view extend = "extend";  // "extend NANOSECONDS", of the deadline
 // "failed STATUS", from the monitor, when quit is about to return that.
 inline constexpr std::string_view failed = "failed";
+// Lasts for a job of the tcp backend, and is answered by "exchange SEAT". The rest pass over it.
+inline constexpr std::string_view exchange = "exchange";
+// "value RANK BYTES". It goes to that rank, which gets it with the rank that it came from.
+inline constexpr std::string_view value = "value";
+inline constexpr std::string_view link = "link";      // "link PE", with the socket to that PE
+inline constexpr std::string_view broken = "broken";  // "broken PE CAUSE", of such a link
 }  // namespace verb
 
 // How the answer to "status" begins while the PE is in quit.
@@ -49,11 +57,24 @@ struct Packet {
 
 inline constexpr std::size_t max_packet_size = 4096;
 
+inline std::string text_of(std::string_view verb, std::string_view rest) {
+  return std::string(verb).append(" ").append(rest).substr(0, max_packet_size);
+}
+
+inline std::string numbered(std::int64_t number, std::string_view rest) {
+  return text_of(std::to_string(number), rest);
+}
+
+// Undoes that. The number is -1 if there is none.
+inline std::pair<int, std::string_view> split_number(std::string_view text) {
+  const std::size_t gap = text.find(' ');
+  return {number_in<int>(text.substr(0, gap)).value_or(-1), text.substr(gap + 1)};
+}
+
 // Never waits. A packet that cannot go is dropped, as neither end may depend on the other.
 inline void send(const os::FileDescriptor& socket, std::string_view verb,
                  std::string_view rest = {}, int file = -1) {
-  const std::string text = std::string(verb).append(" ").append(rest).substr(0, max_packet_size);
-  os::send_with(socket, text, file, MSG_DONTWAIT);
+  os::send_with(socket, text_of(verb, rest), file, MSG_DONTWAIT);
 }
 
 inline Packet receive(const os::FileDescriptor& socket) {

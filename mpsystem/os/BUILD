@@ -7,4 +7,5 @@ mp_library(
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],
     visibility = ["//:__subpackages__"],
+    deps = ["//mpsystem:interface"],
 )

@@ -29,6 +29,8 @@ class EnginePort final : public Port {
   void note_progress() override { pacing_.progressed = true; }
   Chunk allocate(std::size_t size) override { return heap_.acquire(size); }
 
+  bool take_thoroughness() { return std::exchange(pacing_.next_poll_is_thorough, false); }
+
   // Those that have arrived and are not yet handled.
   Fifo<Cue>& cues() { return cues_; }
 

@@ -128,7 +128,7 @@ class Inbox {
   const Offer* poll(PerLane<Pe> turn, std::size_t direct_capacity, bool idle = false) {
     PollRequest request{turn,
                         static_cast<std::uint32_t>(std::min(direct_capacity, max_message_size)),
-                        hurried_, idle && direct_capacity > 0};
+                        hurried_, idle && direct_capacity > 0, port_.take_thoroughness()};
     const Offer* const best = sole_ != nullptr ? sole_->poll(request) : poll_each(request);
     hurried_ = best != nullptr;
     return best;

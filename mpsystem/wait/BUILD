@@ -9,5 +9,6 @@ mp_library(
     deps = [
         "//mpsystem:interface",
         "//mpsystem/base",
+        "//mpsystem/os",
     ],
 )

@@ -1,6 +1,7 @@
 #include "mpsystem/wait/event_count.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,7 +49,7 @@ EventCount::Ticket EventCount::arm() {
 
 void EventCount::disarm(Ticket ticket) {
   std::uint32_t word = word_.load();
-  if ((word & ~watched_bit) == (ticket | armed_bit)) {
+  if ((word & ~(watched_bit | bell_bit)) == (ticket | armed_bit)) {
     word_.compare_exchange_strong(word, word & ~armed_bit);
   }
 }
@@ -62,7 +63,9 @@ void EventCount::wake_sleepers() noexcept {
   std::uint32_t word = word_.load();
   do {
     if ((word & (armed_bit | watched_bit)) == 0) return;
+    notifiers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   } while (!word_.compare_exchange_weak(word, ticket_of(word) + one_notification));
+  if ((word & bell_bit) != 0) bell_.raise(notified);
   if ((word & armed_bit) != 0) futex_wake(word_);
   if ((word & watched_bit) != 0) relay_.raise(notified);
 }

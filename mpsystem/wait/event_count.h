@@ -56,6 +56,17 @@ class EventCount {
   EventFlags& relay() { return relay_; }
   static constexpr std::uint32_t notified = 1;
 
+  // For one sleeper at a time, which has armed it and will sleep on something else: until the bell
+  // is taken down, a notification also raises `notified` on it. Fails if one has come already.
+  bool hang_bell(Ticket ticket) { return ticket_of(word_.fetch_or(bell_bit)) == ticket; }
+  void take_bell_down() { word_.fetch_and(~bell_bit); }
+  EventFlags& bell() { return bell_; }
+
+  // Where the last notification that found it awaited was made, as sched_getcpu gives it.
+  [[nodiscard]] int notifiers_core() const {
+    return notifiers_core_.load(std::memory_order_relaxed);
+  }
+
   [[nodiscard]] bool awaited() const { return (word_.load() & (armed_bit | watched_bit)) != 0; }
 
   // Safe in a signal handler.
@@ -68,13 +79,16 @@ class EventCount {
   static constexpr std::uint32_t armed_bit = 1;
   static constexpr std::uint32_t shared_bit = 2;  // armed more than once
   static constexpr std::uint32_t watched_bit = 4;
-  static constexpr std::uint32_t one_notification = 8;
+  static constexpr std::uint32_t bell_bit = 8;
+  static constexpr std::uint32_t one_notification = 16;
 
   static Ticket ticket_of(std::uint32_t word) { return word & -one_notification; }
   void wake_sleepers() noexcept;
 
   std::atomic<std::uint32_t> word_{0};
   EventFlags relay_;
+  EventFlags bell_;
+  std::atomic<int> notifiers_core_{0};  // only a hint
 };
 
 }  // namespace mpsystem

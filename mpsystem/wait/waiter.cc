@@ -14,7 +14,11 @@ using namespace std::chrono_literals;
 constexpr Duration spin_before_sleep = 100us;
 constexpr Duration spin_before_nap = 250us;
 constexpr Duration oversubscribed_spin = 2us;
+// A neighbour's reply takes less, so it does not meet a look at the network.
+constexpr Duration wait_before_thorough_polls = 2us;
 constexpr Duration longest_courtesy = 50us;
+constexpr unsigned vain_spins_to_stop = 2;
+constexpr unsigned waits_per_trial = 32;
 constexpr unsigned turns_for_a_reply = 64;
 constexpr unsigned turns_per_clock_reading = 16;
 
@@ -56,7 +60,13 @@ void Waiter::give_way() {
 bool Waiter::goes_on_spinning(Duration idle) {
   const HostLoad& load = pacing_.load;
   if (idle >= pacing_.spin) return false;
-  if (load.pes <= load.cores || idle < oversubscribed_spin) return true;
+  if (idle < oversubscribed_spin) return true;
+  if (pacing_.shares_core) return false;
+  // Nothing shows whose core a sender over the network needs, so it goes by experience. Now and
+  // then it tries again, or two PEs would keep each other asleep.
+  if (pacing_.network >= 0 && pacing_.vain_spins % waits_per_trial >= vain_spins_to_stop)
+    return false;
+  if (load.pes <= load.cores) return true;
   if (ticket_ || !load.has_cores_for_all()) return false;
   without_turn([] { sched_yield(); });  // the awaited PE may have been woken on this very core
   return true;
@@ -85,6 +95,7 @@ bool Waiter::pause_by_clock() {
     if (pacing_.must_poll && !pacing_.sleep) length = std::min(length, nap_after(idle));
     sleep(*ticket_, length);
   }
+  pacing_.next_poll_is_thorough = idle >= std::min(wait_before_thorough_polls, pacing_.spin);
   return true;
 }
 
@@ -95,14 +106,25 @@ void Waiter::sleep(EventCount::Ticket ticket, Duration limit) {
   Handover* const handover = noted_ ? pacing_.handover : nullptr;
   if (noted_) pacing_.activity->note(call_, began_);
   if (handover != nullptr) handover->fall_asleep();
+  const int core = sched_getcpu();
   without_turn([&] {
-    return pacing_.sleep ? pacing_.sleep(limit) : pacing_.event_count->sleep(ticket, limit);
+    return pacing_.sleep ? pacing_.sleep(ticket, limit) : pacing_.event_count->sleep(ticket, limit);
   });
   if (handover != nullptr) handover->wake_up();
-  if (pacing_.event_count->notified_since(ticket)) {
+  const Duration now = clock_now();
+  was_vain_ = was_vain_ || now - idle_since_ > pacing_.spin;
+  const bool notified = pacing_.event_count->notified_since(ticket);
+  pacing_.shares_core = notified && pacing_.event_count->notifiers_core() == core;
+  if (notified) {
     ticket_.reset();
-    idle_since_ = clock_now();
+    idle_since_ = now;
   }
+}
+
+void Waiter::conclude() {
+  disarm();
+  if (noted_) pacing_.activity->note({}, clock_now());
+  if (limit_ > pacing_.spin) pacing_.vain_spins = was_vain_ ? pacing_.vain_spins + 1 : 0;
 }
 
 }  // namespace mpsystem

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -14,6 +15,21 @@
 namespace mpsystem {
 
 inline Duration clock_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+// For what is timed at every message, where the system's clock would cost more than the rest. It
+// may be twice too fast or too slow: the time-stamp counter runs at 1.5 to 5 GHz.
+inline Duration rough_now() {
+#if defined(__x86_64__)
+  return Duration(__builtin_ia32_rdtsc() / 3);
+#else
+  return clock_now();
+#endif
+}
+
+// For a deadline by clock_now.
+inline Duration time_left_until(Duration deadline) {
+  return deadline == forever ? forever : std::max(deadline - clock_now(), Duration::zero());
+}
 
 inline void relax_cpu() {
 #if defined(__x86_64__)
@@ -48,8 +64,10 @@ struct Pacing {
   bool must_poll = false;
   // How often a wait without a limit looks before it first pauses or reads the clock.
   unsigned eager_turns = 0;
-  // Stands in for EventCount::sleep on a simulated network. It needs no naps.
-  std::function<void(Duration)> sleep{};
+  // Stands in for EventCount::sleep where the network can end a sleep too. It needs no naps.
+  std::function<void(EventCount::Ticket, Duration)> sleep{};
+  // Readable while that network has news, or -1.
+  int network = -1;
 
   // The engine sets these, and each is null while it is not needed.
   Turn* turn = nullptr;  // of a concurrent job
@@ -60,7 +78,18 @@ struct Pacing {
 
   // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
   bool progressed = false;
+  // Set by a wait that has gone on for a while, and taken by the next poll, as
+  // PollRequest::thorough.
+  bool next_poll_is_thorough = false;
+  // The last sleep was ended from the core on which it began. Whoever did that could not run while
+  // this PE was spinning there.
+  bool shares_core = false;
+  // How many waits in a row have outlasted a whole spin.
+  unsigned vain_spins = 0;
   std::uint64_t sleeps = 0;
+
+  // Whether another thread of a concurrent job is waiting for this one's call.
+  [[nodiscard]] bool holds_others_up() const { return turn != nullptr && turn->is_wanted(); }
 
   static Pacing on(EventCount& event_count, HostLoad load, bool must_poll);
 };
@@ -78,8 +107,7 @@ class Waiter {
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter() {
-    disarm();
-    if (noted_) pacing_.activity->note({}, clock_now());
+    if (began_ != Duration::zero()) conclude();
   }
 
   // Returns false once the limit has passed.
@@ -100,6 +128,7 @@ class Waiter {
 
  private:
   bool pause_by_clock();
+  void conclude();
   bool goes_on_spinning(Duration idle);
   template <typename Action>
   void without_turn(Action action);
@@ -118,7 +147,8 @@ class Waiter {
   unsigned eager_turns_;
   unsigned free_turns_ = 0;  // until the clock is next read
   std::optional<EventCount::Ticket> ticket_;
-  bool noted_ = false;  // in the Activity
+  bool noted_ = false;     // in the Activity
+  bool was_vain_ = false;  // it has slept until a whole spin would have been over
 };
 
 }  // namespace mpsystem

@@ -2,7 +2,7 @@
 BEGIN {
   may["mpsystem/os"] = may["mpsystem/base"] = may["mpsystem/detail"] = ""
   may["mpsystem/launcher"] = may["mpsystem/work"] = "base os"
-  may["mpsystem/wait"] = "base"
+  may["mpsystem/wait"] = "base os"
   may["mpsystem/transports"] = may["mpsystem/traffic"] = "base os wait"
   may["mpsystem/observe"] = "base os launcher work"
   may["mpsystem/engine"] = "base detail os launcher observe traffic wait work"

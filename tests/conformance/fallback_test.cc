@@ -37,7 +37,7 @@ void exchange_with_everyone(MPSystem& pe, Courier& courier) {
   CHECK(pe.info().shared_memory == !memfd_is_denied);
 }
 
-TEST_CASE("without shared memory the job says so once and runs on MPI") {
+TEST_CASE("without shared memory the job says so once and runs on its network") {
   for (const bool denied : {true, false}) {
     memfd_is_denied = denied;
     const std::string said = stderr_of([] { with_couriers(exchange_with_everyone); });

@@ -11,6 +11,10 @@ CONFORMANCE_RUNS = [
     on("mpi", [1, 2, 3, 8]),
     on("mpi", [4], "two_hosts"),
     on("mpi", [3], "tcp"),
+    on("tcp", [1, 2]),
+    on("tcp", [2, 5], "two_hosts"),
+    on("tcp", [3], "tcp"),
+    on("tcp", [3], "two_hosts", "concurrent"),
     on("threads", [3], "one_host", "concurrent"),
     on("hybrid", [3], "two_hosts", "concurrent"),
     on("hybrid", [3], "two_hosts", "traced"),
@@ -21,6 +25,7 @@ MANY_SENDERS_RUNS = [
     on("local", [66]),
     on("hybrid", [12], "six_hosts"),
     on("mpi", [12]),
+    on("tcp", [12], "six_hosts"),
 ]
 
 THREADING_RUNS = [
@@ -29,9 +34,12 @@ THREADING_RUNS = [
     on("hybrid", [2], "tcp"),
     on("local", [3]),
     on("mpi", [4]),
+    on("tcp", [4], "two_hosts"),
+    on("tcp", [2], "tcp"),
 ]
 
 FALLBACK_RUNS = [
     on("hybrid", [3]),
+    on("tcp", [3]),
     on("hybrid", [4], "two_hosts"),
 ]

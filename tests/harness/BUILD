@@ -47,7 +47,6 @@ mp_library(
     deps = [
         ":harness",
         "//mpsystem",
-        "//mpsystem/launcher",
         "//tests/support:doctest_main",
         "@mpi",
     ],
@@ -58,7 +57,10 @@ mp_library(
     name = "launch",
     testonly = True,
     srcs = ["launch.cc"],
-    deps = ["//tests/support:job"],
+    deps = [
+        "//mpsystem/os",
+        "//tests/support:job",
+    ],
 )
 
 # Needs no doctest. Optimised, because every message of the long runs passes through it.

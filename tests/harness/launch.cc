@@ -5,6 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "mpsystem/os/memory.h"
 #include "tests/support/job.h"
 
 namespace mpsystem::testing {
@@ -34,7 +35,10 @@ bool has_mpi_warning(const Outcome& outcome) {
   return text.find("UCX  ") != std::string::npos || text.find("[WARNING]") != std::string::npos;
 }
 
-bool passes(const Job& job) {
+bool passes(Job job) {
+  const os::FileDescriptor board = os::make_memory_file();
+  os::resize(board, 4096);
+  job.environment["TEST_BOARD"] = board.path();
   const Command command = command_on_any_backend(job);
   const Outcome outcome = run(command);
   const bool passed = outcome.status == 0 && outcome.ended_cleanly() && !has_mpi_warning(outcome);
@@ -50,7 +54,7 @@ int launch(const std::vector<std::string>& arguments) {
           .layout = layout_named(arguments.at(2)),
           .time_limit = program_time_limit};
   job.environment["TEST_PARTS"] = arguments.at(3);
-  job.environment["MPSYSTEM_DIRECT_SIZE"] = "256K";  // the default depends on the processor
+  job.environment["MPSYSTEM_DIRECT_SIZE"] = "256K";  // the default goes by timing
   if (arguments.at(3) != "none") job.environment["MPSYSTEM_TRACE"] = "/dev/null";
   job.arguments.emplace_back("--no-colors");  // scripts/test reads the summary
   std::istringstream counts(arguments.at(4));

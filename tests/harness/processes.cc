@@ -1,6 +1,6 @@
 // Each PE is a process started by mprun. MPI is initialised here, once, so that the library leaves
 // it running from one job to the next. MPI's default error handler aborts, so its calls need no
-// checks. The local backend runs one job after another by itself.
+// checks. The local and tcp backends run one job after another by themselves.
 #include <doctest/doctest.h>
 #include <fcntl.h>
 #include <mpi.h>
@@ -9,11 +9,9 @@
 
 #include <array>
 #include <cstdlib>
-#include <sstream>
 #include <string>
 
 #include "mpsystem/api/create.h"
-#include "mpsystem/launcher/launcher.h"
 #include "mpsystem/os/memory.h"
 #include "tests/harness/stage.h"
 
@@ -54,20 +52,18 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-// The board is in the memory that mprun gives for a job.
-World local_world() {
-  const launcher::Packet answer = launcher::receive(launcher::connect(launcher::verb::join));
-  Pe rank = 0;
-  Pe size = 0;
-  std::istringstream(answer.rest) >> rank >> size;
-  os::resize(answer.file, sizeof(Board));
-  static const os::Mapping memory = os::Mapping::shared(answer.file, sizeof(Board));
-  return {size, reinterpret_cast<Board*>(memory.data())};
+// launch.cc has made the board.
+World world_without_mpi() {
+  const os::FileDescriptor file(open(variable("TEST_BOARD").c_str(), O_RDWR | O_CLOEXEC));
+  static const os::Mapping memory = os::Mapping::shared(file, sizeof(Board));
+  return {static_cast<Pe>(std::stoul(variable("PMI_SIZE"))),
+          reinterpret_cast<Board*>(memory.data())};
 }
 
 const World& world() {
   static const World instance = [] {
-    if (variable("MPSYSTEM_BACKEND") == "local") return local_world();
+    const std::string backend = variable("MPSYSTEM_BACKEND");
+    if (backend == "local" || backend == "tcp") return world_without_mpi();
     int level = 0;
     int size = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);

@@ -43,7 +43,7 @@ void call_mprun(const std::string& contact) {
 
 void call_mprun_by_tls(const std::string& text) {
   const Contact contact = Contact::parse(text);
-  Link link{begin_to_connect(contact.addresses.at(0), contact.port, {})};
+  Link link{os::begin_to_connect(contact.addresses.at(0), contact.port, {})};
   Tls& tls = link.tls.emplace(Identity(), link.socket, Tls::Role::client);
   while (tls.shake_hands() < 0 && errno == EAGAIN) usleep(1000);
   if (tls.peer() != contact.fingerprint) std::abort();

@@ -76,7 +76,7 @@ class SimulatedBackend final : public Backend {
     membership.info.backend = "simulation";
     membership.transports.push_back(net::make_transport(cluster_.network, port, membership.info));
     // With no spin, the real clock has no say in what a PE does.
-    pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](Duration) {
+    pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](auto, Duration) {
                 cluster_.scheduler.nap();
               }};
     return membership;

@@ -21,7 +21,7 @@ mp_library(
         "command.h",
         "job.h",
     ],
-    data = [
+    data = glob(["*.hosts"]) + [
         "//scripts:mprun",
         "//scripts:mprun_parts",
     ],

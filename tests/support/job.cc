@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 #include <system_error>
 
 namespace mpsystem::testing {
@@ -51,6 +52,14 @@ Command command_for(const Job& job) {
   std::vector<std::string>& words = command.arguments;
   if (job.pe_count != 0) words.insert(words.end(), {"-n", std::to_string(job.pe_count)});
   if (!job.backend.empty()) words.insert(words.end(), {"--backend", job.backend});
+  if (job.backend == "tcp" && job.layout != Layout::one_host) {
+    const std::string hosts = job.layout == Layout::two_hosts   ? "2"
+                              : job.layout == Layout::six_hosts ? "6"
+                                                                : "16";
+    words.insert(words.end(),
+                 {"--hostfile", std::filesystem::absolute("tests/support/" + hosts + ".hosts")});
+    if (job.layout == Layout::tcp) words.emplace_back("--plaintext");
+  }
   words.insert(words.end(), job.mprun_options.begin(), job.mprun_options.end());
   words.insert(words.end(), job.arguments.begin(), job.arguments.end());
   return command;

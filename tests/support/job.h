@@ -11,9 +11,9 @@ namespace mpsystem::testing {
 
 enum class Layout : std::uint8_t {
   one_host,
-  two_hosts,  // simulated: odd PEs on one, even PEs on the other
+  two_hosts,  // simulated; on the tcp backend, as loopback addresses that TLS joins
   six_hosts,  // simulated likewise
-  tcp,        // every PE on a host of its own, over real TCP
+  tcp,        // every PE on a host of its own, over real TCP with no encryption
 };
 
 struct Job {

@@ -1,4 +1,4 @@
-#include "mpsystem/transports/net/burst.h"
+#include "mpsystem/transports/burst.h"
 
 #include <doctest/doctest.h>
 

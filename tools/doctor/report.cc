@@ -11,9 +11,10 @@
 namespace mpsystem::doctor {
 namespace {
 
-const char* path_name(Path path) {
+std::string path_name(Path path, const JobInfo& job) {
   if (path == Path::shared_memory) return "shared memory";
-  return path == Path::within_host ? "MPI within a host" : "MPI between hosts";
+  return (job.backend == "tcp" ? "TCP" : "MPI") +
+         std::string(path == Path::within_host ? " within a host" : " between hosts");
 }
 
 // As taskset writes them: 0-3,8.
@@ -45,7 +46,7 @@ void write_places(std::ostream& out, const Report& report) {
 }
 
 void write_links(std::ostream& out, const Report& report) {
-  const auto row = [&](auto from, auto to, auto latency, auto bandwidth, const char* path) {
+  const auto row = [&](auto from, auto to, auto latency, auto bandwidth, const std::string& path) {
     out << std::right << std::setw(4) << from << std::setw(6) << to << std::setw(14) << latency
         << std::setw(18) << bandwidth << "  " << path << '\n';
   };
@@ -53,7 +54,7 @@ void write_links(std::ostream& out, const Report& report) {
   row("From", "To", "Latency (us)", "Bandwidth (GB/s)", "Path");
   for (const Link& link : report.links) {
     row(link.from, link.to, link.latency_seconds * 1e6, link.bytes_per_second / 1e9,
-        path_name(link.path));
+        path_name(link.path, report.job));
   }
 }
 
@@ -84,7 +85,8 @@ std::vector<std::string> warnings(const Report& report) {
 
 std::string as_table(const Report& report) {
   std::ostringstream out;
-  out << "MPI:      " << report.job.mpi_version << "\nBackend:  " << report.job.backend << "\n\n";
+  out << "MPI:      " << (report.job.mpi_version.empty() ? "not used" : report.job.mpi_version)
+      << "\nBackend:  " << report.job.backend << "\n\n";
   write_places(out, report);
   if (!report.links.empty()) write_links(out << '\n', report);
   const char* gap = "\n";
@@ -107,7 +109,7 @@ std::string as_json(const Report& report) {
   for (const Link& link : report.links) {
     links.push_back({{"from", link.from},
                      {"to", link.to},
-                     {"path", path_name(link.path)},
+                     {"path", path_name(link.path, report.job)},
                      {"latency_seconds", link.latency_seconds},
                      {"bytes_per_second", link.bytes_per_second}});
   }

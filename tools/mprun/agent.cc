@@ -44,10 +44,10 @@ void withhold_mpiruns_pipes(const Words& callers) {
 
 class Agent {
  public:
-  Agent(Link link, Duration host_timeout, int rank, Environment environment)
-      : rank_(rank),
+  Agent(Link link, Duration host_timeout, Hello hello, Environment environment)
+      : hello_(std::move(hello)),
         environment_(std::move(environment)),
-        silence_ticker_(loop_, link.tls ? host_timeout / Silence::checks_per_timeout : 0s,
+        silence_ticker_(loop_, link.tls ? host_timeout / os::Silence::checks_per_timeout : 0s,
                         [this] { mprun_.check_for_silence(); }),
         mprun_(
             loop_, std::move(link),
@@ -60,9 +60,9 @@ class Agent {
   }
 
   int run() {
-    Hello hello{rank_, host_name()};
-    SharedAddresses::describe_this_host(hello);
-    mprun_.send(Message(Kind::hello, hello));
+    SharedAddresses::describe_this_host(hello_);
+    hello_.addresses = reachable_addresses();
+    mprun_.send(Message(Kind::hello, hello_));
     loop_.run_until([this] { return !mprun_.is_open() && (!program_ || ended_); });
     if (program_) program_->kill_what_remains();
     return status_;
@@ -88,6 +88,11 @@ class Agent {
         return streams_->add_input(message.take<std::string>());
       case Kind::memory:
         return library_->pass_memory(message.file);
+      case Kind::value: {
+        const auto job = message.take<std::size_t>();
+        const auto writer = message.take<int>();
+        return library_->exchange().deliver(job, writer, message.take<std::string>());
+      }
       case Kind::signal:
         return pass_on(message.take<int>());
       case Kind::terminate: {
@@ -122,7 +127,7 @@ class Agent {
            .cause = "cannot enter the working directory '" + launch.directory + "': " + cause});
     }
     withhold_mpiruns_pipes(launch.callers_pipes);
-    library_.emplace(loop_, mprun_, rank_, launch, std::bind_front(&Agent::on_stuck, this));
+    library_.emplace(loop_, mprun_, hello_.rank, launch, std::bind_front(&Agent::on_stuck, this));
     streams_.emplace(loop_, mprun_, launch, std::move(input));
     environment_.set_all(Environment::of(launch.variables));
     environment_.merge(Environment::of(launch.default_variables));
@@ -218,7 +223,7 @@ class Agent {
   }
 
   void on_closed(int error) {
-    if (means_silence(error)) status_ = agent_cut_off;
+    if (os::means_silence(error)) status_ = agent_cut_off;
     if (!program_ || ended_) return;
     status_ = std::max(status_, failed);
     for (std::size_t stream = 0; stream < stream_count; ++stream) streams_->close_output(stream);
@@ -278,7 +283,7 @@ class Agent {
     return {reinterpret_cast<const char*>(rest.data()), std::min(rest.size(), max_piece)};
   }
 
-  int rank_;
+  Hello hello_;
   Environment environment_;
   EventLoop loop_;
   Ticker silence_ticker_;
@@ -299,8 +304,8 @@ class Agent {
 
 }  // namespace
 
-int serve_mprun(Link link, Duration host_timeout, int rank, Environment environment) {
-  return Agent(std::move(link), host_timeout, rank, std::move(environment)).run();
+int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment) {
+  return Agent(std::move(link), host_timeout, std::move(hello), std::move(environment)).run();
 }
 
 }  // namespace mpsystem::mprun

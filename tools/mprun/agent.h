@@ -14,7 +14,7 @@ inline int eviction_signal() { return SIGRTMIN; }
 // The status of an agent that has lost mprun's host.
 inline constexpr int agent_cut_off = 2;
 
-// Returns an exit status.
-int serve_mprun(Link link, Duration host_timeout, int rank, Environment environment);
+// `hello` has its rank and its host's name. Returns an exit status.
+int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment);
 
 }  // namespace mpsystem::mprun

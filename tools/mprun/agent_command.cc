@@ -26,7 +26,7 @@ bool mpirun_needs(const std::string& name) {
 void withhold_variables(Environment& environment, const Mpi& mpi, const Plan& plan) {
   environment.erase(variable_list_name);
   if (plan.on_this_host || (mpi.is_open_mpi && !has_scheduler(environment))) return;
-  std::erase_if(environment, [](const auto& variable) { return !mpirun_needs(variable.first); });
+  keep_only_launchers_variables(environment);
 }
 
 // MPICH takes a colon for the start of a count.
@@ -41,7 +41,7 @@ Words rename_ipv6_hosts(std::vector<Host>& hosts) {
   return addresses;
 }
 
-void stand_in_for_launcher(MpirunCommand& command, const Plan& plan, const MpirunOptions& options,
+void stand_in_for_launcher(LauncherCommand& command, const Plan& plan, const MpirunOptions& options,
                            const Words& addresses) {
   if (options.srun.empty() && (plan.on_this_host || options.remote_shell.empty())) return;
   const Login login = options.srun.empty() ? Login{options.remote_shell, false,
@@ -67,9 +67,13 @@ Words check_of_install() {
 
 }  // namespace
 
-MpirunCommand agent_command(const Mpi& mpi, const Plan& plan, const MpirunOptions& options,
-                            const std::string& contact) {
-  MpirunCommand command = bare_command(mpi, plan);
+void keep_only_launchers_variables(Environment& environment) {
+  std::erase_if(environment, [](const auto& variable) { return !mpirun_needs(variable.first); });
+}
+
+LauncherCommand agent_command(const Mpi& mpi, const Plan& plan, const MpirunOptions& options,
+                              const std::string& contact) {
+  LauncherCommand command = bare_command(mpi, plan);
   withhold_variables(command.environment, mpi, plan);
 
   std::vector<Host> hosts = plan.hosts;

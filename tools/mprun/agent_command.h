@@ -6,8 +6,11 @@
 
 namespace mpsystem::mprun {
 
+// For a launcher that sends its whole environment in the clear.
+void keep_only_launchers_variables(Environment& environment);
+
 // Throws Refusal.
-MpirunCommand agent_command(const Mpi& mpi, const Plan& plan, const MpirunOptions& options,
-                            const std::string& contact);
+LauncherCommand agent_command(const Mpi& mpi, const Plan& plan, const MpirunOptions& options,
+                              const std::string& contact);
 
 }  // namespace mpsystem::mprun

@@ -19,10 +19,11 @@ Agents::Agents(EventLoop& loop, Listeners listeners, Pe pe_count, int main_rank,
       main_rank_(main_rank),
       handlers_(std::move(handlers)),
       agents_(pe_count),
-      silence_ticker_(
-          loop,
-          listeners_.network ? listeners_.contact.host_timeout / Silence::checks_per_timeout : 0s,
-          [this] { check_for_silence(); }) {
+      silence_ticker_(loop,
+                      listeners_.network
+                          ? listeners_.contact.host_timeout / os::Silence::checks_per_timeout
+                          : 0s,
+                      [this] { check_for_silence(); }) {
   local_watch_.emplace(loop, listeners_.local, EPOLLIN,
                        [this] { accept(&Listeners::accept_from_this_host); });
   if (!listeners_.network) return;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
+#include "mpsystem/os/tcp.h"
 #include "tools/mprun/event_loop.h"
 #include "tools/mprun/message.h"
-#include "tools/mprun/tcp.h"
 #include "tools/mprun/tls.h"
 
 namespace mpsystem::mprun {
@@ -51,7 +51,7 @@ class Connection {
   void fail(int error);
 
   Link link_;
-  Silence silence_;
+  os::Silence silence_;
   std::optional<Watch> watch_;
   Handlers handlers_;
   std::deque<Queued> queue_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 #include "tools/mprun/interfaces.h"
+#include "tools/mprun/process.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/scanning.h"
 
@@ -18,30 +19,34 @@ bool is_this_user(const std::string& name) {
 }
 
 bool leads_here(const std::string& name) {
-  addrinfo wanted{};
-  wanted.ai_socktype = SOCK_STREAM;
-  addrinfo* first = nullptr;
-  if (getaddrinfo(name.c_str(), nullptr, &wanted, &first) != 0) return false;
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
-    const std::string address = address_text(*each->ai_addr);
-    if (address.starts_with("127.") || address == "::1" ||
-        std::ranges::count(network_interfaces(each->ai_family), address, &Interface::address) > 0) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(addresses_of(name), [](const std::string& address) {
+    const int family = address.find(':') == std::string::npos ? AF_INET : AF_INET6;
+    return is_loopback(address) ||
+           std::ranges::count(network_interfaces(family), address, &Interface::address) > 0;
+  });
 }
 
 bool has_any(const Environment& environment, const Words& names) {
   return !environment.first_of(names).empty();
 }
 
+}  // namespace
+
 bool has_slurm(const Environment& environment) {
   return has_any(environment, {"SLURM_JOB_ID", "SLURM_NODELIST"});
 }
 
-}  // namespace
+Words addresses_of(const std::string& name) {
+  addrinfo wanted{};
+  wanted.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, &wanted, &first) != 0) return {};
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  Words addresses;
+  for (const addrinfo* each = first; each != nullptr; each = each->ai_next)
+    addresses.push_back(address_text(*each->ai_addr));
+  return addresses;
+}
 
 bool is_this_host(const Host& host) {
   if (!host.user.empty() && !is_this_user(host.user)) return false;
@@ -82,6 +87,21 @@ std::vector<unsigned> slurm_tasks(const Environment& environment) {
     tasks.insert(tasks.end(), *nodes, *each);
   }
   return tasks;
+}
+
+std::vector<Host> slurm_hosts(const Environment& environment) {
+  const std::string list = environment.first_of({"SLURM_JOB_NODELIST", "SLURM_NODELIST"});
+  const std::vector<unsigned> tasks = slurm_tasks(environment);
+  const Words names =
+      environment.find_on_path("scontrol")
+          ? split_at(output_of({"scontrol", "show", "hostnames", list}, environment), '\n')
+          : Words{};
+  if (names.empty() || names.size() != tasks.size())
+    throw Refusal("scontrol cannot list the Slurm allocation's hosts, '" + list +
+                  "'; give --hostfile");
+  std::vector<Host> hosts;
+  for (const std::string& name : names) hosts.push_back({name, tasks[hosts.size()]});
+  return hosts;
 }
 
 }  // namespace mpsystem::mprun

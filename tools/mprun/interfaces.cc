@@ -1,8 +1,10 @@
 #include "tools/mprun/interfaces.h"
 
+#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -20,6 +22,26 @@ std::vector<Interface> network_interfaces(int family) {
         {each->ifa_name, address_text(*each->ifa_addr), has(IFF_LOOPBACK), has(IFF_RUNNING)});
   }
   return found;
+}
+
+Words reachable_addresses() {
+  constexpr std::size_t most = 128;  // so that they fit in a hello and on a command line
+  std::vector<Interface> all = network_interfaces(AF_INET);
+  std::ranges::move(network_interfaces(AF_INET6), std::back_inserter(all));
+  std::ranges::stable_partition(all, &Interface::has_carrier);
+  Words addresses;
+  for (const Interface& each : all) {
+    const bool is_link_local = each.address.find('%') != std::string::npos;
+    if (!each.is_loopback && !is_link_local && addresses.size() < most)
+      addresses.push_back(each.address);
+  }
+  return addresses;
+}
+
+bool is_loopback(const std::string& address) {
+  in_addr number{};
+  return address == "::1" ||
+         (address.starts_with("127.") && inet_pton(AF_INET, address.c_str(), &number) == 1);
 }
 
 std::string address_text(const sockaddr& address) {

@@ -20,6 +20,10 @@ struct Interface {
 
 std::vector<Interface> network_interfaces(int family = AF_INET);
 
+// Those of both kinds at which another host might reach this one, the likeliest first.
+Words reachable_addresses();
+bool is_loopback(const std::string& address);
+
 // As in Interface. Empty if it is no internet address.
 std::string address_text(const sockaddr& address);
 

@@ -34,9 +34,9 @@ std::string working_directory(const MpirunOptions& options) try {
 
 // As plain mpirun would. MPICH's variables replace those of the login on another host, and Open
 // MPI's do not. What is not started through a login inherits everything, whatever the options say.
-void choose_variables(Launch& launch, const Plan& plan, const Mpi& mpi,
+void choose_variables(Launch& launch, const Plan& plan, bool is_open_mpi,
                       const MpirunOptions& options, bool near) {
-  const bool through_login = !near && !options.remote_shell.empty();
+  const bool through_login = !near && (plan.is_tcp() || !options.remote_shell.empty());
   Environment forced;
   Environment defaults;
   for (const auto& [name, value] : plan.environment) {
@@ -45,7 +45,7 @@ void choose_variables(Launch& launch, const Plan& plan, const Mpi& mpi,
     if (name.starts_with("MPSYSTEM_")) {
       forced[name] = value;
     } else if (!through_login || (passed && name != "DISPLAY")) {
-      (passed && !mpi.is_open_mpi && !describes_place(name) ? forced : defaults)[name] = value;
+      (passed && !is_open_mpi && !describes_place(name) ? forced : defaults)[name] = value;
     }
   }
   const bool keeps_pwd = options.directory.empty() && plan.environment.contains("PWD");
@@ -67,13 +67,14 @@ Launches::Launches(const Plan& plan, const std::optional<Mpi>& mpi, const Mpirun
   far_.ignored_signals = ignored.reset(SIGCHLD - 1).to_ullong();
   far_.quit_timeout = plan.settings.quit_timeout;
   far_.grace = plan.options.grace;
-  if (mpi) far_.directory = working_directory(options);
+  const bool inherits_all = !mpi && (!plan.is_tcp() || plan.launcher == Words{"fork"});
+  if (!inherits_all) far_.directory = working_directory(options);
   near_ = far_;
   near_.callers_pipes = inherited_pipes();
   far_.keeps_trace = !plan.settings.trace.empty();
-  if (!mpi) return;
-  choose_variables(near_, plan, *mpi, options, true);
-  choose_variables(far_, plan, *mpi, options, false);
+  if (inherits_all) return;
+  choose_variables(near_, plan, mpi && mpi->is_open_mpi, options, true);
+  choose_variables(far_, plan, mpi && mpi->is_open_mpi, options, false);
 }
 
 Launch Launches::of(Pe pe, bool near) const {

@@ -9,7 +9,7 @@ namespace mpsystem::mprun {
 // What each agent is told to run, where, and with which variables.
 class Launches {
  public:
-  // `mpi` is empty on the local backend. `ignored` are the signals that the PEs are to ignore.
+  // `mpi` is empty on a backend without it. `ignored` are the signals that the PEs are to ignore.
   Launches(const Plan& plan, const std::optional<Mpi>& mpi, const MpirunOptions& options,
            SignalSet ignored);
 

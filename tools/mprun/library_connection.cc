@@ -34,6 +34,7 @@ LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int ran
       exit_timer_(loop, [this] { check_exit(); }),
       quit_timer_(loop, [this] { abandon_quit(); }) {
   make_nonblocking(reports_.reader);
+  if (!launch.seat.empty()) exchange_.emplace(loop, mprun, launch.seat);
 }
 
 void LibraryConnection::add_variables(Environment& environment) const {
@@ -87,6 +88,10 @@ void LibraryConnection::serve(std::list<Client>::iterator client) {
     note_report(packet.rest);
   } else if (packet.verb == launcher::verb::join) {
     mprun_.send(Message(Kind::memory_wanted));
+  } else if (packet.verb == launcher::verb::exchange) {
+    client->watch.reset();
+    if (exchange_) exchange_->adopt(std::move(client->socket));
+    clients_.erase(client);
   } else if (packet.verb == launcher::verb::log && packet.file) {
     log_ = observe::Log::open(packet.file);
   } else if (packet.verb == launcher::verb::status) {

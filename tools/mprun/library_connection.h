@@ -3,7 +3,7 @@
 #include <list>
 #include "mpsystem/launcher/protocol.h"
 #include "mpsystem/observe/log.h"
-#include "tools/mprun/connection.h"
+#include "tools/mprun/exchange_relay.h"
 #include "tools/mprun/process.h"
 
 namespace mpsystem::mprun {
@@ -29,6 +29,8 @@ class LibraryConnection {
   [[nodiscard]] pid_t reporter() const { return reporter_; }
   [[nodiscard]] std::optional<observe::Log>& log() { return log_; }
 
+  // On the tcp backend.
+  ExchangeRelay& exchange() { return exchange_.value(); }
   void pass_memory(const os::FileDescriptor& file);
   void extend_deadline(Duration by);
   // From now on, the PE is stuck if it stays in start or in quit.
@@ -63,6 +65,7 @@ class LibraryConnection {
   os::FileDescriptor listener_;
   Watch listener_watch_;
   std::list<Client> clients_;
+  std::optional<ExchangeRelay> exchange_;
 
   Phase phase_ = Phase::outside;
   Duration phase_began_;

@@ -7,6 +7,7 @@
 #include "tools/mprun/login.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/supervisor.h"
+#include "tools/mprun/tcp_hosts.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -43,6 +44,7 @@ int run(const Words& arguments) try {
   open_standard_streams();
   if (arguments.size() == 2 && arguments[0] == agent_option)
     return run_agent_under_mpirun(Contact::parse(arguments[1]));
+  if (!arguments.empty() && arguments[0] == hosts_agents_option) return run_hosts_agents(arguments);
   if (is_called_for_login(arguments)) return log_in(arguments);
 
   Options options = parse_options(arguments);
@@ -54,9 +56,9 @@ int run(const Words& arguments) try {
     mpi = find_mpi(choice.empty() ? MPRUN_DEFAULT_MPI : choice, plan.environment);
   }
   if (!plan.options.dry_run) return supervise(plan, mpi, ignored);
-  const MpirunCommand command =
-      mpi ? plain_command(*mpi, plan) : MpirunCommand{plan.environment, {}};
-  return print(command.line(plan.options.program));
+  const LauncherCommand command =
+      mpi ? plain_command(*mpi, plan) : LauncherCommand{plan.environment, {}};
+  return print((plan.is_tcp() ? describe_hosts(plan) : "") + command.line(plan.options.program));
 } catch (const std::system_error& failure) {
   if (failure.code() != std::errc::resource_unavailable_try_again) throw;
   throw Refusal(cannot_start_pe(failure.code()), cannot_start);

@@ -19,9 +19,13 @@ enum class Kind : std::uint8_t {
   output,  // stream, bytes
   input_taken,
   memory_wanted,
-  status,  // process id, text
-  ended,   // Exit
-  piece,   // bytes; none at the end
+  status,       // process id, text
+  ended,        // Exit
+  piece,        // bytes; none at the end
+  broken_link,  // the other PE or 0, cause
+
+  // Both ways, as launcher::verb::value.
+  value,  // job, the other rank, bytes
 
   // From mprun. It dismisses an agent by closing the connection.
   launch,        // Launch; standard input may be attached
@@ -51,8 +55,9 @@ struct Hello {
   std::string host;
   std::vector<Interface> interfaces{};
   bool has_fast_network = false;
+  Words addresses{};  // as reachable_addresses
 
-  auto fields() { return std::tie(rank, host, interfaces, has_fast_network); }
+  auto fields() { return std::tie(rank, host, interfaces, has_fast_network, addresses); }
 };
 
 struct Launch {
@@ -74,11 +79,12 @@ struct Launch {
   bool keeps_trace = false;  // for mprun to fetch
   Duration quit_timeout{};   // zero for none
   Duration grace{};
+  std::string seat;  // on the tcp backend, as launcher::Seat::text
 
   auto fields() {
     return std::tie(pe, pe_count, main_rank, command, directory, variables, default_variables,
                     callers_pipes, ignored_signals, has_input, merges_streams, output_is_terminal,
-                    error_is_terminal, rows, columns, keeps_trace, quit_timeout, grace);
+                    error_is_terminal, rows, columns, keeps_trace, quit_timeout, grace, seat);
   }
 };
 

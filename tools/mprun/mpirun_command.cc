@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_argument_size = 131071;  // Linux's
 
 // Variables rather than options, so that the user's own settings win.
-void add_open_mpi_settings(MpirunCommand& command) {
+void add_open_mpi_settings(LauncherCommand& command) {
   Environment& environment = command.environment;
   // More PEs than cores are allowed, and none is bound: a PE may have threads. Version 5 ignores
   // the names of version 4, so it is given what those say.
@@ -54,8 +54,8 @@ Mpi find_mpi(const std::string& choice, const Environment& environment) {
           output_of({mpirun, "--version"}, environment).find("Open MPI") != std::string::npos};
 }
 
-MpirunCommand bare_command(const Mpi& mpi, const Plan& plan) {
-  MpirunCommand command{plan.environment, {mpi.mpirun}};
+LauncherCommand bare_command(const Mpi& mpi, const Plan& plan) {
+  LauncherCommand command{plan.environment, {mpi.mpirun}};
   if (plan.hides_slurm)
     std::erase_if(command.environment, [](auto& each) { return each.first.starts_with("SLURM"); });
   if (mpi.is_open_mpi) add_open_mpi_settings(command);
@@ -75,8 +75,8 @@ Words host_options(const Mpi& mpi, const std::vector<Host>& hosts, const std::st
   return {mpi.is_open_mpi ? "--host" : "-hosts", list};
 }
 
-MpirunCommand plain_command(const Mpi& mpi, const Plan& plan) {
-  MpirunCommand command = bare_command(mpi, plan);
+LauncherCommand plain_command(const Mpi& mpi, const Plan& plan) {
+  LauncherCommand command = bare_command(mpi, plan);
   command.add(host_options(mpi, plan.hosts, plan.options.host_file));
   if (mpi.is_open_mpi) command.add({"--stdin", std::to_string(plan.main_rank)});
   // Open MPI refuses -x beside a list.
@@ -88,22 +88,6 @@ MpirunCommand plain_command(const Mpi& mpi, const Plan& plan) {
   command.add(plan.options.for_mpirun);
   command.add({"-n", std::to_string(plan.pe_count)});
   return command;
-}
-
-std::string MpirunCommand::line(const Words& program) const {
-  std::string text;
-  for (const auto& [name, value] : environment) {
-    if (name == shell_word(name) &&
-        (name.starts_with("MPSYSTEM_") || name.starts_with("OMPI_MCA_") ||
-         name.starts_with("PRTE_MCA_"))) {
-      text += name + "=" + shell_word(value) + " ";
-    }
-  }
-  for (const Words* const part : {&words, &program}) {
-    for (const std::string& word : *part) text += shell_word(word) + " ";
-  }
-  text.back() = '\n';
-  return text;
 }
 
 }  // namespace mpsystem::mprun

@@ -48,16 +48,16 @@ class Walk {
 };
 
 // A range of one port is left to mpirun, which cannot do without it.
-PortRange parse_ports(const std::string& text, char separator) {
+os::PortRange parse_ports(const std::string& text, char separator) {
   const Words ends = split_at(text, separator);
   if (ends.size() != 2) return {};
-  const PortRange range{parse_count(ends[0], 0, 65535).value_or(0),
-                        parse_count(ends[1], 0, 65535).value_or(0)};
-  return range.first < range.last ? range : PortRange{};
+  const os::PortRange range{parse_count(ends[0], 0, 65535).value_or(0),
+                            parse_count(ends[1], 0, 65535).value_or(0)};
+  return range.first < range.last ? range : os::PortRange{};
 }
 
 // In MPICH's order of preference.
-PortRange mpich_ports(const Environment& environment) {
+os::PortRange mpich_ports(const Environment& environment) {
   return parse_ports(
       environment.first_of({"MPIR_CVAR_CH3_PORT_RANGE", "MPIR_PARAM_CH3_PORT_RANGE",
                             "MPICH_CH3_PORT_RANGE", "MPIR_CVAR_PORTRANGE", "MPIR_CVAR_PORT_RANGE",

@@ -1,8 +1,8 @@
 // What the user has told mpirun, by --mpirun or by variables, as far as it concerns mprun.
 #pragma once
 
+#include "mpsystem/os/tcp.h"
 #include "tools/mprun/plan.h"
-#include "tools/mprun/tcp.h"
 
 namespace mpsystem::mprun {
 
@@ -19,7 +19,7 @@ struct MpirunOptions {
   Words rest;
   std::optional<Words> inherited;  // the variables that MPICH gives other hosts, if not all
   Words interfaces;                // empty for any
-  PortRange ports;
+  os::PortRange ports;
 };
 
 inline constexpr const char* variable_list_name = "OMPI_MCA_mca_base_env_list";

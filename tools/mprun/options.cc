@@ -18,7 +18,10 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   -n N               the number of PEs (default: the host file's slots, the Slurm
                      allocation's tasks, or the cores)
   --hostfile FILE    the hosts to use, one a line: [USER@]HOST, HOST:2 or HOST slots=2
-  --backend NAME     hybrid (the default), mpi, or local for one host without MPI
+  --backend NAME     hybrid (the default) or mpi; or, without MPI, local or tcp
+  --launcher HOW     for tcp, what reaches each host: ssh, srun, fork or a command
+                     (default: srun in a Slurm allocation, and otherwise ssh)
+  --plaintext        for tcp, authenticate the links between PEs but do not encrypt them
   --eden             start an Eden program: take -N4, -qp4 and -MPI@FILE from
                      +RTS ... -RTS, and use ./mpihosts if it is there
   --stats            print each PE's work and traffic at the end
@@ -30,7 +33,7 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
                      end the job once a host has been silent for so long (default: 20)
   --wrap PE=COMMAND  run one PE, or all, under a tool, as in --wrap 2='valgrind -q'
   --mpirun OPTIONS   pass options on to mpirun, as in --mpirun '-bind-to core'
-  --dry-run          print the mpirun command instead of running it
+  --dry-run          print how the job would be started, and start nothing
   --version          print the version
   -h, --help         print this text
 
@@ -147,6 +150,11 @@ Options parse_options(const Words& arguments) {
   valued("--mpirun", [&](Text value) {
     std::ranges::move(split_words(value, "--mpirun"), std::back_inserter(options.for_mpirun));
   });
+  valued("--launcher", [&](Text value) {
+    options.launcher = split_words(value, "--launcher");
+    if (options.launcher.empty()) throw Refusal("--launcher needs a value");
+  });
+  app.add_flag("--plaintext", options.plaintext);
   app.add_flag_callback("--stats", [&] { options.settings["MPSYSTEM_STATS"] = "1"; });
   app.add_flag("--eden", options.eden);
   app.add_flag("--tag-output", options.tag_output);

@@ -17,11 +17,13 @@ struct Options {
   std::optional<Pe> pe_count;
   std::string host_file;
   Words for_mpirun;
+  Words launcher;  // empty for the default
   Environment settings;
   std::map<Pe, Words> tools;  // from --wrap
   Duration timeout{};         // zero for none
   Duration grace = std::chrono::seconds(30);
   Duration host_timeout = std::chrono::seconds(20);  // zero for none
+  bool plaintext = false;
   bool eden = false;
   bool tag_output = false;
   bool dry_run = false;

@@ -14,12 +14,15 @@ struct Plan {
   Settings settings;        // as they will read them
   Pe pe_count = 0;
   int main_rank = 0;
-  std::vector<Host> hosts;  // empty if the choice is mpirun's
+  // Empty if the choice is mpirun's. On tcp, each is there once, and fills its slots.
+  std::vector<Host> hosts;
+  Words launcher;  // on tcp
   bool on_this_host = false;
   bool hides_slurm = false;  // from mpirun, which would look for srun
 
+  [[nodiscard]] bool is_tcp() const { return built_in_named(settings.backend) == BuiltIn::tcp; }
   [[nodiscard]] bool needs_mpirun() const {
-    return built_in_named(settings.backend) != BuiltIn::local;
+    return built_in_named(settings.backend) != BuiltIn::local && !is_tcp();
   }
   [[nodiscard]] Words command_of(Pe pe) const;
 };

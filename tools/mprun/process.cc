@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <filesystem>
@@ -39,6 +40,13 @@ Pipe::Pipe() {
   os::checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
   reader = os::FileDescriptor(ends[0]);
   writer = os::FileDescriptor(ends[1]);
+}
+
+void raise_limit_on_files() {
+  rlimit limit{};
+  os::checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+  limit.rlim_cur = limit.rlim_max;
+  os::checked(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
 
 os::FileDescriptor open_null() {

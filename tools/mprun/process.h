@@ -31,6 +31,8 @@ struct Pipe {
   os::FileDescriptor writer;
 };
 
+// As far as it may go.
+void raise_limit_on_files();
 os::FileDescriptor open_null();
 void make_nonblocking(const os::FileDescriptor& file);
 // Waits as long as it takes, even if the descriptor does not block. Returns an errno, or 0.

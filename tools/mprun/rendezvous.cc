@@ -12,7 +12,7 @@ namespace {
 struct Attempt {
   Link link;
   std::optional<Watch> watch{};
-  Silence silence{};
+  os::Silence silence{};
 
   void give_up() {
     watch.reset();
@@ -38,13 +38,13 @@ Link connect_by_tls(const Contact& contact) {
     attempt.give_up();
   };
   for (const std::string& address : contact.addresses) {
-    os::FileDescriptor socket = begin_to_connect(address, contact.port, contact.host_timeout);
+    os::FileDescriptor socket = os::begin_to_connect(address, contact.port, contact.host_timeout);
     if (!socket) continue;
     Tls tls(identity, socket, Tls::Role::client);
     Attempt& attempt = attempts.emplace_back(Link{std::move(socket), std::move(tls)});
     attempt.watch.emplace(loop, attempt.link.socket, EPOLLOUT, [&] { advance(attempt); });
   }
-  const Ticker ticker(loop, contact.host_timeout / Silence::checks_per_timeout, [&] {
+  const Ticker ticker(loop, contact.host_timeout / os::Silence::checks_per_timeout, [&] {
     for (Attempt& each : attempts) {
       if (each.watch && each.silence.check(each.link.socket)) each.give_up();
     }
@@ -79,16 +79,13 @@ Listeners::Listeners(Duration host_timeout)
     : contact{"mprun-" + os::random_name(), host_timeout},
       local(os::listen_on(contact.name, SOCK_STREAM)) {}
 
-void Listeners::listen_to_other_hosts(const Words& interfaces, PortRange ports) {
+void Listeners::listen_to_other_hosts(const Words& interfaces, os::PortRange ports) {
   const std::vector<Interface> all = network_interfaces();
   const auto chosen = std::ranges::find_first_of(all, interfaces, {}, &Interface::name);
-  for (const Interface& each : all) {
-    if (chosen != all.end() ? &each == &*chosen : !each.is_loopback)
-      contact.addresses.push_back(each.address);
-  }
+  contact.addresses = chosen != all.end() ? Words{chosen->address} : reachable_addresses();
   if (contact.addresses.empty()) return;
-  network = listen_by_tcp(chosen != all.end() ? chosen->address : "0.0.0.0", ports);
-  contact.port = port_of(network);
+  network = os::listen_by_tcp(chosen != all.end() ? chosen->address : "", ports);
+  contact.port = os::port_of(network);
   contact.fingerprint = identity.emplace().fingerprint();
 }
 
@@ -98,7 +95,7 @@ Link Listeners::accept_from_this_host() const {
 }
 
 Link Listeners::accept_from_other_host() const {
-  Link link{accept_by_tcp(network, contact.host_timeout)};
+  Link link{os::accept_by_tcp(network, contact.host_timeout)};
   if (link.socket) link.tls.emplace(identity.value(), link.socket, Tls::Role::server);
   return link;
 }

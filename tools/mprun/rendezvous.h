@@ -24,7 +24,7 @@ struct Contact {
 struct Listeners {
   explicit Listeners(Duration host_timeout);
   // On the first of `interfaces` that there is, or else on all.
-  void listen_to_other_hosts(const Words& interfaces, PortRange ports);
+  void listen_to_other_hosts(const Words& interfaces, os::PortRange ports);
 
   // Its socket is empty if nobody is waiting, or another user was.
   [[nodiscard]] Link accept_from_this_host() const;

@@ -14,11 +14,11 @@ constexpr Duration check_interval = 500ms;
 constexpr Duration time_to_log_in = 10s;
 constexpr std::size_t max_named = 8;
 
-std::string login_failure(const std::string& host, int status) {
+std::string login_failure(const std::string& host, const std::string& program, int status) {
   if (status == cannot_find || status == cannot_execute)
-    return "host " + host + " has no MPI at the same path as this host";
+    return "host " + host + " has no " + program + " at the same path as this host";
   if (status == cannot_start) return "cannot reach host " + host + ", or cannot log in there";
-  return "cannot start MPI on host " + host + ": the login ended with status " +
+  return "cannot start " + program + " on host " + host + ": the login ended with status " +
          std::to_string(status);
 }
 
@@ -41,11 +41,12 @@ bool fills_hosts_in_turn(const Plan& plan) {
 }  // namespace
 
 // A scheduler may hold the start back for as long as it likes.
-StartWatch::StartWatch(EventLoop& loop, const Plan& plan, Agents& agents, Mpirun& mpirun,
+StartWatch::StartWatch(EventLoop& loop, const Plan& plan, Agents& agents,
+                       const std::list<Launcher>& launchers,
                        std::function<void(const std::string&)> on_failure)
     : plan_(plan),
       agents_(agents),
-      mpirun_(mpirun),
+      launchers_(launchers),
       on_failure_(std::move(on_failure)),
       counts_time_(plan.on_this_host || !has_scheduler(plan.environment)) {
   ticker_.emplace(loop, check_interval, [this] { check(); });
@@ -65,11 +66,18 @@ void StartWatch::note_arrival() {
   if (agents_.all_arrived()) ticker_.reset();
 }
 
+void StartWatch::check_logins() {
+  for (const Launcher& launcher : launchers_) {
+    if (!launcher.host().empty() && launcher.status() && !agents_.all_arrived())
+      return on_failure_(login_failure(launcher.host(), "mprun", *launcher.status()));
+  }
+}
+
 void StartWatch::check() {
-  if (const auto child = mpirun_.failed_child()) {
+  if (const auto child = plan_.needs_mpirun() ? launchers_.front().failed_child() : std::nullopt) {
     const auto login = logins_.find(child->process);
     return on_failure_(login != logins_.end()
-                           ? login_failure(login->second, child->status)
+                           ? login_failure(login->second, "MPI", child->status)
                            : "cannot start " + missing() +
                                  ": MPI's daemon or its launcher ended with status " +
                                  std::to_string(child->status));
@@ -85,7 +93,7 @@ void StartWatch::check() {
 }
 
 std::string StartWatch::epitaph() const {
-  if (agents_.all_arrived()) return {};
+  if (agents_.all_arrived() || !plan_.needs_mpirun()) return {};
   return "mpirun gave up before it had started " + missing();
 }
 

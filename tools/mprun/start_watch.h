@@ -1,18 +1,22 @@
 #pragma once
 
 #include "tools/mprun/agents.h"
-#include "tools/mprun/mpirun.h"
+#include "tools/mprun/launcher.h"
+#include "tools/mprun/plan.h"
 
 namespace mpsystem::mprun {
 
-// Watches mpirun until every agent has come, and says on which host it failed, and why.
+// Watches the launchers until every agent has come, and says on which host one failed, and why.
 class StartWatch {
  public:
-  StartWatch(EventLoop& loop, const Plan& plan, Agents& agents, Mpirun& mpirun,
+  StartWatch(EventLoop& loop, const Plan& plan, Agents& agents,
+             const std::list<Launcher>& launchers,
              std::function<void(const std::string& cause)> on_failure);
 
   void on_note(std::string_view kind, const std::string& text);
   void note_arrival();
+  // After SIGCHLD. A host's launcher lasts as long as its agents.
+  void check_logins();
   // For when mpirun has given up. Empty if all agents have come.
   [[nodiscard]] std::string epitaph() const;
 
@@ -22,7 +26,7 @@ class StartWatch {
 
   const Plan& plan_;
   Agents& agents_;
-  Mpirun& mpirun_;
+  const std::list<Launcher>& launchers_;
   std::function<void(const std::string&)> on_failure_;
   std::map<pid_t, std::string> logins_;  // the host of each ssh
   bool counts_time_;

@@ -1,52 +1,54 @@
 #include "tools/mprun/supervisor.h"
 
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <algorithm>
+#include "mpsystem/base/pe_number.h"
+#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/memory.h"
-#include "tools/mprun/agent_command.h"
-#include "tools/mprun/agent_start.h"
 #include "tools/mprun/input.h"
 #include "tools/mprun/launches.h"
-#include "tools/mprun/mpirun.h"
 #include "tools/mprun/notes.h"
 #include "tools/mprun/records.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/shared_addresses.h"
 #include "tools/mprun/signal_relay.h"
 #include "tools/mprun/start_watch.h"
+#include "tools/mprun/starters.h"
 #include "tools/mprun/status_report.h"
 #include "tools/mprun/suspension.h"
+#include "tools/mprun/tcp_hosts.h"
 #include "tools/mprun/termination.h"
 #include "tools/mprun/verdict.h"
 
 namespace mpsystem::mprun {
 namespace {
 
-// For mpirun, once its agents have been dismissed.
+// For the launchers, once their agents have been dismissed.
 constexpr Duration time_to_end = 10s;
 constexpr Duration time_to_clean_up = 3s;  // if it may be waiting for something that is gone
 constexpr Duration time_to_flush_in_a_hurry = 2s;
+// A link breaks when a PE dies or a host is lost, and those are the causes to name.
+constexpr Duration time_for_a_better_cause = 2s;
 constexpr int timed_out = 124;
 
-rlimit descriptor_limit_for(Pe pe_count) {
+void check_limit_on_files(const Plan& plan) {
+  const Pe pe_count = plan.pe_count;
+  const std::size_t pipes = plan.is_tcp() ? stream_count * plan.hosts.size() : 0;
   rlimit limit{};
   os::checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  if (const rlim_t needed = pe_count + 48; limit.rlim_max < needed) {
+  if (const rlim_t needed = pe_count + pipes + 48; limit.rlim_max < needed) {
     throw Refusal(std::to_string(pe_count) + " PEs need " + std::to_string(needed) +
                   " open files, but the limit (ulimit -Hn) is " + std::to_string(limit.rlim_max));
   }
-  return {limit.rlim_max, limit.rlim_max};
 }
 
 class Supervisor {
  public:
-  Supervisor(const Plan& plan, Launches launches, Listeners listeners,
-             std::unique_ptr<Mpirun> mpirun, std::vector<pid_t> own_agents, const sigset_t& signals)
+  Supervisor(const Plan& plan, Launches launches, Listeners listeners, Starters starters,
+             const sigset_t& signals)
       : plan_(plan),
         launches_(std::move(launches)),
-        mpirun_(std::move(mpirun)),
-        own_agents_(std::move(own_agents)),
+        starters_(std::move(starters)),
         pes_(plan.pe_count),
         agents_(loop_, std::move(listeners), plan.pe_count, plan.main_rank,
                 {std::bind_front(&Supervisor::on_arrival, this),
@@ -62,12 +64,14 @@ class Supervisor {
           relay_.witness(static_cast<int>(info.ssi_signo));
           on_signal(info);
         }) {
-    if (mpirun_) {
-      start_watch_.emplace(loop_, plan, agents_, *mpirun_, [this](const std::string& cause) {
-        verdict_.fail(cannot_start, cause);
-      });
-      mpirun_->connect(loop_, output_, std::bind_front(&Supervisor::on_note, this));
+    if (plan.is_tcp()) seats_.emplace(plan);
+    if (!starters_.launchers().empty()) {
+      start_watch_.emplace(
+          loop_, plan, agents_, starters_.launchers(),
+          [this](const std::string& cause) { verdict_.fail(cannot_start, cause); });
     }
+    for (Launcher& launcher : starters_.launchers())
+      launcher.connect(loop_, output_, std::bind_front(&Supervisor::on_note, this));
     if (plan.options.timeout != 0s) timeout_timer_.start(plan.options.timeout);
   }
 
@@ -82,7 +86,7 @@ class Supervisor {
     dismiss_agents();
     give_advice();
 
-    int status = verdict_.conclude(mpirun_ ? mpirun_->status() : std::nullopt);
+    int status = verdict_.conclude(starters_.mpirun_status());
     run_until([this] { return output_.flushed() || in_a_hurry(); });
     const auto flushed = [this] { return output_.flushed(); };
     if (!loop_.run_until(flushed, time_to_flush_in_a_hurry) && interruption() == 0) {
@@ -132,16 +136,20 @@ class Supervisor {
     if (start_watch_) start_watch_->note_arrival();
     if (!agents_.all_arrived() || verdict_.is_forced()) return;
     launched_ = true;
-    for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) shared_addresses_.add(agents_.hello_of(pe));
+    for (Pe pe = main_pe; plan_.needs_mpirun() && pe <= plan_.pe_count; ++pe)
+      shared_addresses_.add(agents_.hello_of(pe));
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) launch(pe);
   }
 
   void launch(Pe pe) {
     Launch launch = launches_.of(pe, agents_.is_near(pe));
     output_.describe_streams(launch);
+    const Hello& hello = agents_.hello_of(pe);
+    if (seats_) launch.seat = seats_->of(hello.rank, hello.addresses);
     // Last, so that the user's own come first.
-    std::ranges::move(shared_addresses_.variables_for(agents_.hello_of(pe)),
-                      std::back_inserter(launch.default_variables));
+    if (plan_.needs_mpirun())
+      std::ranges::move(shared_addresses_.variables_for(hello),
+                        std::back_inserter(launch.default_variables));
     const bool hands_over_input = pe == main_pe && agents_.is_near(pe) && isatty(STDIN_FILENO) == 0;
     agents_.send(pe, Message(Kind::launch, launch), hands_over_input ? STDIN_FILENO : -1);
     if (pe == main_pe && !hands_over_input) input_.emplace(loop_, agents_);
@@ -171,13 +179,44 @@ class Supervisor {
         return on_ending(pe, message.take<Exit>());
       case Kind::piece:
         return records_.note_piece(pe, message.take<std::string>());
+      case Kind::value:
+        return pass_value(pe, message);
+      case Kind::broken_link: {
+        const auto peer = message.take<Pe>();
+        return on_broken_link(pe, peer, message.take<std::string>());
+      }
       default:
         throw std::runtime_error(agents_.name_of(pe) + " has an mprun of another release");
     }
   }
 
+  void pass_value(Pe writer, Message& message) {
+    const auto job = message.take<std::size_t>();
+    const auto rank = message.take<int>();
+    const auto size = static_cast<int>(plan_.pe_count);
+    if (rank < 0 || rank >= size) return;
+    agents_.send(
+        launcher::pe_of_rank(rank, plan_.main_rank, size),
+        Message(Kind::value, job, agents_.hello_of(writer).rank, message.take<std::string>()));
+  }
+
+  void on_broken_link(Pe pe, Pe peer, const std::string& cause) {
+    if (!broken_link_.empty()) return;
+    broken_link_ = agents_.name_of(pe) +
+                   (is_pe(peer, plan_.pe_count) ? " has no link to " + agents_.name_of(peer)
+                                                : " cannot take a link") +
+                   ": " + cause;
+    broken_link_timer_.start(time_for_a_better_cause);
+  }
+
+  void give_up_on_link() {
+    if (running_ == 0) return;
+    termination_.note_loss();
+    verdict_.fail(1, broken_link_);
+  }
+
   void send_memory(Pe pe) {
-    if (mpirun_) return agents_.send(pe, Message(Kind::memory));
+    if (plan_.needs_mpirun() || plan_.is_tcp()) return agents_.send(pe, Message(Kind::memory));
     const std::size_t job = pes_[pe - 1].jobs_joined++;
     JobMemory& memory = memories_[job];
     if (!memory.file) memory.file = os::make_memory_file();
@@ -200,13 +239,14 @@ class Supervisor {
     if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
     verdict_.note_ending(pe, agents_.name_of(pe), ending);
     // Only mpirun can tell whether it has left others waiting in an MPI that it initialised itself.
-    if (mpirun_ && ending.phase == Phase::outside && !verdict_.is_forced() && !ending.has_trace) {
+    if (plan_.needs_mpirun() && ending.phase == Phase::outside && !verdict_.is_forced() &&
+        !ending.has_trace) {
       agents_.dismiss(pe);
     }
   }
 
   void on_lost(Pe pe, int error) {
-    if (means_silence(error))
+    if (os::means_silence(error))
       verdict_.note_silent_host(agents_.hello_of(pe).host, plan_.options.host_timeout);
     // mpirun may be clearing up after a failure on another host.
     if (!launched_) return verdict_.leave_to_mpirun();
@@ -254,15 +294,11 @@ class Supervisor {
   }
 
   void reap() {
-    std::erase_if(own_agents_, [this](pid_t agent) {
-      int status = 0;
-      const bool ended = waitpid(agent, &status, WNOHANG) == agent;
-      if (ended && !agents_.all_arrived() && !dismissed_) verdict_.leave_to_mpirun();
-      return ended;
-    });
-    if (!mpirun_) return;
-    mpirun_->reap();
-    if (mpirun_->status() && !dismissed_ && (running_ > 0 || !agents_.all_arrived()))
+    const bool own_agent_ended = starters_.reap();
+    if (dismissed_) return;
+    if (start_watch_) start_watch_->check_logins();
+    if ((own_agent_ended && !agents_.all_arrived()) ||
+        (starters_.mpirun_status() && (running_ > 0 || !agents_.all_arrived())))
       verdict_.leave_to_mpirun();
   }
 
@@ -294,18 +330,18 @@ class Supervisor {
     verdict_.spoil(failure.what());
   }
 
-  // mpirun ends with its last agent, unless some never came or cannot be reached.
+  // A launcher ends with its last agent, unless some never came or cannot be reached.
   void dismiss_agents() {
     const bool incomplete = !launched_ || termination_.has_given_up() || verdict_.has_lost_host();
     dismissed_ = true;
-    if (mpirun_ && verdict_.is_explained()) mpirun_->mute();
+    std::list<Launcher>& launchers = starters_.launchers();
+    if (verdict_.is_explained()) std::ranges::for_each(launchers, &Launcher::mute);
     agents_.dismiss_all();
-    const auto ended = [this] {
-      return mpirun_ ? mpirun_->status().has_value() : own_agents_.empty();
-    };
-    if (mpirun_ && incomplete) mpirun_->terminate();
-    if (loop_.run_until(ended, incomplete ? time_to_clean_up : time_to_end) || !mpirun_) return;
-    mpirun_->kill();
+    const auto ended = [this] { return starters_.have_ended(); };
+    if (incomplete) std::ranges::for_each(launchers, &Launcher::terminate);
+    if (loop_.run_until(ended, incomplete ? time_to_clean_up : time_to_end) || launchers.empty())
+      return;
+    std::ranges::for_each(launchers, &Launcher::kill);
     loop_.run_until(ended, time_to_end);
   }
 
@@ -321,8 +357,8 @@ class Supervisor {
   Launches launches_;
   SharedAddresses shared_addresses_;
   EventLoop loop_;
-  std::unique_ptr<Mpirun> mpirun_;  // null on the local backend
-  std::vector<pid_t> own_agents_;   // on the local backend, until they are reaped
+  Starters starters_;
+  std::optional<Seats> seats_;  // on the tcp backend
   std::vector<PeState> pes_;
   std::map<std::size_t, JobMemory> memories_;
   Pe running_ = 0;
@@ -335,12 +371,14 @@ class Supervisor {
   bool dismissed_ = false;
 
   Timer timeout_timer_{loop_, [this] { on_timeout(); }};
+  std::string broken_link_;
+  Timer broken_link_timer_{loop_, [this] { give_up_on_link(); }};
   Agents agents_;
   Output output_;
   std::optional<Input> input_;
   Termination termination_;
   Verdict verdict_;
-  std::optional<StartWatch> start_watch_;  // with mpirun
+  std::optional<StartWatch> start_watch_;  // with launchers
   StatusReport status_report_{loop_, agents_, output_};
   Records records_{loop_, agents_, plan_};
   SignalRelay relay_{loop_};
@@ -350,7 +388,7 @@ class Supervisor {
 }  // namespace
 
 int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored) {
-  const rlimit descriptors = descriptor_limit_for(plan.pe_count);
+  check_limit_on_files(plan);
   std::vector<int> handled = {SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2};
   for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGTSTP}) {
     if (!ignored[static_cast<std::size_t>(signal - 1)]) handled.push_back(signal);
@@ -361,19 +399,11 @@ int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored
   const MpirunOptions options = mpi ? read_mpirun_options(mpi->is_open_mpi, plan) : MpirunOptions{};
   Launches launches(plan, mpi, options, ignored);
   Listeners listeners(plan.options.host_timeout);
-  std::unique_ptr<Mpirun> mpirun;
-  std::vector<pid_t> own_agents;
-  if (mpi) {
-    if (!plan.on_this_host) listeners.listen_to_other_hosts(options.interfaces, options.ports);
-    mpirun = std::make_unique<Mpirun>(agent_command(*mpi, plan, options, listeners.contact.text()));
-  } else {
-    own_agents = fork_agents(plan, listeners);
-  }
+  Starters starters(plan, mpi, options, listeners);
   // Only now, so that the PEs have the limit that the user set.
-  os::checked(setrlimit(RLIMIT_NOFILE, &descriptors), "setrlimit");
+  raise_limit_on_files();
 
-  return Supervisor(plan, std::move(launches), std::move(listeners), std::move(mpirun),
-                    std::move(own_agents), signals)
+  return Supervisor(plan, std::move(launches), std::move(listeners), std::move(starters), signals)
       .run();
 }
 

@@ -3,22 +3,13 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <array>
+#include "mpsystem/os/openssl.h"
 
 namespace mpsystem::mprun {
 namespace {
 
-void require(bool succeeded) {
-  if (succeeded) return;
-  const char* const reason = ERR_reason_error_string(ERR_get_error());
-  throw std::runtime_error(std::string("cannot set up TLS: ") +
-                           (reason != nullptr ? reason : "OpenSSL gives no reason"));
-}
-
-template <typename Object>
-std::unique_ptr<Object, void (*)(Object*)> owned(Object* object, void (*release)(Object*)) {
-  require(object != nullptr);
-  return {object, release};
-}
+using os::openssl::owned;
+using os::openssl::require;
 
 std::string fingerprint_of(const X509* certificate) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};

@@ -3,11 +3,7 @@ load("//bazel:cc.bzl", "mp_library")
 # Jobs over shared memory within a host and MPI between hosts.
 mp_library(
     name = "hybrid",
-    srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = ["//:__subpackages__"],
-    deps = [
-        "//mpsystem/backends/mpi",
-        "//mpsystem/transports/shm",
-    ],
+    deps = ["//mpsystem/backends/mpi"],
 )

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "mpsystem/backends/mpi/backend.h"
-#include "mpsystem/os/memory.h"
 
 namespace mpsystem::hybrid {
 
@@ -12,11 +11,12 @@ class HybridBackend final : public mpi::MpiBackend {
 
  private:
   SharedMemory share_memory(const mpi::Communicator& all, Port& port, Pacing& pacing,
-                            const JobInfo& info) override;
+                            const JobInfo& info) override {
+    return memory_.share(std::bind_front(&mpi::Communicator::all_gather_into, &all), settings(),
+                         port, pacing, info, "MPI");
+  }
 
-  // Mapped for as long as the Backend lives, since wake may notify its event count even after
-  // quit.
-  os::Mapping memory_;
+  HostMemory memory_;
 };
 
 }  // namespace mpsystem::hybrid

@@ -8,6 +8,7 @@ mp_library(
     linkopts = ["-ldl"],
     visibility = ["//:__subpackages__"],
     deps = [
+        "//mpsystem/backends:several_hosts",
         "//mpsystem/engine",
         "//mpsystem/transports/net",
         "@mpi",

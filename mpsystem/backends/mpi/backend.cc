@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "mpsystem/backends/hosts.h"
 #include "mpsystem/backends/mpi/check.h"
 #include "mpsystem/backends/mpi/open_files.h"
 #include "mpsystem/backends/mpi/probing_wire.h"
@@ -11,47 +12,24 @@
 #include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/cores.h"
 #include "mpsystem/os/mpich_files.h"
+#include "mpsystem/os/open_files.h"
 #include "mpsystem/transports/net/transport.h"
 
 namespace mpsystem::mpi {
 namespace {
 
 struct Placement {
-  int host_leader = 0;
+  int host = 0;  // its first rank
   os::Cores cores;
   bool tcp_within_host = false;
   bool initialised_mpi = false;
   bool bars_helper = false;
 };
 
-std::vector<std::uint32_t> number_hosts(const std::vector<Placement>& by_pe) {
-  std::vector<std::optional<std::uint32_t>> by_leader(by_pe.size());
-  std::vector<std::uint32_t> hosts;
-  hosts.reserve(by_pe.size());
-  std::uint32_t count = 0;
-  for (const Placement& placement : by_pe) {
-    auto& number = by_leader[static_cast<std::size_t>(placement.host_leader)];
-    if (!number) number = count++;
-    hosts.push_back(*number);
-  }
-  return hosts;
-}
-
-HostLoad load_on_host(const std::vector<Placement>& placements, int leader) {
-  os::Cores cores;
-  std::size_t pes = 0;
-  for (const Placement& placement : placements) {
-    if (placement.host_leader != leader) continue;
-    cores.add(placement.cores);
-    ++pes;
-  }
-  return {pes, cores.count()};
-}
-
 }  // namespace
 
 Membership MpiBackend::join(Port& port, Pacing& pacing) {
-  const std::set<int> programs_files = open_files();
+  const std::set<int> programs_files = os::open_files();
   library_ = std::make_unique<Library>(main_thread_only_);
   const Implementation& mpi = library_->implementation();
   all_ = std::make_unique<Communicator>(
@@ -64,7 +42,7 @@ Membership MpiBackend::join(Port& port, Pacing& pacing) {
       all_->all_gather(Placement{leader, os::Cores::of_this_thread(), tcp_within_host,
                                  library_->initialised_here(), !library_->bars_helper().empty()});
   const auto pes_elsewhere = static_cast<int>(std::ranges::count_if(
-      placements, [leader](const Placement& other) { return other.host_leader != leader; }));
+      placements, [leader](const Placement& other) { return other.host != leader; }));
   // Every PE has initialised MPI by now.
   if (mpi.mpich_major >= 5 && library_->initialised_here()) os::unlink_mpich_files("self");
   int tcp_peers = 0;
@@ -107,7 +85,7 @@ Membership MpiBackend::join(Port& port, Pacing& pacing) {
     membership.bars_helper = library_->bars_helper();
   }
   if (std::ranges::any_of(placements, &Placement::bars_helper)) warn_of(membership.bars_helper);
-  HostLoad load = load_on_host(placements, leader);
+  HostLoad load = load_on_host_of(info.this_pe, placements);
   load.at_most_awake = std::move(shared.at_most_awake);
   pacing = Pacing::on(info.shared_memory ? *shared.event_count : private_event_count_,
                       std::move(load), needs_network);
@@ -136,7 +114,8 @@ std::string MpiBackend::find_problem(int tcp_peers) const {
         library_->implementation().version;
   }
   std::string problem = settings_.problem_in(pe_count, size_hint);
-  const std::string shortage = reserve_files(tcp_peers);
+  const std::string shortage =
+      os::reserve_files(static_cast<std::size_t>(tcp_peers), files_per_tcp_peer);
   // Otherwise the job may well fit: it may use few of its links, or a network that takes no files.
   if (problem.empty() && finalize_guard_.connects_every_pair()) problem = shortage;
   return problem.empty() ? difference : problem;

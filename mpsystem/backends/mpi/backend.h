@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpsystem/backends/host_memory.h"
 #include "mpsystem/backends/mpi/communicator.h"
 #include "mpsystem/backends/mpi/library.h"
 #include "mpsystem/backends/mpi/mpich.h"
@@ -30,13 +31,7 @@ class MpiBackend : public Backend {
   [[nodiscard]] bool is_process() const final { return true; }
 
  protected:
-  struct SharedMemory {
-    std::unique_ptr<Transport> transport;  // reaches the other PEs of this host, if there are any
-    EventCount* event_count = nullptr;     // which they notify; null if the host has none
-    std::function<bool(std::size_t)> at_most_awake{};  // for HostLoad
-  };
-
-  // Collective. It is for all the PEs of this host, or for none.
+  // As HostMemory::share.
   virtual SharedMemory share_memory(const Communicator& /*all*/, Port& /*port*/, Pacing& /*pacing*/,
                                     const JobInfo& /*info*/) {
     return {};

@@ -150,7 +150,8 @@ std::string Communicator::broadcast(std::string text, int root) const {
   return text;
 }
 
-void Communicator::all_gather(Bytes own, void* all, const std::function<void()>& meanwhile) const {
+void Communicator::all_gather_into(Bytes own, void* all,
+                                   const std::function<void()>& meanwhile) const {
   MPI_Request request = MPI_REQUEST_NULL;
   const auto count = static_cast<int>(own.size());
   await_request(

@@ -38,12 +38,13 @@ class Communicator {
   // Calls `meanwhile` over and over as it waits.
   template <typename T>
     requires std::is_trivially_copyable_v<T>
-  [[nodiscard]] std::vector<T> all_gather(const T& own,
-                                          const std::function<void()>& meanwhile = {}) const {
+  [[nodiscard]] std::vector<T> all_gather(const T& own) const {
     std::vector<T> all(static_cast<std::size_t>(size_));
-    all_gather(std::as_bytes(std::span(&own, 1)), all.data(), meanwhile);
+    all_gather_into(std::as_bytes(std::span(&own, 1)), all.data(), {});
     return all;
   }
+  // As HostMemory::AllGather.
+  void all_gather_into(Bytes own, void* all, const std::function<void()>& meanwhile) const;
 
   struct Complaint {
     int rank = 0;
@@ -56,7 +57,6 @@ class Communicator {
 
  private:
   explicit Communicator(MPI_Comm owned);
-  void all_gather(Bytes own, void* all, const std::function<void()>& meanwhile) const;
   [[nodiscard]] int minimum(int own) const;
 
   MPI_Comm handle_ = MPI_COMM_NULL;

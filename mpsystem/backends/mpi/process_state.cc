@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "mpsystem/backends/mpi/open_files.h"
 #include "mpsystem/base/text.h"
 #include "mpsystem/base/variable.h"
+#include "mpsystem/os/open_files.h"
 
 namespace mpsystem::mpi {
 namespace {
@@ -54,7 +54,7 @@ ProcessState::ProcessState()
     : buffering_{{{stdout, __fbufsize(stdout), __flbf(stdout) != 0},
                   {stderr, __fbufsize(stderr), __flbf(stderr) != 0}}},
       variables_(variable_names()),
-      descriptors_(open_files()) {
+      descriptors_(os::open_files()) {
   // It fails for the C library's own signals, here and in restore alike.
   for (int signal = 1; signal < NSIG; ++signal) {
     sigaction(signal, nullptr, &dispositions_.at(static_cast<std::size_t>(signal)));
@@ -78,7 +78,7 @@ void ProcessState::restore() const {
     static_cast<void>(std::setvbuf(stream, new char[length], by_line ? _IOLBF : _IOFBF, length));
   }
 
-  for (const int descriptor : open_files()) {
+  for (const int descriptor : os::open_files()) {
     if (!descriptors_.contains(descriptor)) close_on_exec(descriptor);
   }
   if (const auto launcher = number_in<int>(variable("PMI_FD"))) close_on_exec(*launcher);

@@ -76,14 +76,6 @@ void MpiWire::cancel(Handle handle) noexcept {
   check_or_abort(data_.pe(), "MPI_Wait", MPI_Wait(&request, MPI_STATUS_IGNORE));
 }
 
-// The system's clock would cost more than the rest of a small send. The time-stamp counter runs at
-// 1.5 to 5 GHz, which is near enough to 3.
-Duration MpiWire::now() {
-#if defined(__x86_64__)
-  return Duration(__builtin_ia32_rdtsc() / 3);
-#else
-  return clock_now();
-#endif
-}
+Duration MpiWire::now() { return rough_now(); }
 
 }  // namespace mpsystem::mpi

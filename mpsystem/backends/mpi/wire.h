@@ -19,8 +19,8 @@ class MpiWire : public net::Wire {
   Duration now() override;
 
   // On the data communicator, these tags are free for the last steps of quit.
-  static constexpr int gather_tag = 3;
-  static constexpr int greeting_tag = 4;
+  static constexpr int gather_tag = 4;
+  static constexpr int greeting_tag = 5;
 
  protected:
   // The sender of a transfer that no receive has matched.

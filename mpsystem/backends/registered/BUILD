@@ -6,5 +6,8 @@ mp_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = ["//:__subpackages__"],
-    deps = ["//mpsystem/engine"],
+    deps = [
+        "//mpsystem/backends:several_hosts",
+        "//mpsystem/backends:star",
+    ],
 )

@@ -9,5 +9,6 @@ mp_library(
     deps = [
         "//mpsystem/base",
         "//mpsystem/os",
+        "//mpsystem/transports:timing",
     ],
 )

@@ -9,11 +9,11 @@ namespace mpsystem::net {
 
 struct Frame {
   FrameHeader header;
-  Bytes records;  // each whole and well formed
+  Bytes records;  // each whole and well formed; or a slice's record and bytes
   std::size_t body_size = 0;
 };
 
-// These two return what is wrong, or null.
+// These three return what is wrong, or null.
 inline const char* check_records(Lane lane, Frame& frame) {
   Bytes records = frame.records;
   if (records.empty()) return "no messages";
@@ -31,6 +31,14 @@ inline const char* check_records(Lane lane, Frame& frame) {
   return nullptr;
 }
 
+inline const char* check_slice(const Frame& frame) {
+  if (frame.records.size() <= sizeof(Record)) return "a slice is cut short";
+  const Record record = Record::at(frame.records.data());
+  const bool sound = well_formed(Lane::data, record.opcode, record.size) &&
+                     Record::oversized(record.size) && record.size <= max_sliced_size;
+  return sound ? nullptr : "bad opcode or size";
+}
+
 inline const char* check_frame(Lane tag, Frame& frame) {
   const FrameHeader& header = frame.header;
   if (header.lane != Lane::data && header.lane != Lane::system) return "unknown lane";
@@ -39,7 +47,10 @@ inline const char* check_frame(Lane tag, Frame& frame) {
   switch (header.kind) {
     case FrameKind::messages:
       return header.lane == tag ? check_records(tag, frame) : "wrong tag";
+    case FrameKind::slice:
+      return tag == Lane::data && header.lane == tag ? check_slice(frame) : "wrong tag";
     case FrameKind::credit:
+    case FrameKind::trial:
     case FrameKind::cue:
       if (tag != Lane::system) return "wrong tag";
       return frame.records.empty() ? nullptr : "bytes after a control header";
@@ -49,9 +60,10 @@ inline const char* check_frame(Lane tag, Frame& frame) {
 
 // Takes the bytes from a lane's tag. Returns the frame, or what is wrong with it.
 inline std::variant<Frame, const char*> decode_frame(Lane tag, Bytes bytes) {
-  if (bytes.size() < sizeof(FrameHeader) || bytes.size() > frame_capacity) return "bad length";
+  if (bytes.size() < sizeof(FrameHeader) || bytes.size() > slice_capacity) return "bad length";
   Frame frame{{}, bytes.subspan(sizeof(FrameHeader))};
   std::memcpy(&frame.header, bytes.data(), sizeof frame.header);
+  if (frame.header.kind != FrameKind::slice && bytes.size() > frame_capacity) return "bad length";
   if (const char* damage = check_frame(tag, frame)) return damage;
   return frame;
 }

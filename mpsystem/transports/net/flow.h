@@ -6,7 +6,7 @@
 
 #include "mpsystem/base/byte_queue.h"
 #include "mpsystem/base/fifo.h"
-#include "mpsystem/transports/net/burst.h"
+#include "mpsystem/transports/burst.h"
 #include "mpsystem/transports/net/frame.h"
 #include "mpsystem/transports/net/wire.h"
 
@@ -24,6 +24,7 @@ struct Body {
   std::size_t landed = 0;
   std::size_t taken = 0;  // up to the end of the last payload that was received
   bool damaged = false;   // a piece arrived with another size
+  bool is_sliced = false;
 
   [[nodiscard]] std::size_t piece_at(std::size_t place) const {
     return std::min(size - place, piece_size);
@@ -68,21 +69,26 @@ struct Flow {
   std::uint32_t credits = credit_window;
   std::uint32_t frames_posted = 0;
   std::uint32_t bodies_sent = 0;
+  std::uint64_t unsliced = 0;  // messages that went as bodies for want of the next
+  bool slices_are_eager = false;
   bool overdrawn = false;  // last_flight has been used
   bool refused = false;    // the last look for room found none
   bool busy = false;       // listed as having work to advance
 
   // Incoming, kept by Receiver.
-  ByteQueue arrived{};      // records
-  Fifo<Body> announced{};   // for those that are oversized
-  std::size_t fetches = 0;  // how many of these, from the first on, have had a receive posted
+  ByteQueue arrived{};            // records
+  Fifo<Body> announced{};         // for those that are oversized
+  std::size_t fetches = 0;        // how many of these, from the first on, have had a receive posted
+  Body slices{};                  // of the message that is arriving so
+  std::size_t sliced_unread = 0;  // the bytes of those that are whole
   std::uint32_t frames_seen = 0;
   std::uint8_t credits_owed = 0;
 
   // Flow control: a PE that is behind with its reading keeps the peer's credits.
   static constexpr std::size_t unread_limit = std::size_t{64} << 10;
   [[nodiscard]] std::uint8_t credits_due() const {
-    return arrived.size() < unread_limit ? std::min(credits_owed, credit_window) : 0;
+    return arrived.size() + sliced_unread < unread_limit ? std::min(credits_owed, credit_window)
+                                                         : 0;
   }
 };
 

@@ -19,14 +19,20 @@ inline constexpr std::size_t frame_capacity = 8192 - 64;
 inline constexpr std::uint8_t credit_window = 48;
 
 // Sparse values, so that stray bytes are unlikely to pass for a frame.
-enum class FrameKind : std::uint8_t { messages = 0xa5, credit = 0xb6, cue = 0xc7 };
+enum class FrameKind : std::uint8_t {
+  messages = 0xa5,
+  credit = 0xb6,
+  cue = 0xc7,
+  slice = 0xd8,
+  trial = 0xe9
+};
 
 struct FrameHeader {
   FrameKind kind = FrameKind::messages;
   Lane lane = Lane::data;    // of the messages and the credits
   std::uint8_t credits = 0;  // handed back to the frame's receiver
   Cue::Kind cue = Cue::Kind::ready;
-  // Messages: how many system frames the sender had posted to this peer. Cue: the error.
+  // Messages and slices: how many system frames the sender had posted to this peer. Cue: the error.
   std::uint32_t value = 0;
 };
 
@@ -48,6 +54,15 @@ struct Record {
   }
 };
 static_assert(sizeof(FrameHeader) == 8 && sizeof(Record) == 8);
+
+// An oversized message up to this size may instead go in frames of its own, which saves the round
+// trip of a body. Each of these slices has the message's record, and then part of the payload.
+inline constexpr std::size_t max_sliced_size = std::size_t{96} << 10;
+inline constexpr std::size_t slice_payload = std::size_t{16} << 10;
+inline constexpr std::size_t slice_capacity = sizeof(FrameHeader) + sizeof(Record) + slice_payload;
+constexpr std::size_t slices_for(std::size_t size) {
+  return (size + slice_payload - 1) / slice_payload;
+}
 
 // Where a payload goes in a body whose earlier ones end here.
 constexpr std::size_t place_in_body(std::size_t end) {

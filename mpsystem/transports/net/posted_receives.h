@@ -43,14 +43,14 @@ class PostedReceives {
   static constexpr std::size_t depth = 4;
 
   struct Slot {
-    Block block{frame_capacity};
+    Block block{slice_capacity};
     Request request;
   };
 
   [[gnu::noinline]] void repost() {
     for (; posted_ < oldest_ + ahead_; ++posted_) {
       Slot& slot = slots_[posted_ % depth];
-      slot.request = {wire_, wire_.receive(any_pe, channel_, {slot.block.data(), frame_capacity})};
+      slot.request = {wire_, wire_.receive(any_pe, channel_, {slot.block.data(), slice_capacity})};
     }
   }
 

@@ -43,17 +43,22 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     port_.deliver({header.cue, sender, static_cast<std::int32_t>(header.value)});
     return;
   }
+  if (header.kind == FrameKind::trial) return receive_trial(sender);
   Flow& flow = flows_.to(sender, header.lane);
   const int spent = credit_window - static_cast<int>(flow.credits) + (flow.overdrawn ? 1 : 0);
   if (header.credits > spent) reject(sender, "credits that were not owed");
-  if (header.kind == FrameKind::messages) {
+  if (header.kind != FrameKind::credit) {
     // A quitting PE's last system frame needs none.
     if (flow.credits_owed >= credit_window + (flow.lane == Lane::system ? 1 : 0)) {
       reject(sender, "sent without a credit");
     }
     const bool alone =
         frame.records.size() == sizeof(Record) + Record::at(frame.records.data()).size;
-    if (alone && frame.body_size == 0 && flow.lane == Lane::data && waiting_.data.empty()) {
+    if (header.kind == FrameKind::slice) {
+      add_slice(flow, frame.records);
+    } else if (flow.slices.size > 0) {
+      reject(sender, "a message among the slices of another");
+    } else if (alone && frame.body_size == 0 && flow.lane == Lane::data && waiting_.data.empty()) {
       lone_from_ = &flow;
       lone_ = frame.records;
     } else {
@@ -65,6 +70,30 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     sender_.return_credits(flow);
   }
   flow.credits += header.credits;
+}
+
+void Receiver::receive_trial(Pe sender) {
+  Body& trial = trials_.emplace_back(Body{slice_capacity, port_.allocate(slice_capacity)});
+  trial.request = {wire_, wire_.receive(sender, Tag::trial, {trial.chunk.data(), trial.size})};
+}
+
+void Receiver::add_slice(Flow& flow, Bytes records) {
+  const std::size_t size = Record::at(records.data()).size;
+  const Bytes part = records.subspan(sizeof(Record));
+  Body& body = flow.slices;
+  if (body.size == 0) {
+    body = {.size = size,
+            .chunk = port_.discarding() ? Chunk() : port_.allocate(size),
+            .is_sliced = true};
+  }
+  if (size != body.size || part.size() > size - body.landed)
+    reject(flow.peer, "a slice of another message");
+  if (body.chunk) copy_bytes(body.chunk.data() + body.landed, part);
+  body.landed += part.size();
+  if (body.landed < size) return;
+  enqueue(flow, records.first(sizeof(Record)));
+  flow.sliced_unread += size;
+  flow.announced.push(std::exchange(body, {}));
 }
 
 void Receiver::enqueue(Flow& flow, Bytes records) {
@@ -109,6 +138,7 @@ Chunk Receiver::take_in_place(Pe sender) {
 void Receiver::fetch_bodies(Flow& flow) {
   for (; flow.fetches < flow.announced.size(); ++flow.fetches) {
     Body& body = flow.announced[flow.fetches];
+    if (body.is_sliced) continue;
     if (!within_body_budget(flow.fetches, fetched_bytes_ + body.size)) return;
     body.chunk = port_.allocate(body.size);
     body.post_pieces([&](Buffer piece) { return receive_piece(flow, piece); });
@@ -144,8 +174,10 @@ bool Receiver::first_body_landed(Flow& flow) {
 Chunk Receiver::take_body(Flow& flow) {
   Body body = flow.announced.pop();
   MPSYSTEM_ASSERT(body.landed == body.size && !body.damaged);
-  if (body.chunk) {
-    --flow.fetches;
+  if (flow.fetches > 0) --flow.fetches;
+  if (body.is_sliced) {
+    flow.sliced_unread -= body.size;
+  } else if (body.chunk) {
     fetched_bytes_ -= body.size;
   }
   return std::move(body.chunk);

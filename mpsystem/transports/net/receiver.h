@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <string_view>
 
 #include "mpsystem/os/memory.h"
@@ -35,6 +36,10 @@ class Receiver {
     return !waiting_[lane].empty() || is_lone(lane);
   }
   [[nodiscard]] bool fetching() const { return fetched_bytes_ > 0 || sink_is_busy_; }
+  [[nodiscard]] bool has_trials() const { return !trials_.empty(); }
+  void reap_trials() {
+    trials_.remove_if([](Body& trial) { return trial.request.finished(); });
+  }
 
  private:
   [[nodiscard]] bool is_lone(Lane lane) const {
@@ -43,6 +48,8 @@ class Receiver {
   bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
+  void receive_trial(Pe sender);
+  void add_slice(Flow& flow, Bytes records);
   void enqueue(Flow& flow, Bytes records);
   void take_queued(Flow& flow, std::byte* into);
   void pop_record(Flow& flow, std::size_t size);
@@ -60,6 +67,7 @@ class Receiver {
   PerLane<PostedReceives> posted_;
   PerLane<PeSet> waiting_;         // the peers whose flows have messages
   std::size_t fetched_bytes_ = 0;  // of all bodies from their receive until they are taken
+  std::list<Body> trials_;         // on their way
 
   // In quit, bodies land here, one piece at a time. Until then it is only address space.
   os::Mapping sink_ = os::Mapping::anonymous(piece_size);

@@ -1,5 +1,6 @@
 #include "mpsystem/transports/net/sender.h"
 
+#include <bit>
 #include <utility>
 
 namespace mpsystem::net {
@@ -131,15 +132,61 @@ void Sender::send_oversized(Flow& flow, Opcode opcode, Bytes payload) {
   const bool shares =
       flow.burst.add(wire_.now(), epoch_) && payload.size() <= shared_body_capacity / 4;
   Body& body = flow.filling_body;
-  if (!body.chunk) {
-    body.chunk = port_.allocate(shares ? shared_body_capacity : payload.size());
+  if (!shares && may_slice(flow, payload.size())) {
+    post_slices(flow, opcode, payload);
+  } else {
+    if (!body.chunk) body.chunk = port_.allocate(shares ? shared_body_capacity : payload.size());
+    copy_bytes(body.chunk.data() + place_in_body(body.size), payload);
+    announce(flow, opcode, payload.size());
+    if (shares && body.size + payload.size() <= shared_body_capacity) return;
+    post_frame(flow);
   }
-  copy_bytes(body.chunk.data() + place_in_body(body.size), payload);
-  announce(flow, opcode, payload.size());
-  if (shares && body.size + payload.size() <= shared_body_capacity) return;
-  post_frame(flow);
   reap_bodies(flow);
   flow.burst.keep_alive(wire_.now(), epoch_);  // time spent in MPI is no pause
+}
+
+// A slice that was not sent eagerly would keep a posted receive, and so the frames of every other
+// peer, waiting for this PE's next call. A trial may also fail because the connection is new or
+// full, so it is repeated ever more rarely.
+bool Sender::may_slice(Flow& flow, std::size_t size) {
+  if (size > max_sliced_size || !flow.filling.empty()) return false;
+  if (!flow.slices_are_eager && std::has_single_bit(++flow.unsliced) && flow.unsliced > 1) {
+    post_trial(flow);
+  }
+  return flow.slices_are_eager && flow.credits >= slices_for(size);
+}
+
+// Only an eager send can complete before its receiver has been told to look for it.
+void Sender::post_trial(Flow& flow) {
+  Body& trial = keep_until_sent(flow, slice_capacity);
+  std::memset(trial.chunk.data(), 0, trial.size);
+  trial.request = {
+      wire_, wire_.send(flow.peer, Tag::trial, {trial.chunk.data(), trial.size}, Mode::standard)};
+  flow.slices_are_eager = trial.request.finished();
+  post_control(flow.peer, {.kind = FrameKind::trial});
+}
+
+void Sender::post_slices(Flow& flow, Opcode opcode, Bytes payload) {
+  const Record record{static_cast<std::uint32_t>(payload.size()), opcode};
+  Body& slices = keep_until_sent(flow, slices_for(payload.size()) * slice_capacity);
+  for (std::byte* frame = slices.chunk.data(); !payload.empty(); frame += slice_capacity) {
+    const FrameHeader header = spend_credit(flow, FrameKind::slice);
+    const Bytes part = payload.first(std::min(payload.size(), slice_payload));
+    std::memcpy(frame, &header, sizeof header);
+    std::memcpy(frame + sizeof header, &record, sizeof record);
+    copy_bytes(frame + sizeof header + sizeof record, part);
+    const Bytes whole(frame, sizeof header + sizeof record + part.size());
+    Request request(wire_, wire_.send(flow.peer, Tag::data, whole, Mode::standard));
+    if (!request.finished()) slices.later.push(std::move(request));
+    payload = payload.subspan(part.size());
+  }
+}
+
+Body& Sender::keep_until_sent(Flow& flow, std::size_t size) {
+  Body& body = flow.bodies.push({size, port_.allocate(size)});
+  body_bytes_ += size;
+  note_busy(flow);
+  return body;
 }
 
 // The payload is at the end of the flow's filling body.
@@ -161,22 +208,29 @@ void Sender::post_body(Flow& flow) {
 
 bool Sender::post_frame(Flow& flow) {
   if (!can_post(flow)) return false;
-  MPSYSTEM_AUDIT(!stopped_ && !flow.filling.empty() && flow.credits <= credit_window);
-  const Flow* const system = flows_.find(flow.peer, Lane::system);
-  const FrameHeader header{.lane = flow.lane,
-                           .credits = flow.credits_due(),
-                           .value = system == nullptr ? 0 : system->frames_posted};
-  flow.flight = {
-      wire_, wire_.send(flow.peer, tag_for(flow.lane), flow.filling.seal(header), Mode::standard)};
+  MPSYSTEM_AUDIT(!flow.filling.empty());
+  const Bytes frame = flow.filling.seal(spend_credit(flow, FrameKind::messages));
+  flow.flight = {wire_, wire_.send(flow.peer, tag_for(flow.lane), frame, Mode::standard)};
   std::swap(flow.filling, flow.flying);
   flow.filling.clear();
+  if (flow.filling_body.chunk) post_body(flow);
+  return true;
+}
+
+// Counts a frame that is about to be posted.
+[[gnu::always_inline]] inline FrameHeader Sender::spend_credit(Flow& flow, FrameKind kind) {
+  MPSYSTEM_AUDIT(!stopped_ && flow.credits > 0 && flow.credits <= credit_window);
+  const Flow* const system = flows_.find(flow.peer, Lane::system);
+  const FrameHeader header{.kind = kind,
+                           .lane = flow.lane,
+                           .credits = flow.credits_due(),
+                           .value = system == nullptr ? 0 : system->frames_posted};
   flow.credits_owed -= header.credits;
   --flow.credits;
   ++flow.frames_posted;
   port_.count_sent(flow.peer);
-  if (flow.filling_body.chunk) post_body(flow);
   note_unconfirmed(flow.peer);
-  return true;
+  return header;
 }
 
 void Sender::send_cue(const Cue& cue) {

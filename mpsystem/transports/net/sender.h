@@ -55,8 +55,13 @@ class Sender {
   void note_busy(Flow& flow);
   void send_oversized(Flow& flow, Opcode opcode, Bytes payload);
   void announce(Flow& flow, Opcode opcode, std::size_t size);
+  bool may_slice(Flow& flow, std::size_t size);
+  void post_trial(Flow& flow);
+  void post_slices(Flow& flow, Opcode opcode, Bytes payload);
+  Body& keep_until_sent(Flow& flow, std::size_t size);
   void post_body(Flow& flow);
   bool post_frame(Flow& flow);
+  FrameHeader spend_credit(Flow& flow, FrameKind kind);
   void post_credits(Flow& flow);
   void post_control(Pe to, const FrameHeader& header, Mode mode = Mode::standard);
   void note_unconfirmed(Pe peer);

@@ -1,5 +1,7 @@
 #include "mpsystem/transports/net/transport.h"
 
+#include "mpsystem/base/causes.h"
+#include "mpsystem/transports/cadence.h"
 #include "mpsystem/transports/net/receiver.h"
 #include "mpsystem/transports/net/sender.h"
 
@@ -13,8 +15,7 @@ using namespace std::chrono_literals;
 constexpr int quiet_tests = 4;
 // That belief does not survive this long without a poll.
 constexpr Duration absence = 2us;
-// Messages already harvested are offered without another look at MPI for this long.
-constexpr Duration freshness = 25us;
+constexpr Duration freshness = Cadence::freshness;
 constexpr int max_catch_up_tests = 8192;
 constexpr int spinning_tests = 16;
 // A test that takes this long has been copying part of a body.
@@ -45,9 +46,17 @@ class NetTransport final : public Transport {
   void send_cue(const Cue& cue) override { sender_.send_cue(cue); }
 
   const Offer* poll(PollRequest request) override {
+    const bool was_quiet = is_quiet();
     sender_.advance();
+    if (receiver_.has_trials()) receiver_.reap_trials();
     const Duration now = wire_.now();
-    if (!receiver_.has_messages(Lane::data) && (request.may_spin || !request.may_skip_poll)) {
+    if (!was_quiet) {
+      cadence_.note_activity(now);
+    } else if (!cadence_.is_due(now, request)) {
+      return nullptr;
+    }
+    if (!receiver_.has_messages(Lane::data) &&
+        (request.may_spin || request.thorough || !request.may_skip_poll)) {
       listen(now, request.may_spin);
     } else if (now - fresh_at_ > freshness) {
       catch_up();
@@ -57,7 +66,10 @@ class NetTransport final : public Transport {
     // As for a recv that follows a probe.
     if (&offer == standing_ && offer.envelope.sender == request.turn[offer.lane]) return &offer;
     standing_ = nullptr;
-    if (receiver_.describe_next(offer, request.turn[offer.lane])) return standing_ = &offer;
+    if (receiver_.describe_next(offer, request.turn[offer.lane])) {
+      cadence_.note_activity(now);
+      return standing_ = &offer;
+    }
     if (receiver_.fetching() || sender_.sending_bodies()) watch_bodies();
     return nullptr;
   }
@@ -74,13 +86,13 @@ class NetTransport final : public Transport {
   }
 
   bool advance() override {
-    if (!sender_.flushed()) catch_up();  // for credits
+    if (!sender_.flushed()) ignoring_shortage([this] { catch_up(); });  // for credits
     if (sender_.sending_bodies()) watch_bodies();
     return sender_.advance_unattended();
   }
 
   void survey(Survey& into, bool may_poll) override {
-    if (may_poll) catch_up();
+    if (may_poll) ignoring_shortage([this] { catch_up(); });
     receiver_.survey(into);
     sender_.survey(into);
   }
@@ -89,10 +101,15 @@ class NetTransport final : public Transport {
   std::function<bool()> flush_test(Pe to) override { return sender_.flush_test(to); }
   void stop_sending() override { sender_.stop(); }
   [[nodiscard]] bool settled() const override {
-    return sender_.idle() && !receiver_.has_messages(Lane::data);
+    return sender_.idle() && !receiver_.has_messages(Lane::data) && !receiver_.has_trials();
   }
 
  private:
+  [[nodiscard]] bool is_quiet() const {
+    return sender_.idle() && !receiver_.has_messages(Lane::data) &&
+           !receiver_.has_messages(Lane::system) && !receiver_.has_trials();
+  }
+
   Flow& flow_for_sending(Pe to, Lane lane) {
     Flow& flow = flows_.to(to, lane);
     if (flow.credits == 0) look_for_credits();
@@ -150,6 +167,7 @@ class NetTransport final : public Transport {
   Flows flows_;
   Sender sender_;
   Receiver receiver_;
+  Cadence cadence_;
   PerLane<Offer> offers_{{{}, Lane::data, this}, {{}, Lane::system, this}};
   const Offer* standing_ = nullptr;     // the last offer, until something is taken
   Duration fresh_at_ = -2 * freshness;  // when MPI was last known to hold nothing

@@ -5,6 +5,7 @@
 // may request a direct copy; if that is withdrawn, the parts follow as if it had never been made.
 #pragma once
 
+#include "mpsystem/transports/shm/copy_chooser.h"
 #include "mpsystem/transports/shm/ring.h"
 
 namespace mpsystem::shm {
@@ -44,6 +45,7 @@ struct BodyControl {
   // In the receiver's address space. Published by accepting.
   std::atomic<std::uint64_t> target;
   std::atomic<std::uint64_t> guard;
+  CopyChooser::Choice choice;
 };
 static_assert(std::atomic<DirectState>::is_always_lock_free);
 

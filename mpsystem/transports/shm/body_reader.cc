@@ -125,7 +125,7 @@ bool BodyReader::ready(std::size_t direct_capacity) {
   const std::size_t limit = read_ + own_.segment.window();
   while (read_ <= limit && read_some(assembly_.data())) {
     own_.port.note_progress();
-    if (own_.holds_others_up()) break;
+    if (own_.pacing.holds_others_up()) break;
   }
   return read_ == size_;
 }
@@ -140,6 +140,8 @@ bool BodyReader::take(std::byte* into) {
 
   // Allocated first: bytes whose space has been given back must have somewhere to go.
   Chunk spill = in_one_part() || into == nullptr ? Chunk() : own_.port.allocate(size_);
+  const bool is_timed = into != nullptr && read_ == 0 && CopyChooser::is_timed(size_);
+  const Duration began = is_timed ? rough_now() : Duration{};
   WaitBudget budget(own_.pacing, size_);
   const auto sender_at_work = [&] {
     return sender_.sending.load() && !own_.control_block().has_system_news();
@@ -157,14 +159,19 @@ bool BodyReader::take(std::byte* into) {
     }
     return false;
   }
+  if (is_timed) chooser_.note(size_, false, abs(rough_now() - began));
   state_ = State::closed;
   return true;
 }
 
 bool BodyReader::take_direct(std::byte* into) {
   MPSYSTEM_ASSERT(into != nullptr);
+  const Duration began = rough_now();
   const bool delivered = direct_.receive(request_, into);
-  if (delivered) own_.port.count_arrived();
+  if (delivered) {
+    own_.port.count_arrived();
+    chooser_.note(request_.message_size, true, abs(rough_now() - began));
+  }
   pop();
   state_ = State::closed;
   return delivered;

@@ -56,6 +56,7 @@ class BodyReader final : public ChunkSource {
   PoolView pool_;
   Pe from_;
   DirectReader direct_;
+  CopyChooser chooser_{control_.choice};
   std::uint64_t taken_ = 0;   // as in BodyControl
   std::size_t borrowed_ = 0;  // bytes of the pool
 

@@ -22,7 +22,7 @@ class SendingFlag {
 }  // namespace
 
 BodyWriter::BodyWriter(const OwnEnd& own, Pool& pool, Producer& producer, std::size_t to_slot,
-                       Pe to, std::size_t direct_size)
+                       Pe to, std::optional<std::size_t> direct_size)
     : own_(own),
       pool_(pool),
       producer_(producer),
@@ -178,7 +178,7 @@ bool BodyWriter::advance() {
   // At most a window, so that a probe stays short however fast the reader is.
   while (pending() && before - rest_.size() < own_.segment.window() && can_go_on()) {
     write_part();
-    if (own_.holds_others_up()) break;
+    if (own_.pacing.holds_others_up()) break;
   }
   if (!pending()) overflow_ = {};
   return rest_.size() != before;

@@ -9,7 +9,7 @@ namespace mpsystem::shm {
 class BodyWriter final : public ChunkSource {
  public:
   BodyWriter(const OwnEnd& own, Pool& pool, Producer& producer, std::size_t to_slot, Pe to,
-             std::size_t direct_size);
+             std::optional<std::size_t> direct_size);
 
   // Whether a message can be begun. After a no, the receiver reports room.
   bool has_room(std::size_t size) { return !pending() && can_write(size, true); }

@@ -11,16 +11,7 @@ std::size_t readers_share(std::size_t size) { return size / 2 / cache_line * cac
 
 }  // namespace
 
-// Intel's server cores pass cache lines to each other more slowly than the kernel copies. AMD's are
-// faster, until the message outgrows their cache.
-std::size_t default_direct_size() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_is("intel")) return std::size_t{64} << 10;
-#endif
-  return std::size_t{16} << 20;
-}
-
-DirectWriter::DirectWriter(const OwnEnd& own, std::size_t to, std::size_t least_size)
+DirectWriter::DirectWriter(const OwnEnd& own, std::size_t to, std::optional<std::size_t> least_size)
     : pacing_(own.pacing),
       control_(own.segment.bodies(own.slot, to)),
       receiver_(own.segment.control_block(to)),

@@ -7,18 +7,18 @@
 
 namespace mpsystem::shm {
 
-// From this size on, it is faster than a copy into the pool and another out.
-std::size_t default_direct_size();
-
 class DirectWriter {
  public:
-  // Messages below `least_size` are never requested, and nor is any if that is 0.
-  DirectWriter(const OwnEnd& own, std::size_t to, std::size_t least_size);
+  // Messages below `least_size` are never requested, and nor is any if that is 0. With none, the
+  // receiver chooses.
+  DirectWriter(const OwnEnd& own, std::size_t to, std::optional<std::size_t> least_size);
 
   // Whether to request this message. Each request that fails doubles the number that are passed
   // over.
   bool worth_requesting(std::size_t size) {
-    return size >= least_size_ && least_size_ != 0 && worth_requesting();
+    const bool wanted = least_size_ ? size >= *least_size_ && *least_size_ != 0
+                                    : CopyChooser::wants_direct(control_.choice, size);
+    return wanted && worth_requesting();
   }
 
   // `producer` has room for the request. Returns whether the message was delivered. Either way, the
@@ -34,7 +34,7 @@ class DirectWriter {
   BodyControl& control_;
   ControlBlock& receiver_;
   RemoteMemory memory_;
-  std::size_t least_size_;
+  std::optional<std::size_t> least_size_;
   std::uint32_t serial_ = 0;
   unsigned backoff_ = 0;
   unsigned to_pass_over_ = 0;

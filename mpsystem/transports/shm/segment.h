@@ -106,10 +106,6 @@ struct OwnEnd {
   std::size_t slot;
 
   [[nodiscard]] ControlBlock& control_block() const { return segment.control_block(slot); }
-  // Whether another thread of a concurrent job is waiting for this one's call.
-  [[nodiscard]] bool holds_others_up() const {
-    return pacing.turn != nullptr && pacing.turn->is_wanted();
-  }
 };
 
 }  // namespace mpsystem::shm

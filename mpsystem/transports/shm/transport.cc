@@ -14,7 +14,7 @@ constexpr std::size_t longest_copied_loan = 512;
 class ShmTransport final : public Transport {
  public:
   ShmTransport(const Segment& segment, Port& port, Pacing& pacing, const JobInfo& info,
-               std::size_t direct_size)
+               std::optional<std::size_t> direct_size)
       : port_(port),
         host_(info),
         own_{segment, port, pacing, info.this_pe, host_.own_slot},
@@ -204,7 +204,7 @@ class ShmTransport final : public Transport {
   Neighbours host_;
   OwnEnd own_;
   ControlBlock& control_block_;
-  std::size_t direct_size_;
+  std::optional<std::size_t> direct_size_;
   Pool pool_;
   PerLane<Consumers> consumers_;
   std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
@@ -227,8 +227,7 @@ Neighbours::Neighbours(const JobInfo& info) : job_size(info.pe_count) {
 std::unique_ptr<Transport> make_transport(const Segment& segment, Port& port, Pacing& pacing,
                                           const JobInfo& info,
                                           std::optional<std::size_t> direct_size) {
-  return std::make_unique<ShmTransport>(segment, port, pacing, info,
-                                        direct_size.value_or(default_direct_size()));
+  return std::make_unique<ShmTransport>(segment, port, pacing, info, direct_size);
 }
 
 }  // namespace mpsystem::shm

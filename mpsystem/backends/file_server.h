@@ -5,7 +5,7 @@
 
 #include "mpsystem/os/file_descriptor.h"
 
-namespace mpsystem::hybrid {
+namespace mpsystem {
 
 // Hands a file to this user's other processes on the host. Unlike a path in /proc, a socket works
 // across containers and for programs that are not dumpable. Failures throw std::system_error.
@@ -37,4 +37,4 @@ class FileServer {
   std::list<os::FileDescriptor> callers_;  // who have yet to give the token
 };
 
-}  // namespace mpsystem::hybrid
+}  // namespace mpsystem

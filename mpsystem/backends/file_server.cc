@@ -1,8 +1,8 @@
-#include "mpsystem/backends/hybrid/file_server.h"
+#include "mpsystem/backends/file_server.h"
 
 #include "mpsystem/os/unix_socket.h"
 
-namespace mpsystem::hybrid {
+namespace mpsystem {
 
 FileServer::FileServer(os::FileDescriptor file) : file_(std::move(file)) {
   os::random_name().copy(address_.name.data(), address_.name.size() - 1);
@@ -43,4 +43,4 @@ os::FileDescriptor FileServer::fetch(const Address& address) {
   return file;
 }
 
-}  // namespace mpsystem::hybrid
+}  // namespace mpsystem

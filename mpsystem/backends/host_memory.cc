@@ -1,14 +1,14 @@
-#include "mpsystem/backends/hybrid/backend.h"
+#include "mpsystem/backends/host_memory.h"
 
 #include <algorithm>
 #include <stdexcept>
 #include <string>
 
-#include "mpsystem/backends/hybrid/file_server.h"
+#include "mpsystem/backends/file_server.h"
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/transports/shm/transport.h"
 
-namespace mpsystem::hybrid {
+namespace mpsystem {
 namespace {
 
 // Under `ulimit -v`, a job can do without shared memory, but not without its threads' stacks.
@@ -19,10 +19,10 @@ os::Mapping map_leaving_room(const os::FileDescriptor& file, std::size_t size) {
 
 }  // namespace
 
-mpi::MpiBackend::SharedMemory HybridBackend::share_memory(const mpi::Communicator& all, Port& port,
-                                                          Pacing& pacing, const JobInfo& info) {
+SharedMemory HostMemory::share(const AllGather& all_gather, const Settings& settings, Port& port,
+                               Pacing& pacing, const JobInfo& info, const char* network) {
   const shm::Neighbours host(info);
-  shm::Segment segment(host.pes.size(), settings().ring_size);
+  shm::Segment segment(host.pes.size(), settings.ring_size);
 
   // A PE that fails still takes part in the collectives.
   std::string failure;
@@ -45,19 +45,22 @@ mpi::MpiBackend::SharedMemory HybridBackend::share_memory(const mpi::Communicato
     });
   }
   // In both collectives: a PE that waits for the file does not help MPI to finish the first.
-  const auto serve = [&] {
-    if (server) server->serve();
-  };
-  const FileServer::Address leaders = all.all_gather(
-      server ? server->address() : FileServer::Address{}, serve)[host.pes.front() - 1];
+  std::function<void()> serve;
+  if (server) serve = [&] { server->serve(); };
+  const FileServer::Address own = server ? server->address() : FileServer::Address{};
+  std::vector<FileServer::Address> addresses(info.pe_count);
+  all_gather(std::as_bytes(std::span(&own, 1)), addresses.data(), serve);
+  const FileServer::Address& leaders = addresses[host.pes.front() - 1];
   if (host.own_slot != 0 && leaders.name.front() != '\0') {
     attempt([&] { memory_ = map_leaving_room(FileServer::fetch(leaders), segment.size()); });
   }
-  const std::vector<char> failed = all.all_gather(static_cast<char>(!failure.empty()), serve);
+  const char has_failed = failure.empty() ? 0 : 1;
+  std::vector<char> failed(info.pe_count);
+  all_gather(std::as_bytes(std::span(&has_failed, 1)), failed.data(), serve);
 
-  if (std::ranges::find(failed, 1) - failed.begin() == all.rank()) {
-    (Diagnostic(info.this_pe) << "no shared memory (" << failure
-                              << "); hosts without it use MPI alone")
+  if (std::ranges::find(failed, 1) - failed.begin() + 1 == info.this_pe) {
+    (Diagnostic(info.this_pe) << "no shared memory (" << failure << "); hosts without it use "
+                              << network << " alone")
         .print();
   }
   if (std::ranges::any_of(host.pes, [&](Pe pe) { return failed[pe - 1] != 0; })) {
@@ -66,10 +69,10 @@ mpi::MpiBackend::SharedMemory HybridBackend::share_memory(const mpi::Communicato
   }
   segment.place_at(memory_.data());
   return {host.pes.size() > 1
-              ? shm::make_transport(segment, port, pacing, info, settings().direct_size)
+              ? shm::make_transport(segment, port, pacing, info, settings.direct_size)
               : nullptr,
           &segment.control_block(host.own_slot).event_count,
           std::bind_front(&shm::Segment::at_most_awake, segment)};
 }
 
-}  // namespace mpsystem::hybrid
+}  // namespace mpsystem

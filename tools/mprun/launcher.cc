@@ -1,4 +1,4 @@
-#include "tools/mprun/mpirun.h"
+#include "tools/mprun/launcher.h"
 
 #include <sys/wait.h>
 #include <fstream>
@@ -9,6 +9,12 @@
 namespace mpsystem::mprun {
 namespace {
 
+std::string name_of(const LauncherCommand& command) {
+  const std::string& path = command.words.front();
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("mpirun") ? "mpirun" : name;
+}
+
 std::vector<pid_t> children_of(pid_t process) {
   const std::string id = std::to_string(process);
   std::ifstream list("/proc/" + id + "/task/" + id + "/children");
@@ -17,24 +23,40 @@ std::vector<pid_t> children_of(pid_t process) {
 
 }  // namespace
 
-Mpirun::Mpirun(MpirunCommand command) try : files_(std::move(command.files)) {
+std::string LauncherCommand::line(const Words& program) const {
+  std::string text;
+  for (const auto& [name, value] : environment) {
+    if (name == shell_word(name) &&
+        (name.starts_with("MPSYSTEM_") || name.starts_with("OMPI_MCA_") ||
+         name.starts_with("PRTE_MCA_"))) {
+      text += name + "=" + shell_word(value) + " ";
+    }
+  }
+  for (const Words* const part : {&words, &program}) {
+    for (const std::string& word : *part) text += shell_word(word) + " ";
+  }
+  text.back() = '\n';
+  return text;
+}
+
+Launcher::Launcher(LauncherCommand command, std::string host) try
+    : host_(std::move(host)), files_(std::move(command.files)) {
   Pipe output;
   Pipe errors;
-  // A batch system may send it to every process of the job, and it would kill MPICH's.
-  const SignalSet ignored = SignalSet().set(SIGUSR2 - 1);
   process_ = spawn({command.words,
                     command.environment,
                     {open_null().get(), output.writer.get(), errors.writer.get()},
-                    ignored,
+                    command.ignored,
                     command.on_mpruns_death});
   streams_[0].pipe = std::move(output.reader);
   streams_[1].pipe = std::move(errors.reader);
 } catch (const std::system_error& failure) {
-  throw Refusal("host " + host_name() + " cannot start mpirun: " + cause_of(failure.code()),
-                cannot_start);
+  throw Refusal(
+      "host " + host_name() + " cannot start " + name_of(command) + ": " + cause_of(failure.code()),
+      cannot_start);
 }
 
-void Mpirun::connect(EventLoop& loop, Output& output, NoteHandler on_note) {
+void Launcher::connect(EventLoop& loop, Output& output, NoteHandler on_note) {
   output_ = &output;
   on_note_ = std::move(on_note);
   for (std::size_t index = 0; index < stream_count; ++index) {
@@ -44,7 +66,7 @@ void Mpirun::connect(EventLoop& loop, Output& output, NoteHandler on_note) {
   }
 }
 
-void Mpirun::forward(std::size_t index) {
+void Launcher::forward(std::size_t index) {
   Stream& stream = streams_[index];
   const std::optional<std::string> text = read_some(stream.pipe);
   if (text && text->empty()) stream.watch.reset();
@@ -55,7 +77,7 @@ void Mpirun::forward(std::size_t index) {
 }
 
 // mpirun may have put a label in front of a note.
-void Mpirun::take_line(std::size_t index, const std::string& line) {
+void Launcher::take_line(std::size_t index, const std::string& line) {
   for (const std::string_view kind : {note::key, note::failure, note::login, note::signal}) {
     const std::size_t place = line.find(kind);
     if (place == std::string::npos) continue;
@@ -65,7 +87,7 @@ void Mpirun::take_line(std::size_t index, const std::string& line) {
   if (output_ != nullptr) output_->add(0, index, line);
 }
 
-void Mpirun::drain() {
+void Launcher::drain() {
   for (std::size_t index = 0; index < stream_count; ++index) {
     forward(index);
     std::string& rest = streams_[index].unfinished_line;
@@ -74,12 +96,12 @@ void Mpirun::drain() {
   if (output_ != nullptr) output_->close(0);
 }
 
-void Mpirun::mute() {
+void Launcher::mute() {
   drain();
   output_ = nullptr;
 }
 
-void Mpirun::reap() {
+void Launcher::reap() {
   siginfo_t ending{};
   if (status_ ||
       waitid(P_PID, static_cast<id_t>(process_), &ending, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -94,7 +116,7 @@ void Mpirun::reap() {
   drain();
 }
 
-std::optional<Mpirun::Child> Mpirun::failed_child() const {
+std::optional<Launcher::Child> Launcher::failed_child() const {
   if (status_) return std::nullopt;
   for (const pid_t child : children_of(process_)) {
     if (stat_field(child, 3) != "Z") continue;
@@ -105,11 +127,11 @@ std::optional<Mpirun::Child> Mpirun::failed_child() const {
 }
 
 // A second signal would make Open MPI skip its cleaning up.
-void Mpirun::terminate() {
+void Launcher::terminate() {
   if (!status_ && !std::exchange(terminated_, true)) os::checked(::kill(process_, SIGTERM), "kill");
 }
 
-void Mpirun::kill() {
+void Launcher::kill() {
   if (status_) return;
   for (const pid_t child : children_of(process_))
     ::kill(child, SIGTERM);  // it may have ended meanwhile

@@ -1,14 +1,27 @@
 #pragma once
 
-#include "tools/mprun/mpirun_command.h"
+#include <csignal>
 #include "tools/mprun/output.h"
 #include "tools/mprun/process.h"
 
 namespace mpsystem::mprun {
 
-// The mpirun that starts the agents. It has a process group of its own, so it gets no signal from
-// the terminal.
-class Mpirun {
+struct LauncherCommand {
+  Environment environment;
+  Words words;
+  int on_mpruns_death = SIGTERM;  // or 0
+  // A batch system may send it to every process of the job, and it would kill MPICH's mpirun.
+  SignalSet ignored = SignalSet().set(SIGUSR2 - 1);
+  std::vector<os::FileDescriptor> files{};  // which it opens by their paths
+
+  void add(const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+  // For a shell, with the settings in front.
+  [[nodiscard]] std::string line(const Words& program) const;
+};
+
+// A process that starts agents: mpirun, or the ssh or srun for one host. It has a process group of
+// its own, so it gets no signal from the terminal.
+class Launcher {
  public:
   struct Child {
     pid_t process;
@@ -16,8 +29,10 @@ class Mpirun {
   };
   using NoteHandler = std::function<void(std::string_view kind, const std::string& text)>;
 
-  // Throws Refusal.
-  explicit Mpirun(MpirunCommand command);
+  // mpirun has no `host`. Throws Refusal.
+  explicit Launcher(LauncherCommand command, std::string host = {});
+
+  [[nodiscard]] const std::string& host() const { return host_; }
 
   // Passes on its own words, and picks out the notes that it carries.
   void connect(EventLoop& loop, Output& output, NoteHandler on_note);
@@ -45,6 +60,7 @@ class Mpirun {
   void take_line(std::size_t index, const std::string& line);
   void drain();
 
+  std::string host_;
   std::vector<os::FileDescriptor> files_;
   NoteHandler on_note_;
   std::array<Stream, stream_count> streams_;

@@ -5,7 +5,7 @@
 
 #include "mpsystem/types.h"
 
-namespace mpsystem::net {
+namespace mpsystem {
 
 // Spots a long burst to one peer. Over TCP a send completes at once, so buffers never fill unless
 // messages are held back on purpose; but a lone message or a short burst must leave at once.
@@ -47,4 +47,4 @@ class Burst {
   std::uint32_t length_ = 0;
 };
 
-}  // namespace mpsystem::net
+}  // namespace mpsystem

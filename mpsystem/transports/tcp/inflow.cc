@@ -1,0 +1,187 @@
+#include "mpsystem/transports/tcp/inflow.h"
+
+#include "mpsystem/base/causes.h"
+#include "mpsystem/base/opcodes.h"
+
+namespace mpsystem::tcp {
+namespace {
+
+// What goes through the scratch is copied once more, so little does if it is likely to be large.
+constexpr std::size_t glimpse = 4096;
+constexpr std::size_t worth_two_reads = std::size_t{32} << 10;
+
+constexpr std::size_t footprint(std::size_t size) { return frame_size(is_large(size) ? 0 : size); }
+
+}  // namespace
+
+Inflow::Space Inflow::space(Buffer shared) {
+  MPSYSTEM_AUDIT(shared.size() == scratch_size);
+  const bool lands = body_ && body_->place != nullptr && unparsed_.empty();
+  const Buffer scratch = shared.subspan(unparsed_.size());
+  const bool expects_large = last_size_ > worth_two_reads && !port_.discarding();
+  return {lands ? Buffer(body_->place + body_->landed, rest_of_piece()) : Buffer(),
+          expects_large ? scratch.first(std::min(scratch.size(), glimpse)) : scratch};
+}
+
+void Inflow::take_in(Buffer shared, std::size_t count) {
+  const std::size_t landed = std::min(count, space(shared).landing.size());
+  copy_bytes(shared.data(), unparsed_);
+  Bytes bytes = shared.first(unparsed_.size() + count - landed);
+  try {
+    if (body_) note_landed(landed);
+    parse(bytes);
+  } catch (...) {
+    unparsed_.assign(bytes.begin(), bytes.end());
+    throw;
+  }
+  unparsed_.assign(bytes.begin(), bytes.end());
+}
+
+// Each step removes its bytes only once it can no longer fail.
+void Inflow::parse(Bytes& bytes) {
+  while (!bytes.empty()) {
+    if (const std::size_t count = std::min(rest_of_piece(), bytes.size())) {
+      if (body_->place != nullptr) copy_bytes(body_->place + body_->landed, bytes.first(count));
+      bytes = bytes.subspan(count);
+      note_landed(count);
+      continue;
+    }
+    if (bytes.size() < sizeof(Header)) return;
+    const Header header = Header::at(bytes.data());
+    if (header.lane != Lane::data && header.lane != Lane::system) reject("unknown lane");
+    if (header.kind != FrameKind::message || is_large(header.value)) {
+      act_on(header);
+      bytes = bytes.subspan(sizeof header);
+      continue;
+    }
+    check_message(header);
+    if (bytes.size() < frame_size(header.value)) return;
+    enqueue(header, bytes.first(frame_size(header.value)));
+    bytes = bytes.subspan(frame_size(header.value));
+    last_size_ = header.value;
+  }
+}
+
+void Inflow::check_message(const Header& header) const {
+  if (!well_formed(header.lane, header.opcode, header.value)) reject("bad opcode or size");
+  if (header.lane == Lane::data && (body_ || was_cut_)) reject("a message out of turn");
+  if (held_[header.lane] >= windows_[header.lane]) reject("sent without credit");
+}
+
+// For all but a small message.
+void Inflow::act_on(const Header& header) {
+  switch (header.kind) {
+    case FrameKind::message:
+      check_message(header);
+      body_ = {header, port_.discarding() ? Chunk() : port_.allocate(header.value), 0,
+               next_piece(header.value)};
+      body_->place = body_->chunk.data();
+      last_size_ = header.value;
+      return;
+    case FrameKind::piece:
+      if (!body_) reject("a piece of no message");
+      body_->piece_end += next_piece(body_->header.value - body_->landed);
+      return;
+    case FrameKind::credit:
+      if (header.value > spent_[header.lane]) reject("credit that was not owed");
+      spent_[header.lane] -= header.value;
+      return port_.count_arrived();
+    case FrameKind::cue:
+      if (header.opcode >= Cue::kind_count) reject("unknown cue");
+      port_.deliver(
+          {static_cast<Cue::Kind>(header.opcode), peer_, static_cast<std::int32_t>(header.value)});
+      return port_.count_arrived();
+    case FrameKind::cut:
+      if (was_cut_ || header.value > windows_.data / cost_of(0)) reject("a cut of too much");
+      was_cut_ = true;
+      body_.reset();
+      for (std::uint32_t each = 0; each < header.value; ++each) port_.count_arrived();
+      return;
+  }
+  reject("unknown kind");
+}
+
+void Inflow::note_landed(std::size_t count) {
+  body_->landed += count;
+  if (body_->landed < body_->header.value) return;
+  if (is_diverting()) {
+    held_.data += cost_of(body_->landed);
+    owed_.data += cost_of(body_->landed);
+    port_.count_arrived();
+    was_delivered_ = true;
+  } else {
+    with_memory(self_, body_->landed, [&] { large_payloads_.reserve_one(); });
+    enqueue(body_->header, body_->header.bytes());
+    large_payloads_.push(std::move(body_->chunk));
+  }
+  body_.reset();
+}
+
+std::optional<Envelope> Inflow::divertible() const {
+  if (!body_ || !body_->chunk || body_->was_diverted || has_message(Lane::data)) return {};
+  // Beyond this, copying back what has landed would cost as much as the copy that is saved.
+  if (body_->landed > body_->header.value / 2 || body_->header.value > windows_.data) return {};
+  return Envelope{peer_, body_->header.opcode, body_->header.value};
+}
+
+void Inflow::divert(std::byte* into) {
+  copy_bytes(into, {body_->place, body_->landed});
+  body_->place = into;
+  body_->was_diverted = true;
+  was_delivered_ = false;
+}
+
+bool Inflow::end_diversion() {
+  if (is_diverting()) {
+    copy_bytes(body_->chunk.data(), {body_->place, body_->landed});
+    body_->place = body_->chunk.data();
+  }
+  return was_delivered_;
+}
+
+void Inflow::enqueue(const Header& header, Bytes record) {
+  copy_bytes(
+      with_memory(self_, header.value, [&] { return arrived_[header.lane].push(record.size()); }),
+      record);
+  held_[header.lane] += cost_of(header.value);
+  port_.count_arrived();
+}
+
+void Inflow::take(Lane lane, std::byte* into) {
+  const std::size_t size = front(lane).size;
+  if (is_large(size)) {
+    const Chunk payload = take_in_place();
+    if (into != nullptr) copy_bytes(into, {payload.data(), size});
+    return;
+  }
+  if (into != nullptr) copy_bytes(into, {arrived_[lane].front() + sizeof(Header), size});
+  pop(lane, size);
+}
+
+Chunk Inflow::take_in_place() {
+  const std::size_t size = front(Lane::data).size;
+  if (!is_large(size)) return {};
+  pop(Lane::data, size);
+  return large_payloads_.pop();
+}
+
+void Inflow::pop(Lane lane, std::size_t size) {
+  arrived_[lane].pop(footprint(size));
+  owed_[lane] += cost_of(size);
+}
+
+void Inflow::survey(Survey& into) const {
+  for (const Lane lane : all_lanes) {
+    arrived_[lane].for_each_record([&](const std::byte* record) {
+      into.add_unread(peer_, Header::at(record).value);
+      return footprint(Header::at(record).value);
+    });
+  }
+  if (body_) into.add_unread(peer_, body_->header.value);
+}
+
+void Inflow::reject(const char* damage) const {
+  throw Error(self_, "damaged frame from PE " + std::to_string(peer_) + ": " + damage);
+}
+
+}  // namespace mpsystem::tcp

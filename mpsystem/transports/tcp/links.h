@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "mpsystem/transports/burst.h"
+#include "mpsystem/transports/tcp/inflow.h"
+#include "mpsystem/transports/tcp/outflow.h"
+#include "mpsystem/transports/tcp/switchboard.h"
+
+namespace mpsystem::tcp {
+
+// Both lanes between this PE and one peer, both ways.
+struct Link {
+  Link(Port& port, Pe self, Pe to, PerLane<std::size_t> windows)
+      : peer(to), in(port, self, to, windows, spent), out(port) {}
+
+  Pe peer;
+  std::unique_ptr<Stream> stream;  // once it has been made
+  PerLane<std::size_t> spent;      // as for Inflow
+  Inflow in;
+  Outflow out;
+  Burst burst;
+  bool is_busy = false;      // listed as having something to write
+  bool is_readable = false;  // listed as having something to read
+  bool is_watched = false;   // its socket is in the epoll, under the peer's number
+  bool is_lost = false;
+};
+
+// Makes each link on first use, so that a peer that is never addressed costs no buffer or socket.
+class Links {
+ public:
+  // In the epoll, when `collect` has work.
+  static constexpr std::uint64_t switchboard_id = 0;
+
+  Links(os::FileDescriptor listener, Directory directory, const Overseer& overseer,
+        const os::Epoll& epoll, Port& port);
+  Links(const Links&) = delete;
+  Links& operator=(const Links&) = delete;
+  ~Links();
+
+  [[nodiscard]] const PerLane<std::size_t>& windows() const { return windows_; }
+  [[nodiscard]] Link* find(Pe peer) const { return by_pe_[peer].get(); }
+  Link& to(Pe peer) { return by_pe_[peer] ? *by_pe_[peer] : begin(peer); }
+
+  // Gives their streams to the links that have been made. Epoll then reports each.
+  void collect();
+  void watch(Link& link, bool watched) const;
+
+  // After using a stream. It tells the overseer of a failure, once.
+  void check(Link& link) {
+    if (link.stream && !link.stream->failure().empty() && !link.is_lost) lose(link);
+  }
+  // A peer closes its links at the end of quit, which it cannot reach before this PE has said this.
+  void expect_closing() { expects_closing_ = true; }
+
+  void survey(Survey& into) const;
+
+ private:
+  Link& begin(Pe peer);
+  void lose(Link& link);
+
+  Port& port_;
+  const os::Epoll& epoll_;
+  Overseer overseer_;
+  Pe self_;
+  PerLane<std::size_t> windows_;
+  std::vector<std::unique_ptr<Link>> by_pe_;
+  Switchboard switchboard_;
+  bool expects_closing_ = false;
+};
+
+}  // namespace mpsystem::tcp

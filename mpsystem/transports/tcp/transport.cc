@@ -1,0 +1,203 @@
+#include "mpsystem/transports/tcp/transport.h"
+
+#include "mpsystem/base/causes.h"
+#include "mpsystem/transports/cadence.h"
+#include "mpsystem/transports/tcp/receiver.h"
+
+namespace mpsystem::tcp {
+namespace {
+
+class TcpTransport final : public Transport {
+ public:
+  TcpTransport(os::FileDescriptor listener, Directory directory, const Overseer& overseer,
+               const os::Epoll& epoll, Port& port, const Pacing& pacing)
+      : port_(port),
+        pacing_(pacing),
+        self_(directory.self),
+        links_(std::move(listener), std::move(directory), overseer, epoll, port),
+        receiver_(links_, epoll, port, pacing) {}
+
+  bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) override {
+    if (!has_room(to, lane, payload.size())) return false;
+    Link& link = links_.to(to);
+    if (lane == Lane::data && !is_large(payload.size())) {
+      send_small(link, opcode, payload);
+      return true;
+    }
+    with_memory(self_, payload.size(), [&] {
+      if (lane == Lane::system) {
+        link.out.add_urgent(Header::of_message(lane, opcode, payload.size()), payload);
+      } else {
+        link.out.send_large(opcode, payload, may_wait && pacing_.turn == nullptr);
+      }
+    });
+    note_accepted(link, lane, payload.size());
+    push(link);
+    return true;
+  }
+
+  bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
+    if (!is_large(size)) return Transport::send_chunk(to, opcode, chunk, size, committed);
+    if (!has_room(to, Lane::data, size)) return false;
+    Link& link = links_.to(to);
+    with_memory(self_, size, [&] { link.out.add_large(opcode, chunk, size); });
+    note_accepted(link, Lane::data, size);
+    push(link);
+    return true;
+  }
+
+  bool has_room(Pe to, Lane lane, std::size_t /*size*/) override {
+    const Link* const link = links_.find(to);
+    return link == nullptr || link->spent[lane] < links_.windows()[lane];
+  }
+
+  void send_cue(const Cue& cue) override {
+    send_control(links_.to(cue.peer), {.kind = FrameKind::cue,
+                                       .opcode = static_cast<std::uint16_t>(cue.kind),
+                                       .value = static_cast<std::uint32_t>(cue.error)});
+  }
+
+  bool advance() override {
+    receiver_.stop_listening();
+    receiver_.read_all();  // for room, credits and new links
+    push_all();
+    return !flushed();
+  }
+  [[nodiscard]] bool flushed() const override { return busy_.empty(); }
+  std::function<bool()> flush_test(Pe to) override {
+    const Link* const link = links_.find(to);
+    return link != nullptr ? link->out.flush_test() : [] { return true; };
+  }
+
+  const Offer* poll(PollRequest request) override {
+    ++epoch_;
+    const Duration now = rough_now();
+    const bool is_at_work = receiver_.has_messages() || receiver_.has_more_to_read() || !flushed();
+    if (std::exchange(has_sent_, false) || is_at_work) cadence_.note_activity(now);
+    if (is_at_work || cadence_.is_due(now, request)) {
+      ask(request, now, is_at_work);
+      if (!flushed()) push_all();
+    }
+    if (!receiver_.describe_next(offer_, request.turn)) return nullptr;
+    cadence_.note_activity(now);
+    return &offer_;
+  }
+
+  bool take(Lane lane, Pe sender, std::byte* into) override {
+    Link& link = *links_.find(sender);
+    const bool whole = receiver_.take(link, lane, into);
+    return_credit(link, lane);
+    return whole;
+  }
+
+  Chunk take_in_place(Pe sender) override {
+    Link& link = *links_.find(sender);
+    Chunk payload = receiver_.take_in_place(link);
+    return_credit(link, Lane::data);
+    return payload;
+  }
+
+  void stop_sending() override {
+    stopped_ = true;
+    links_.expect_closing();
+    for (Link* const link : busy_) link->out.cut();
+  }
+
+  void survey(Survey& into, bool may_poll) override {
+    if (may_poll) receiver_.read_all();
+    links_.survey(into);
+  }
+
+ private:
+  void ask(const PollRequest& request, Duration now, bool is_at_work) {
+    const bool is_fresh = abs(now - receiver_.asked_at()) < Cadence::freshness;
+    if (request.may_spin && !request.thorough && is_fresh && !is_at_work) {
+      return receiver_.listen(request.direct_capacity);
+    }
+    receiver_.stop_listening();
+    if (is_fresh && !request.thorough && receiver_.has_messages()) return;
+    // After an absence it reads all, as a system message may be waiting behind the data.
+    receiver_.read_all(is_fresh && !receiver_.has_messages() ? request.direct_capacity : 0);
+  }
+
+  void send_small(Link& link, Opcode opcode, Bytes payload) {
+    const bool may_be_held = link.burst.may_be_long(epoch_);
+    const bool follows_full_run = with_memory(self_, payload.size(), [&] {
+      if (may_be_held) return link.out.add_small(opcode, payload);
+      link.out.send_small(opcode, payload);
+      return false;
+    });
+    note_accepted(link, Lane::data, payload.size());
+    if (!may_be_held || follows_full_run) push(link);
+    // Time spent in the kernel is no pause.
+    if (follows_full_run) link.burst.keep_alive(rough_now(), epoch_);
+    link.burst.add(rough_now(), epoch_) ? note_unsent(link) : push(link);
+  }
+
+  void note_accepted(Link& link, Lane lane, std::size_t size) {
+    MPSYSTEM_AUDIT(!stopped_);
+    link.spent[lane] += cost_of(size);
+    port_.count_sent(link.peer);
+    has_sent_ = true;
+  }
+
+  void return_credit(Link& link, Lane lane) {
+    if (stopped_) return;
+    if (const std::optional<Header> credit = link.in.take_credit(lane)) send_control(link, *credit);
+  }
+
+  void send_control(Link& link, const Header& header) {
+    link.out.add_urgent(header);
+    port_.count_sent(link.peer);
+    port_.count_as_control();
+    push(link);
+  }
+
+  void note_unsent(Link& link) {
+    if (std::exchange(link.is_busy, true)) return;
+    busy_.push_back(&link);
+    port_.note_unsent();
+  }
+
+  void push(Link& link) {
+    if (!link.out.is_flushed()) link.out.push();
+    if (link.out.is_flushed()) return;
+    links_.check(link);
+    // The writing may have stopped with room to spare. No socket then wakes a thread that could go
+    // on.
+    if (!link.is_busy && pacing_.turn != nullptr) pacing_.event_count->notify();
+    note_unsent(link);
+  }
+
+  void push_all() {
+    std::erase_if(busy_, [this](Link* link) {
+      if (link->out.push()) receiver_.note_news();
+      links_.check(*link);
+      link->is_busy = !link->out.is_flushed();
+      return !link->is_busy;
+    });
+  }
+
+  Port& port_;
+  const Pacing& pacing_;
+  Pe self_;
+  Links links_;
+  Receiver receiver_;
+  Cadence cadence_;
+  Offer offer_{.envelope = {}, .source = this};
+  std::vector<Link*> busy_;
+  std::uint64_t epoch_ = 1;  // as for Burst
+  bool has_sent_ = false;    // since the last poll
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_transport(os::FileDescriptor listener, Directory directory,
+                                          const Overseer& overseer, const os::Epoll& epoll,
+                                          Port& port, const Pacing& pacing) {
+  return std::make_unique<TcpTransport>(std::move(listener), std::move(directory), overseer, epoll,
+                                        port, pacing);
+}
+
+}  // namespace mpsystem::tcp

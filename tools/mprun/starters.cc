@@ -1,0 +1,59 @@
+#include "tools/mprun/starters.h"
+
+#include <sys/wait.h>
+#include <algorithm>
+#include "tools/mprun/agent_command.h"
+#include "tools/mprun/agent_start.h"
+#include "tools/mprun/tcp_hosts.h"
+
+namespace mpsystem::mprun {
+
+Starters::Starters(const Plan& plan, const std::optional<Mpi>& mpi, const MpirunOptions& options,
+                   Listeners& listeners)
+    : has_mpirun_(mpi.has_value()) {
+  if (mpi) {
+    if (!plan.on_this_host) listeners.listen_to_other_hosts(options.interfaces, options.ports);
+    launchers_.emplace_back(agent_command(*mpi, plan, options, listeners.contact.text()));
+  } else if (plan.is_tcp()) {
+    start_hosts(plan, listeners);
+  } else {
+    own_agents_ = fork_agents(plan, listeners, {0, plan.pe_count}, host_name());
+  }
+}
+
+// Those that it forks come first, so that they inherit no key and no launcher's pipe.
+void Starters::start_hosts(const Plan& plan, Listeners& listeners) {
+  std::vector<std::pair<const Host*, Ranks>> remote;
+  Ranks ranks;
+  for (const Host& host : plan.hosts) {
+    ranks = {ranks.first + ranks.count, host.slots};
+    if (!is_forked(plan, host)) {
+      remote.emplace_back(&host, ranks);
+      continue;
+    }
+    const bool stands_in = plan.on_this_host && plan.hosts.size() > 1;
+    std::ranges::copy(fork_agents(plan, listeners, ranks, stands_in ? host.name : host_name()),
+                      std::back_inserter(own_agents_));
+  }
+  if (!plan.on_this_host) listeners.listen_to_other_hosts({}, {});
+  for (const auto& [host, its_ranks] : remote) {
+    launchers_.emplace_back(
+        command_for_host(plan, *host,
+                         hosts_agents_words(listeners.contact, its_ranks, plan.pe_count)),
+        host->name);
+  }
+}
+
+bool Starters::reap() {
+  for (Launcher& launcher : launchers_) launcher.reap();
+  return std::erase_if(own_agents_,
+                       [](pid_t agent) { return waitpid(agent, nullptr, WNOHANG) == agent; }) > 0;
+}
+
+bool Starters::have_ended() const {
+  return own_agents_.empty() && std::ranges::all_of(launchers_, [](const Launcher& launcher) {
+           return launcher.status().has_value();
+         });
+}
+
+}  // namespace mpsystem::mprun
