@@ -1,6 +1,8 @@
 # Turns the benchmarks' rows into a table and into points to draw. A row has `work`, `backend`,
 # `unit` and the samples `ours`. It may have `yardstick`, the samples taken in turn with those;
 # `against`, when the yardstick is not plain MPI; and a `goal` such as "ratio <= 0.7" or "ours >= 1".
+# Beside plain MPI it may also have the samples `open_mpi`, and `lines`: the microseconds that a cache
+# line took between the cores just before each sample.
 
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
@@ -19,8 +21,27 @@ def meets_goal:
   | (if $subject == "ratio" then ratios else .ours end | median) as $figure
   | if $relation == "<=" then $figure <= ($bound | tonumber) else $figure >= ($bound | tonumber) end;
 
+# One row for the samples whose cores shared a cache, and one for the others, if there are any.
+def by_cache:
+  if .lines and (.curve | not) then
+    . as $row | (true, false) as $near
+    | [$row.lines | keys[] | select(($row.lines[.] < 0.12) == $near)] as $places
+    | select($places != [])
+    | $row | with_entries(if .value | type == "array" then .value |= [.[$places[]]] else . end)
+    | .work += if $near then ", shared cache" else ", no shared cache" end
+  else . end;
+
+def against_the_faster:
+  if .open_mpi then
+    (if .unit | endswith("/s") then -1 else 1 end) as $sign
+    | if (.open_mpi | median) * $sign < (.yardstick | median) * $sign
+      then . + {mpich: .yardstick, yardstick: .open_mpi, against: "Open MPI"}
+      else . + {against: "MPICH"} end
+  else . end;
+
 def summarised:
-  . + {median: (.ours | median)}
+  by_cache | against_the_faster
+  | . + {median: (.ours | median)}
   + if .yardstick then {ratio: (ratios | median)} else {} end
   + if .goal then {met: meets_goal} else {} end;
 
