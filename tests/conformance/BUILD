@@ -35,6 +35,7 @@ mp_library(
     name = "suite",
     testonly = True,
     hdrs = ["suite.h"],
+    visibility = ["//tests/tcp:__pkg__"],
     deps = [
         "//tests/harness",
         "//tests/harness:traffic",

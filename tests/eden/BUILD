@@ -45,5 +45,6 @@ mp_library(
     ("bytes", "hybrid"),
     ("bytes", "mpi"),
     ("bytes", "local"),
+    ("bytes", "tcp"),
     ("words", "hybrid"),
 ]]

@@ -29,6 +29,7 @@ Job scenario(const std::string& name, unsigned pe_count = 2) {
   return {.arguments = {variable("RUNTIME"), name, flag_directory()},
           .pe_count = pe_count,
           .backend = variable("BACKEND"),
+          .layout = usual_layout(variable("BACKEND")),
           .mprun_options = {"--eden"}};
 }
 

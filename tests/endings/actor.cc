@@ -168,7 +168,8 @@ void refuse_threads(int /*unused*/) {
   int level = 0;
   pthread_attr_t huge;
   const char* const backend = std::getenv("MPSYSTEM_BACKEND");
-  const bool uses_mpi = backend == nullptr || std::string(backend) != "local";
+  const bool uses_mpi =
+      backend == nullptr || (std::string(backend) != "local" && std::string(backend) != "tcp");
   if ((uses_mpi &&
        MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS) ||
       pthread_attr_init(&huge) != 0 ||

@@ -30,6 +30,7 @@ Command command_of(const Ending& ending, const char* backend) {
   Job job{.arguments = {"tests/endings/actor"},
           .pe_count = 3,
           .backend = backend,
+          .layout = usual_layout(backend),
           .environment = ending.environment,
           .mprun_options = {"--grace", "2"}};
   job.arguments.insert(job.arguments.end(), ending.parts.begin(), ending.parts.end());
@@ -58,7 +59,7 @@ std::vector<Outcome> expect_endings(const std::vector<Ending>& endings) {
   };
   std::vector<Running> jobs;
   for (const Ending& ending : endings) {
-    for (const char* backend : {"hybrid", "mpi", "local"}) {
+    for (const char* backend : {"hybrid", "mpi", "local", "tcp"}) {
       const Command command = command_of(ending, backend);
       jobs.push_back({&ending, shell_line(command),
                       std::async(std::launch::async, [command] { return run(command); })});
@@ -220,7 +221,7 @@ TEST_CASE("a PE calls MPI_Abort") {
 TEST_CASE("mprun is killed") { expect_endings({signalled(SIGKILL, -1)}); }
 
 TEST_CASE("the job comes up with the wrong number of PEs") {
-  for (const char* backend : {"hybrid", "mpi", "local"}) {
+  for (const char* backend : {"hybrid", "mpi", "local", "tcp"}) {
     const Job job{.arguments = {"env", "MPSYSTEM_PES=3", "tests/endings/actor"},
                   .backend = backend};
     expect_failure(run(job), 1, "should have 3 PEs");

@@ -66,7 +66,7 @@ TEST_CASE("a bad setting on one PE fails start on all") {
 
 TEST_CASE("a name can be taken once, and those of the built-in backends are taken") {
   register_backend("once", make_pair);
-  for (const char* name : {"once", "hybrid", "mpi", "local"}) {
+  for (const char* name : {"once", "hybrid", "mpi", "local", "tcp"}) {
     CHECK_THROWS_WITH(register_backend(name, make_pair), doctest::Contains("already a backend"));
   }
 }

@@ -5,3 +5,18 @@ mp_fuzzer(
     srcs = ["frame_fuzzer.cc"],
     deps = ["//mpsystem/transports/net"],
 )
+
+mp_fuzzer(
+    name = "link_fuzzer",
+    srcs = ["link_fuzzer.cc"],
+    deps = [
+        "//mpsystem/transports/tcp",
+        "//tests/tcp:bare_port",
+    ],
+)
+
+mp_fuzzer(
+    name = "caller_fuzzer",
+    srcs = ["caller_fuzzer.cc"],
+    deps = ["//mpsystem/transports/tcp"],
+)

@@ -10,6 +10,10 @@ void walk(Lane tag, Bytes bytes) {
   const auto decoded = decode_frame(tag, bytes);
   const Frame* const frame = std::get_if<Frame>(&decoded);
   if (frame == nullptr) return;
+  if (frame->header.kind == FrameKind::slice) {
+    if (Record::at(frame->records.data()).size > max_sliced_size) std::abort();
+    return;
+  }
   std::size_t at = 0;
   while (at < frame->records.size()) {
     const Record record = Record::at(frame->records.data() + at);

@@ -25,6 +25,10 @@ TEST_CASE("the cases pass on several PEs") {
            Job{.arguments = arguments, .pe_count = 3, .backend = "hybrid"},
            Job{.arguments = arguments, .pe_count = 3, .backend = "mpi"},
            Job{.arguments = arguments, .pe_count = 5, .backend = "local"},
+           Job{.arguments = arguments,
+               .pe_count = 4,
+               .backend = "tcp",
+               .layout = Layout::two_hosts},
            Job{.arguments = arguments, .pe_count = 4, .layout = Layout::two_hosts},
            Job{.arguments = {cases_program, "+RTS", "-N2", "-qg"}, .pe_count = 2},
        }) {
@@ -117,7 +121,7 @@ TEST_CASE("a PE that runs a different binary is refused before the program start
 TEST_CASE("a copy of the binary is the same program") {
   const Job job{
       .arguments = {"sh", "-c", "cp examples/haskell/queens $d/$MPRUN_PE && exec $d/$MPRUN_PE 6"}};
-  expect_both_ways(job, R"("$@")", "4\n");
+  expect_each_way(job, R"("$@")", "4\n");
 }
 
 TEST_CASE("use outside runJob is an error") {

@@ -23,5 +23,6 @@ load("//bazel:cc.bzl", "mp_test")
         "hosts_test",
         "silence_test",
         "start_test",
+        "tcp_test",
     ]
 ]

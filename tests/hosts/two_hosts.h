@@ -28,7 +28,7 @@ inline Command on_two_hosts(const Scratch& scratch, const char* hosts, Job job,
                             const std::string& script = R"(exec "$@")") {
   scratch.write("hosts", hosts);
   job.pe_count = 0;
-  job.backend = "hybrid";
+  if (job.backend != "tcp") job.backend = "hybrid";
   job.mprun_options.insert(job.mprun_options.end(), {"--hostfile", scratch.path("hosts")});
   job.environment["PRIVATE"] = scratch.directory();
   Command command = in_session(

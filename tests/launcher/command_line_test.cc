@@ -89,6 +89,28 @@ TEST_CASE("the local backend takes a host file of this host alone") {
                  "another host, elsewhere");
 }
 
+TEST_CASE("the tcp backend deals out the PEs, and says how it reaches each host") {
+  const Desk desk;
+  desk.write("hosts", "localhost\nann@far:2\n127.0.0.1\n[2001:db8::2]:1 max_slots=1\n");
+  const auto dry_run = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"--backend", "tcp", "--hostfile", "hosts"});
+    words.emplace_back("true");
+    return desk.dry_run(words);
+  };
+  expect_command(dry_run({"-n", "9"}),
+                 ", by fork\n# 3 PEs on ann@far, by ssh -x -T -o BatchMode=yes ann@far\n# 1 PE on "
+                 "2001:db8::2");
+  expect_command(dry_run({"-n", "9"}), "# 5 PEs on ");
+  expect_command(
+      dry_run({"-n", "2", "--launcher", "my 'r sh'"}),
+      "# 1 PE on localhost, by my 'r sh' localhost\n# 1 PE on ann@far, by my 'r sh' ann@far\nMPS");
+  expect_refusal(dry_run({"--mpirun", "-v"}), "the tcp backend has no mpirun");
+  expect_refusal(dry_run({"--launcher", " "}), "--launcher needs a value");
+  expect_refusal(desk.dry_run({"--plaintext", "true"}),
+                 "--plaintext is for --backend tcp, not hybrid");
+  expect_refusal(desk.dry_run({"--launcher", "ssh", "true"}), "--launcher is for --backend tcp");
+}
+
 TEST_CASE("the number of PEs defaults to the cores, whatever OpenMP is told") {
   expect_command(Desk().dry_run({"true"}, {{"OMP_NUM_THREADS", "999"}}),
                  " -n " + std::to_string(os::Cores::of_this_thread().count()) + " true");

@@ -49,7 +49,7 @@ TEST_CASE("--timeout names a PE that cannot answer, and ends the job with 124") 
       .arguments = {"sh", "-c", "case $MPRUN_PE in 1) kill -STOP $$ ;; 2) exec sleep 100 ;; esac"},
       .pe_count = 3,
       .mprun_options = {"--timeout", "3"}};
-  for (const Outcome& outcome : run_both_ways(job)) {
+  for (const Outcome& outcome : run_each_way(job)) {
     expect_failure(outcome, 124, "--timeout");
     CHECK(line_of(outcome, 1).ends_with("does not answer: it is stopped"));
     CHECK(line_of(outcome, 2).ends_with("outside any job"));
@@ -61,7 +61,7 @@ TEST_CASE("--wrap runs the PEs that it names under a tool") {
   const Job job{.arguments = {"sh", "-c", "echo $MPRUN_PE $TOOL"},
                 .pe_count = 3,
                 .mprun_options = {"--wrap", "2=env 'TOOL=a $b'", "--wrap=all=env TOOL=any"}};
-  expect_both_ways(job, R"("$@" | sort)", "1 any\n2 a $b\n3 any\n");
+  expect_each_way(job, R"("$@" | sort)", "1 any\n2 a $b\n3 any\n");
 }
 
 TEST_CASE("the local backend neither starts mpirun nor initialises MPI") {

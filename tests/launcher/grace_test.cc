@@ -24,7 +24,7 @@ TEST_CASE("a PE has time to save its state after SIGTERM, though the others have
   Job job = actors(3, {"2 synced save_on_sigterm 4", "0 synced say_ready"});
   job.mprun_options = {"--wrap", R"(2=sh -c 'echo $$ >$d/script; "$@"; exit' sh)"};
   const auto signalled = [&](const std::string& how) {
-    return std::async(std::launch::async, run_both_ways, job,
+    return std::async(std::launch::async, run_each_way, job,
                       to_all + how + "; wait $!; echo $?; grep -v ready $d/out");
   };
   // The third is how `timeout` does it. In the last, the sender comes to a PE's script first.
@@ -43,11 +43,11 @@ TEST_CASE("--grace bounds that time, and a second signal cuts it short") {
   job.mprun_options = {"--grace", "0.5"};
   job.time_limit = std::chrono::seconds(25);  // below the default grace
   // It begins when the PEs get the signal, a quarter of a second after mprun.
-  expect_both_ways(job, to_all + std::string(R"(start=${EPOCHREALTIME//[!0-9]}; kill $!
+  expect_each_way(job, to_all + std::string(R"(start=${EPOCHREALTIME//[!0-9]}; kill $!
       wait $! 2>&-; echo $? $((${EPOCHREALTIME//[!0-9]} - start >= 750000)))"),
-                   "143 1\n");
+                  "143 1\n");
   job.mprun_options = {"--grace", "1000"};
-  for (const Outcome& outcome : run_both_ways(job, R"("$@" >$d/out 2>$d/err & await has 3 ready out
+  for (const Outcome& outcome : run_each_way(job, R"("$@" >$d/out 2>$d/err & await has 3 ready out
            kill $!; await has 1 'waiting for PE 1 on .* and 2 more' err; kill $!; wait $!)")) {
     expect_failure(outcome, 143, "");
   }
@@ -59,7 +59,7 @@ TEST_CASE("PEs that are in quit are not waited for once another has died of Ctrl
   job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "0";
   job.mprun_options = {"--grace", "1000"};
   for (
-      const Outcome& outcome : run_both_ways(
+      const Outcome& outcome : run_each_way(
           job,
           R"(set -m; "$@" >$d/out & set +m; await has 3 ready out; kill -INT $!; wait $!; echo $?)")) {
     expect_failure(outcome, 0, "");
@@ -70,10 +70,10 @@ TEST_CASE("PEs that are in quit are not waited for once another has died of Ctrl
 TEST_CASE("nor are PEs that are in start, once another has gone, or mprun has") {
   Job job = actors(2, {ignores(1, SIGTERM), "2 created exit 0"});
   job.mprun_options = {"--grace", "1000"};
-  for (const Outcome& outcome : run_both_ways(job))
+  for (const Outcome& outcome : run_each_way(job))
     expect_failure(outcome, 1, "exited without joining");
   job = actors(3, {ignores(1, SIGTERM), "0 created say_ready", "2 created sleep"});
-  for (const Outcome& outcome : run_both_ways(job, to_all + std::string("kill -KILL $!; wait $!")))
+  for (const Outcome& outcome : run_each_way(job, to_all + std::string("kill -KILL $!; wait $!")))
     expect_failure(outcome, 137, "");
 }
 
@@ -83,9 +83,9 @@ TEST_CASE("each PE gets a signal once that is sent to every process of the job")
       actors(3, {"0 created note_signal " + std::to_string(SIGUSR1),
                  "0 created note_signal " + std::to_string(SIGUSR2), "0 synced say_ready",
                  "0 synced await_file", "0 synced quit_together"});
-  expect_both_ways(job, to_all + std::string(R"(to_all USR2 $!; await has 3 USR2 out; sleep 0.1
+  expect_each_way(job, to_all + std::string(R"(to_all USR2 $!; await has 3 USR2 out; sleep 0.1
       kill -USR1 $!; await has 3 USR1 out; touch $FLAG; wait $! && grep -c USR2 $d/out)"),
-                   "3\n");
+                  "3\n");
 }
 
 #ifndef OPEN_MPI

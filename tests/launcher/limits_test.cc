@@ -11,7 +11,10 @@ TEST_CASE("programs that are not dumpable get shared memory") {
                        "0 synced exchange 100000", "0 synced quit_together"});
   // Root may look into any process, unless it gives that up.
   if (geteuid() == 0) job.mprun_options = {"--wrap", "all=setpriv --bounding-set=-sys_ptrace"};
-  expect_both_ways(job, R"("$@")", "shared memory; hosts 0 0 0\n");
+  const std::vector<Outcome> outcomes = run_each_way(job);
+  expect_success(outcomes[0], "shared memory; hosts 0 0 0\n");
+  expect_success(outcomes[1], "shared memory; hosts 0 0 0\n");
+  expect_success(outcomes[2], "shared memory; hosts 0 0 1\n");
 
   job.backend = "mpi";
   job.arguments.erase(job.arguments.begin() + 2);
@@ -22,7 +25,7 @@ TEST_CASE("programs that are not dumpable get shared memory") {
 TEST_CASE("mprun follows a PE that cannot open its agent's descriptors, as in a container") {
   Job job = actors(3, {"2 synced _exit 0"});
   job.mprun_options = {"--wrap", "all=env MPRUN_REPORT=/proc/0/fd/3"};
-  for (const Outcome& outcome : run_both_ways(job)) expect_failure(outcome, 1, "in mid-job");
+  for (const Outcome& outcome : run_each_way(job)) expect_failure(outcome, 1, "in mid-job");
 }
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000

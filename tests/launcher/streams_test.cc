@@ -41,8 +41,7 @@ TEST_CASE("time that a reader of the output holds a PE up does not count against
   // With a buffer, since the printing itself does count.
   Job job = actors(2, {"1 synced quit 0", "2 synced buffer_output", "2 synced print_lines 200000"});
   job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "3";
-  for (const Outcome& outcome :
-       run_both_ways(job, R"(set -o pipefail; "$@" | { sleep 5; cat; })")) {
+  for (const Outcome& outcome : run_each_way(job, R"(set -o pipefail; "$@" | { sleep 5; cat; })")) {
     expect_whole_lines(outcome, 1, 200'000);
   }
 }
@@ -50,10 +49,10 @@ TEST_CASE("time that a reader of the output holds a PE up does not count against
 TEST_CASE("a crash ends the job while the reader pauses") {
   const Job job =
       actors(2, {"1 synced say_pid", "1 synced print_lines 2000000", "2 synced raise_soon 9"});
-  expect_both_ways(job,
-                   R"("$@" 2>$d/err | { read -r _ pid; await test ! -e /proc/$pid; cat >/dev/null; }
+  expect_each_way(job,
+                  R"("$@" 2>$d/err | { read -r _ pid; await test ! -e /proc/$pid; cat >/dev/null; }
       echo ${PIPESTATUS[0]}; grep -c 'PE 2 .* SIGKILL' $d/err)",
-                   "137\n1\n");
+                  "137\n1\n");
 }
 
 TEST_CASE("lines are whole, however the PEs buffer them") {
@@ -67,38 +66,38 @@ TEST_CASE("lines are whole, however the PEs buffer them") {
     job.mprun_options = {"--tag-output"};
     tagged = true;
   }
-  for (const Outcome& outcome : run_both_ways(job)) expect_whole_lines(outcome, 4, 20'000, tagged);
+  for (const Outcome& outcome : run_each_way(job)) expect_whole_lines(outcome, 4, 20'000, tagged);
 }
 
 TEST_CASE("a prompt shows before its answer, and holds nobody up for good") {
   const Job job{
       .arguments = {"sh", "-c", R"(if [ $MPRUN_PE = 1 ]; then printf 'name? '; read n; echo $n
       else until [ -e $FLAG ]; do sleep 0.02; done; echo aside; fi)"}};
-  expect_both_ways(job, R"({ await has 1 name out; touch $FLAG; await has 1 aside out; echo me; } |
+  expect_each_way(job, R"({ await has 1 name out; touch $FLAG; await has 1 aside out; echo me; } |
       "$@" >$d/out; cat $d/out)",
-                   "name? aside\nme\n");
+                  "name? aside\nme\n");
 }
 
 TEST_CASE("streams that are one file keep a PE's order") {
   const Job job{.arguments = {"sh", "-c", "for i in 1 2 3; do echo o$i; echo e$i >&2; done"},
                 .pe_count = 1};
-  expect_both_ways(job, R"("$@" 2>&1)", "o1\ne1\no2\ne2\no3\ne3\n");
+  expect_each_way(job, R"("$@" 2>&1)", "o1\ne1\no2\ne2\no3\ne3\n");
 }
 
 TEST_CASE("output that cannot be written is a failure") {
-  for (const Outcome& outcome : run_both_ways({.arguments = {"echo"}}, R"("$@" >/dev/full)")) {
+  for (const Outcome& outcome : run_each_way({.arguments = {"echo"}}, R"("$@" >/dev/full)")) {
     expect_failure(outcome, 1, "No space left");
   }
 }
 
 TEST_CASE("input that the main PE does not read is left for the next program") {
-  expect_both_ways({.arguments = {"sh", "-c", "read line || true"}, .input = "one\ntwo\n"},
-                   R"("$@"; cat)", "two\n");
+  expect_each_way({.arguments = {"sh", "-c", "read line || true"}, .input = "one\ntwo\n"},
+                  R"("$@"; cat)", "two\n");
 }
 
 TEST_CASE("a pipe that the caller names as a file reaches the PE") {
   const std::vector<Outcome> outcomes =
-      run_both_ways({.arguments = {"cat"}, .pe_count = 1}, R"("$@" <(echo text))");
+      run_each_way({.arguments = {"cat"}, .pe_count = 1}, R"("$@" <(echo text))");
   expect_success(outcomes[1], "text\n");
 #if defined(OPEN_MPI)
   std::puts("SKIPPED: Open MPI's mpirun closes the caller's pipes");
@@ -109,7 +108,7 @@ TEST_CASE("a pipe that the caller names as a file reaches the PE") {
 
 TEST_CASE("a filter that a PE prints through is heard out") {
   const Job job{.arguments = {"bash", "-c", "exec > >(sleep 0.1; cat); echo hello"}, .pe_count = 1};
-  expect_both_ways(job, R"("$@")", "hello\n");
+  expect_each_way(job, R"("$@")", "hello\n");
 }
 
 TEST_CASE("--timeout ends the wait for a reader, and says so") {
@@ -117,21 +116,21 @@ TEST_CASE("--timeout ends the wait for a reader, and says so") {
                 .pe_count = 1,
                 .mprun_options = {"--timeout", "2"}};
   for (const Outcome& outcome :
-       run_both_ways(job, R"({ "$@"; echo $? >$FLAG; } | await test -s $FLAG; exit $(<$FLAG))")) {
+       run_each_way(job, R"({ "$@"; echo $? >$FLAG; } | await test -s $FLAG; exit $(<$FLAG))")) {
     expect_failure(outcome, 124, "is dropped");
   }
 }
 
 TEST_CASE("mprun does not wait for what a PE leaves behind") {
   const Job job{.arguments = {"sh", "-c", "setsid sleep 200 & echo $! >>$d/pids"}};
-  expect_both_ways(job, R"("$@" | cat; kill $(<$d/pids))", "");
+  expect_each_way(job, R"("$@" | cat; kill $(<$d/pids))", "");
 }
 
 TEST_CASE("a job in the background leaves what is typed to the shell") {
   const Job job{
       .arguments = {"sh", "-c",
                     "echo ready >>$d/out; if read line; then echo PE: $line >>$d/result; fi"}};
-  expect_both_ways(
+  expect_each_way(
       job,
       on_terminal("await has 2 ready out; echo first; await has 1 shell result; echo second", R"(
       "$@" &
@@ -142,24 +141,24 @@ TEST_CASE("a job in the background leaves what is typed to the shell") {
 
 TEST_CASE("a pager keeps its keys") {
   const Job job{.arguments = {"sh", "-c", "echo ready; until [ -e $FLAG ]; do sleep 0.02; done"}};
-  expect_both_ways(job, on_terminal("await test -e $d/paging; echo q", R"(
+  expect_each_way(job, on_terminal("await test -e $d/paging; echo q", R"(
       "$@" | { read -r; stty -echo -icanon </dev/tty; touch $d/paging; sleep 1; head -n 1 </dev/tty >$d/result; touch $FLAG; cat; })"),
-                   "q\n");
+                  "q\n");
 }
 
 TEST_CASE("a PE's streams are terminals where mprun's are") {
   const Job job{.arguments = {"sh", "-c",
                               "for s in 1 2; do if [ -t $s ]; then echo $s >>$d/result; fi; done"},
                 .pe_count = 1};
-  expect_both_ways(job, on_terminal(":", R"("$@"; "$@" >/dev/null)"), "1\n2\n2\n");
+  expect_each_way(job, on_terminal(":", R"("$@"; "$@" >/dev/null)"), "1\n2\n2\n");
 }
 
 TEST_CASE("Ctrl-Z at a terminal stops the PEs") {
   const Job job = actors(2, {"0 synced say_pid", "0 synced await_file", "0 synced quit_together"});
-  expect_both_ways(job, on_terminal(R"(await has 2 pid out; printf '\32')", R"(
+  expect_each_way(job, on_terminal(R"(await has 2 pid out; printf '\32')", R"(
       "$@" >$d/out
       echo $? >$d/result; await all_are T; touch $FLAG; fg; echo $? >>$d/result)"),
-                   "148\n0\n");
+                  "148\n0\n");
 }
 
 }  // namespace mpsystem::testing

@@ -85,9 +85,9 @@ TEST_SUITE("another user" * doctest::skip(has_no_other_user())) {
     const Job job{
         .arguments = {"sh", "-c", "echo $MPRUN_SOCKET; until [ -e $FLAG ]; do sleep 0.02; done"},
         .pe_count = 1};
-    expect_both_ways(job, R"("$@" >$d/out & await has 1 mprun out
+    expect_each_way(job, R"("$@" >$d/out & await has 1 mprun out
         tests/launcher/stranger 61234 call_agent $(<$d/out); touch $FLAG; wait $!)",
-                     "heard nothing\n");
+                    "heard nothing\n");
   }
 
   TEST_CASE("the library tells nothing to another user who has its agent's name") {
@@ -119,7 +119,7 @@ TEST_SUITE("another user" * doctest::skip(has_no_other_user())) {
     for (const char* const limit : {"1", "3", "5", "8", "12"}) {
       Job job{.arguments = {"./actor"}, .pe_count = 4, .environment = {{"LIMIT", limit}}};
       CAPTURE(std::string(limit));
-      for (const Outcome& outcome : run_both_ways(job, script)) {
+      for (const Outcome& outcome : run_each_way(job, script)) {
         CHECK(outcome.status != 0);
         expect_failure(outcome, outcome.status, "mprun: ");
       }

@@ -51,6 +51,11 @@ TEST_CASE("each backend and layout is observed") {
   SUBCASE("hybrid") {}
   SUBCASE("local") { job.backend = "local"; }
   SUBCASE("two hosts") { job.layout = Layout::two_hosts; }
+  SUBCASE("tcp, with another main rank") {
+    job.backend = "tcp";
+    job.layout = Layout::two_hosts;
+    job.environment["MPSYSTEM_MAIN_RANK"] = "3";
+  }
   SUBCASE("mpi over TCP") {
     job.backend = "mpi";
     job.layout = Layout::tcp;
@@ -70,12 +75,14 @@ TEST_CASE("a job that fails or exits still writes what it has") {
 }
 
 TEST_CASE("a job that is ended by force gives all that its PEs recorded") {
-  for (const char* const backend : {"hybrid", "local"}) {
+  for (const char* const backend : {"hybrid", "local", "tcp"}) {
     Job job = observed_ring("crash", scratch_path());
     job.backend = backend;
+    job.layout = usual_layout(backend);
     check_ring(job, 137);
     job = observed_ring("deadlock", scratch_path());
     job.backend = backend;
+    job.layout = usual_layout(backend);
     for (const int signal : {SIGINT, SIGTERM}) {
       check_ring(job, 128 + signal, signal);
       CHECK(read_trace(job.mprun_options.back()).named(3, "waiting").size() >= 1);

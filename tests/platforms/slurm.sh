@@ -44,6 +44,10 @@ expect "and under mprun in a step" 1 srun -n 1 "$root/scripts/mprun" -n 2 --back
 expect "and under mprun in an allocation" 1 salloc --quiet -n 2 "$root/scripts/mprun" "${parent[@]}"
 expect "mprun takes the allocation's tasks" 15 salloc --quiet -n 5 "$root/scripts/mprun" "$token"
 expect "so does the local backend" 15 salloc --quiet -n 5 "$root/scripts/mprun" --backend local "$token"
+expect "so does the tcp backend" 15 salloc --quiet -n 5 "$root/scripts/mprun" --backend tcp "$token"
+# shellcheck disable=SC2016 # for the PE's shell
+expect "whose PEs are a step, with the user's variables" $'0 x\n0 x' env WORD=x salloc --quiet -n 2 \
+  "$root/scripts/mprun" --backend tcp sh -c 'echo "$SLURM_STEP_ID $WORD"'
 expect "-n overrides them" 3 salloc --quiet -n 5 "$root/scripts/mprun" -n 2 "$token"
 
 # Each PE says what it is sent. After SIGTERM, the first needs 5 s to save its state.
@@ -61,15 +65,16 @@ to_task() { kill "-$1" "$(scontrol listpids "$2" | awk '$4 == 0 { print $1 }')";
 # signalled SIGNAL SENDER: sends it to the job's step, and prints what the PEs have said.
 signalled() {
   rm -f flag said
-  salloc --quiet -n 2 "$root/scripts/mprun" ./pe >said 2>/dev/null &
+  salloc --quiet -n 2 "$root/scripts/mprun" --backend "$backend" ./pe >said 2>/dev/null &
   until [[ $(grep -sc ready said) == 2 ]]; do sleep 0.1; done
   "$2" "$1" "$(squeue --noheader --steps --format=%i)"
   [[ $1 == TERM ]] || { sleep 2 && touch flag; }
   wait $! || [[ $1 == TERM ]] || return
   grep -v ready said
 }
-for sender in to_step to_task; do
-  expect "each PE gets SIGUSR2 once, and the job goes on ($sender)" $'USR2\nUSR2' signalled USR2 $sender
-  expect "a PE has time to save its state after SIGTERM ($sender)" $'saved\nsaved' signalled TERM $sender
+for way in {hybrid,tcp}:{to_step,to_task}; do
+  backend=${way%:*} sender=${way#*:}
+  expect "each PE gets SIGUSR2 once, and the job goes on ($way)" $'USR2\nUSR2' signalled USR2 $sender
+  expect "a PE has time to save its state after SIGTERM ($way)" $'saved\nsaved' signalled TERM $sender
 done
 finish

@@ -6,7 +6,7 @@ namespace mpsystem::testing {
 namespace {
 
 TEST_CASE("a call that lacks memory names the PE and the size, and quit needs none") {
-  for (const char* const backend : {"local", "mpi"}) {
+  for (const char* const backend : {"local", "mpi", "tcp"}) {
     for (const char* const call :
          {"recv", "recv_growing", "borrow", "send", "send_to_itself", "loan"}) {
       // A direct copy needs none.

@@ -18,13 +18,14 @@ struct Variant {
 
 // Each transport, and a concurrent job.
 inline constexpr std::array variants = {Variant{"local", "plain"}, Variant{"mpi", "plain"},
-                                        Variant{"hybrid", "concurrent"}};
+                                        Variant{"tcp", "plain"}, Variant{"hybrid", "concurrent"}};
 
 inline Job scene(const Variant& variant, const std::string& name, const std::string& argument = "",
                  Environment environment = {}) {
   environment["MODE"] = variant.mode;
   return {.arguments = {scenes, name, argument},
           .backend = variant.backend,
+          .layout = usual_layout(variant.backend),
           .environment = std::move(environment)};
 }
 

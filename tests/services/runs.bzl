@@ -8,6 +8,7 @@ SERVICES_RUNS = [
     on("hybrid", [5], "two_hosts"),
     on("mpi", [3]),
     on("mpi", [2], "tcp"),
+    on("tcp", [3], "two_hosts"),
 ]
 
 AGAINST_MPI_RUNS = [

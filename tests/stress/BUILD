@@ -104,6 +104,11 @@ mp_job_tests(
             "local",
             [4],
         ),
+        on(
+            "tcp",
+            [4],
+            "two_hosts",
+        ),
     ],
     deps = [":scenario_cases"],
 )

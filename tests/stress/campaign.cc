@@ -18,7 +18,8 @@ int run_campaign(int argc, char** argv, int (*run)(const Campaign&)) {
   CLI::App app;
   app.add_option("--runs", campaign.runs, "How many runs to make")->check(at_least(1));
   app.add_option("--seed", campaign.first_seed, "The first run's seed")->check(at_least(0));
-  app.add_option("--only", campaign.only)->check(CLI::IsMember({"local", "hybrid", "mpi", "tcp"}));
+  app.add_option("--only", campaign.only)
+      ->check(CLI::IsMember({"local", "hybrid", "mpi", "mpi-tcp", "tcp"}));
   app.add_option("--at-once", campaign.at_once)->check(CLI::Range(1, 1000));
   app.add_option("--endure", campaign.minutes)->check(CLI::Range(1, 100000));
   CLI11_PARSE(app, argc, argv);

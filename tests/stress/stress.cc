@@ -17,20 +17,24 @@ namespace {
 
 constexpr int killed = 128 + 9;
 
-// Only the local backend can run one job after another without the program's help.
-std::size_t job_count(const Job& job) { return job.backend == "local" ? 10 : 1; }
+bool uses_mpi(const std::string& backend) { return backend != "local" && backend != "tcp"; }
+
+// With MPI, a program must help to run one job after another.
+std::size_t job_count(const Job& job) { return uses_mpi(job.backend) ? 1 : 10; }
 
 Job job_for(std::uint64_t seed, const std::string& only) {
-  const std::vector<std::string> kinds = {"local", "hybrid", "mpi", "tcp"};
+  const std::vector<std::string> kinds = {"local", "hybrid", "mpi", "mpi-tcp", "tcp"};
   Random random = Random(seed).split(0);
   const std::string& any_kind = kinds[random.below(kinds.size())];
   const std::string& kind = only.empty() ? any_kind : only;
   // Most jobs are small, because starting MPI on many PEs takes far longer than the scenario.
-  const unsigned most_pes = random.one_in(kind == "local" ? 16 : 40) ? 16 : 4;
+  const unsigned most_pes = random.one_in(uses_mpi(kind) ? 40 : 16) ? 16 : 4;
   Job job{.pe_count = 1 + random.below(most_pes),
           .backend = kind,
           .time_limit = std::chrono::seconds(120)};
   if (kind == "tcp") {
+    job.layout = random.one_in(2) ? Layout::two_hosts : Layout::tcp;
+  } else if (kind == "mpi-tcp") {
     job.pe_count = std::max(job.pe_count, 2U);
     job.backend = random.one_in(2) ? "hybrid" : "mpi";
     job.layout = Layout::tcp;
@@ -69,11 +73,11 @@ std::string fault_in(const Reports& reports, const Scenario& scenario) {
 }
 
 // Empty if the run passed.
-std::string fault_in(const Outcome& outcome, const LaunchPlan& plan, bool uses_mpi) {
+std::string fault_in(const Outcome& outcome, const LaunchPlan& plan, bool over_mpi) {
   if (outcome.timed_out) return "the job hung";
   if (!outcome.leftovers.empty()) return "the job left something behind";
   // Over MPI, a PE may fail at the loss of its peer before mprun has heard of the kill.
-  if (plan.victim != 0 && uses_mpi) return outcome.status != 0 ? "" : "a kill gave status 0";
+  if (plan.victim != 0 && over_mpi) return outcome.status != 0 ? "" : "a kill gave status 0";
 
   std::vector<Reports> jobs(plan.jobs.size());
   std::istringstream lines(outcome.out);
@@ -109,7 +113,7 @@ void run_one(const Campaign& campaign, std::uint64_t seed, Counts& counts) {
   const Job job = job_for(seed, campaign.only);
   const LaunchPlan plan(seed, job.pe_count, job_count(job));
   const Outcome outcome = run(job);
-  const std::string fault = fault_in(outcome, plan, job.backend != "local");
+  const std::string fault = fault_in(outcome, plan, uses_mpi(job.backend));
   counts.shutdowns += plan.jobs.size();
   if (plan.victim != 0) ++counts.kills;
 

@@ -16,6 +16,11 @@ enum class Layout : std::uint8_t {
   tcp,        // every PE on a host of its own, over real TCP with no encryption
 };
 
+// Several hosts for the backend that is like `local` on one.
+inline Layout usual_layout(const std::string& backend) {
+  return backend == "tcp" ? Layout::two_hosts : Layout::one_host;
+}
+
 struct Job {
   std::vector<std::string> arguments{};  // the program, then its arguments
   unsigned pe_count = 2;                 // 0 leaves it to mprun

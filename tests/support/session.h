@@ -31,20 +31,21 @@ inline Command in_session(Command command, const std::string& script) {
   return command;
 }
 
-// On a backend with mpirun and on the one without, side by side.
-inline std::vector<Outcome> run_both_ways(Job job, const std::string& script = R"("$@")") {
+// Through mpirun, forked on one host, and forked on two, side by side.
+inline std::vector<Outcome> run_each_way(Job job, const std::string& script = R"("$@")") {
   std::vector<std::future<Outcome>> jobs;
-  for (const char* const backend : {"hybrid", "local"}) {
+  for (const char* const backend : {"hybrid", "local", "tcp"}) {
     job.backend = backend;
+    if (job.backend == "tcp") job.layout = Layout::two_hosts;
     jobs.push_back(std::async(std::launch::async, [command = in_session(command_for(job), script)] {
       return run(command);
     }));
   }
-  return {jobs[0].get(), jobs[1].get()};
+  return {jobs[0].get(), jobs[1].get(), jobs[2].get()};
 }
 
-inline void expect_both_ways(const Job& job, const std::string& script, const std::string& out) {
-  for (const Outcome& outcome : run_both_ways(job, script)) expect_success(outcome, out);
+inline void expect_each_way(const Job& job, const std::string& script, const std::string& out) {
+  for (const Outcome& outcome : run_each_way(job, script)) expect_success(outcome, out);
 }
 
 }  // namespace mpsystem::testing

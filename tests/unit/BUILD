@@ -11,6 +11,7 @@ mp_test(
     deps = [
         "//mpsystem/base",
         "//mpsystem/traffic",
+        "//mpsystem/transports:timing",
         "//mpsystem/transports/net",
         "//mpsystem/transports/shm",
         "//tests/support:scratch",

@@ -62,6 +62,23 @@ TEST_CASE("the largest inline message fills a frame, and one byte more travels a
   CHECK(frame_of({}, 1, Record::max_inline_size + 1).size() == 16);
 }
 
+TEST_CASE("a slice may be longer than other frames, and is checked too") {
+  const auto slice = [](std::uint32_t message_size, std::size_t part, Lane tag = Lane::data) {
+    const FrameHeader header{.kind = FrameKind::slice};
+    const Record record{message_size, 1};
+    std::vector<std::byte> frame(sizeof header + sizeof record + part);
+    std::memcpy(frame.data(), &header, sizeof header);
+    std::memcpy(frame.data() + sizeof header, &record, sizeof record);
+    return verdict(tag, frame);
+  };
+  CHECK(slice(max_sliced_size, slice_payload) == "sound");
+  CHECK(slice(max_sliced_size, slice_payload + 1) == "bad length");
+  CHECK(slice(max_sliced_size + 1, 1) == "bad opcode or size");
+  CHECK(slice(Record::max_inline_size, 1) == "bad opcode or size");
+  CHECK(slice(max_sliced_size, 0) == "a slice is cut short");
+  CHECK(slice(max_sliced_size, 1, Lane::system) == "wrong tag");
+}
+
 TEST_CASE("each kind of damage to a frame is named") {
   const auto data = [](const FrameHeader& header) {
     return verdict(Lane::data, frame_of(header, 1, 8));

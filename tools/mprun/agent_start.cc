@@ -111,7 +111,8 @@ std::vector<pid_t> fork_agents(const Plan& plan, Listeners& listeners, Ranks ran
       ranks, plan.pe_count, plan.environment, [&](int rank, const Environment& environment) {
         listeners.local = {};
         return run_agent(
-            listeners.contact, {rank, host}, environment,
+            listeners.contact, {.rank = rank, .host = host, .stands_in = host != host_name()},
+            environment,
             [](const std::string& cause) { write_all(STDERR_FILENO, own_line(cause)); });
       });
 }

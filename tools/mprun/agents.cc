@@ -89,7 +89,7 @@ void Agents::admit(Caller& caller) {
   caller.pe = pe;
   caller.hello.reset();
   caller.connection->max_message_size = Connection::usual_max_message_size;
-  const bool near = !caller.connection->tls() && hello.host == host_name();
+  const bool near = !caller.connection->tls() && (hello.stands_in || hello.host == host_name());
   const auto place = std::ranges::find(strangers_, &caller, &std::unique_ptr<Caller>::get);
   agents_[pe - 1] = {std::move(*place), std::move(hello), near};
   strangers_.erase(place);

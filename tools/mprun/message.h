@@ -55,9 +55,10 @@ struct Hello {
   std::string host;
   std::vector<Interface> interfaces{};
   bool has_fast_network = false;
-  Words addresses{};  // as reachable_addresses
+  Words addresses{};       // as reachable_addresses
+  bool stands_in = false;  // `host` is one that mprun's own host is playing
 
-  auto fields() { return std::tie(rank, host, interfaces, has_fast_network, addresses); }
+  auto fields() { return std::tie(rank, host, interfaces, has_fast_network, addresses, stands_in); }
 };
 
 struct Launch {

@@ -46,6 +46,7 @@ const BIO_METHOD* Stream::bio_method() {
       const std::size_t count = stream.receive(
           {}, std::as_writable_bytes(std::span(into, static_cast<std::size_t>(size))));
       BIO_clear_retry_flags(bio);
+      stream.tls_wants_more_ = count == 0;
       if (count > 0) return static_cast<int>(count);
       BIO_set_retry_read(bio);
       return -1;
@@ -207,7 +208,7 @@ std::size_t Stream::decrypt(Buffer into) {
 
 // After a call that did not succeed. SSL_get_error would need the thread's errors cleared first.
 void Stream::check_tls() {
-  if (SSL_want_read(session_.get()) == 0) fail("TLS failed: " + os::openssl::take_reason());
+  if (!std::exchange(tls_wants_more_, false)) fail("TLS failed: " + os::openssl::take_reason());
 }
 
 void Stream::fail(const std::string& cause) {

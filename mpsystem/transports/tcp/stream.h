@@ -75,7 +75,8 @@ class Stream {
   bool is_full_ = false;
   bool is_empty_ = false;
   bool is_closing_ = false;
-  bool has_more_ = true;  // in the socket, or in OpenSSL
+  bool tls_wants_more_ = false;  // that is why its last call did not succeed
+  bool has_more_ = true;         // in the socket, or in OpenSSL
   std::string failure_;
 };
 
