@@ -43,6 +43,7 @@ void DualSleep::stop() noexcept try {
   stopping_.ring();
   if (notifications_relay_.joinable()) notifications_relay_.join();
   if (sources_relay_.joinable()) sources_relay_.join();
+  notified_.ring();  // the relay may have ended before it passed the last notification on
 } catch (const std::exception& failure) {
   fail(failure);
 }

@@ -22,11 +22,13 @@ class DualSleep {
   // As EventCount::sleep. Several threads may be in it.
   void sleep(EventCount::Ticket ticket, Duration limit) noexcept;
 
+  // Ends the relays, once every sleeper has been notified and no other will come.
+  void stop() noexcept;
+
  private:
   void sleep_on_source(EventCount::Ticket ticket, Duration limit);
   void relay_notifications();
   void relay_source();
-  void stop() noexcept;
 
   EventCount& event_count_;
   const os::FileDescriptor& source_;

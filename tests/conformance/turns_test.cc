@@ -11,6 +11,8 @@ constexpr unsigned rounds_read = 4;
 
 // An MPI may keep a message on its sender's side until both ends have called it a few times.
 void let_all_arrive(MPSystem& pe) {
+  pe.flush();  // a link may have yet to be made
+
   for (int round = 0; round < 8; ++round) meet_probing(pe);
 }
 

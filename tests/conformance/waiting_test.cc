@@ -88,7 +88,9 @@ std::int64_t cost_with_backlog(MPSystem& pe, std::uint64_t depth, std::int64_t l
   while (pe.this_pe() == 2 && sent < depth && pe.try_send(main_pe, data_opcode, message)) ++sent;
   std::uint64_t waiting = sum_over_pes(sent);
   meet_probing(pe);
-  for (int batch = 0; is_main(pe) && batch < 3; ++batch) {
+  // Over TCP, a megabyte of them may still be on their way.
+  const std::int64_t too_many = limit;
+  for (int batch = 0; is_main(pe) && batch < (limit == too_many ? 30 : 3); ++batch) {
     limit = count_instructions(limit, run_batch);
   }
   for (; is_main(pe) && waiting > 0; --waiting) pe.recv(message);

@@ -8,26 +8,24 @@
 namespace mpsystem::tcp {
 namespace {
 
-void take_all(Inflow& inflow) {
-  for (const Lane lane : all_lanes) {
-    while (inflow.has_message(lane)) {
-      const Envelope message = inflow.front(lane);
-      if (!well_formed(lane, message.opcode, message.size)) std::abort();
-      std::vector<std::byte> payload(message.size);
-      inflow.take(lane, payload.data());
-      inflow.take_credit(lane);
-    }
+void take_all(Inflow& inflow, Lane lane) {
+  while (inflow.has_message()) {
+    const Envelope message = inflow.front();
+    if (!well_formed(lane, message.opcode, message.size)) std::abort();
+    std::vector<std::byte> payload(message.size);
+    inflow.take(payload.data());
+    inflow.take_credit();
   }
 }
 
 // Each step of the input is a length and so many bytes. A length of 0 stands for as many zeros as
 // the piece under way has room for, so that a short input can hold a large message.
-void feed(Bytes input) {
+void feed(Lane lane, Bytes input) {
   static std::vector<std::byte> scratch(Inflow::scratch_size);
   testing::BarePort port;
-  PerLane<std::size_t> spent{1000, 1000};
-  Inflow inflow(port, main_pe, 2, windows_for(2), spent);
-  while (!input.empty()) {
+  std::size_t spent = 1000;
+  Inflow inflow(port, main_pe, {2, lane}, windows_for(2)[lane], spent);
+  while (!input.empty() && !inflow.is_fenced()) {
     const Bytes step =
         input.subspan(1, std::min(static_cast<std::size_t>(input[0]), input.size() - 1));
     input = input.subspan(1 + step.size());
@@ -41,7 +39,7 @@ void feed(Bytes input) {
     } catch (const Error&) {
       input = {};
     }
-    take_all(inflow);
+    take_all(inflow, lane);
   }
 }
 
@@ -49,6 +47,8 @@ void feed(Bytes input) {
 }  // namespace mpsystem::tcp
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  mpsystem::tcp::feed(std::as_bytes(std::span(data, size)));
+  for (const mpsystem::Lane lane : mpsystem::all_lanes) {
+    mpsystem::tcp::feed(lane, std::as_bytes(std::span(data, size)));
+  }
   return 0;
 }

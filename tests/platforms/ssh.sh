@@ -60,7 +60,7 @@ scenarios() {
 says_where() { job "$@" sh -c 'echo "$MPRUN_PE $(id -un) $(hostname) $PWD $WORD"' | sort; }
 is_clear() {
   for _ in {1..100}; do
-    pgrep -x 'actor|pe-agent|mprun|ssh' >/dev/null || return 0
+    ps -eo comm= | grep -Ex 'actor|pe-agent|mprun|ssh' >/dev/null || return 0
     sleep 0.1
   done
   return 1
@@ -94,12 +94,16 @@ drop() { on three nft "flush ruleset; table inet t { chain c { type filter hook 
 drop 'iif wire ip saddr 10.0.0.2 drop; iif wire ip6 saddr fd00::2 drop'
 refuses "hosts that cannot reach each other are named" 'PE 2 on three has no link to PE 1 on two: cannot connect' \
   job 'two three' --host-timeout 2 ./token
+drop 'iif wire ip saddr 10.0.0.2 tcp flags != (syn|ack) drop; iif wire ip6 saddr fd00::2 drop'
+refuses "and those whose link dies while it is being made" 'PE 2 on three has no link' \
+  job 'two three' --host-timeout 2 ./token
 drop 'iif lo accept'
 refuses "a cut between two workers' hosts ends the job" 'nothing has come over it for 2 s' while_running \
   "drop 'iif wire ip saddr 10.0.0.2 drop; iif wire ip6 saddr fd00::2 drop'" 'two:2 three:2' --host-timeout 2 ./actor
 drop 'iif lo accept'
 refuses "a host that is cut off ends the job, and its own PEs" 'lost host three' while_running \
-  "drop 'iif wire drop'" 'two:2 three:2' --host-timeout 2 ./actor
+  'ip link set to-three nomaster' 'two:2 three:2' --host-timeout 2 ./actor
+ip link set to-three master bridge || exit
 
 drop 'iif wire meta l4proto tcp numgen random mod 100 < 1 drop'
 expect "no message is lost when 1% of packets are" '' scenarios

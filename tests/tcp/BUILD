@@ -23,8 +23,11 @@ mp_test(
 )
 
 mp_job_tests(
-    name = "footprint",
-    srcs = ["footprint_test.cc"],
+    name = "jobs",
+    srcs = [
+        "footprint_test.cc",
+        "links_test.cc",
+    ],
     runs = [on(
         "tcp",
         [6],

@@ -20,8 +20,8 @@ Payload pattern(std::size_t size) {
 // The end of a link that reads, and the bytes that are on their way to it.
 struct Reader {
   BarePort port;
-  PerLane<std::size_t> spent{1000, 0};
-  Inflow inflow{port, main_pe, 2, windows_for(2), spent};
+  std::size_t spent = 1000;
+  Inflow inflow{port, main_pe, {2}, windows_for(2).data, spent};
   Payload scratch = Payload(Inflow::scratch_size);
   Payload wire;
   std::size_t read = 0;
@@ -31,13 +31,13 @@ struct Reader {
       wire.insert(wire.end(), part.begin(), part.end());
     return *this;
   }
-  // With a system message between its pieces.
+  // With a credit between its pieces.
   Reader& put_data(std::size_t size) {
     const Payload payload = pattern(size);
     std::size_t done = next_piece(size);
-    put(Header::of_message(Lane::data, 7, size), Bytes(payload).first(done));
+    put(Header::of_message(7, size), Bytes(payload).first(done));
     for (; done < size; done += next_piece(size - done)) {
-      put(Header::of_message(Lane::system, 8, 3), pattern(3));
+      put({.kind = FrameKind::credit, .value = 1});
       put({FrameKind::piece}, Bytes(payload).subspan(done, next_piece(size - done)));
     }
     return *this;
@@ -58,10 +58,10 @@ struct Reader {
     while (read < wire.size());
   }
 
-  Payload take(Lane lane) {
-    REQUIRE(inflow.has_message(lane));
-    Payload payload(inflow.front(lane).size);
-    inflow.take(lane, payload.data());
+  Payload take() {
+    REQUIRE(inflow.has_message());
+    Payload payload(inflow.front().size);
+    inflow.take(payload.data());
     return payload;
   }
 
@@ -88,13 +88,9 @@ TEST_CASE("messages arrive whole, however the stream is cut into reads") {
     for (const std::size_t size : sizes) reader.put_data(size);
     while (reader.read < reader.wire.size()) reader.read_up_to(1 + random.up_to(200'000));
 
-    for (const std::size_t size : sizes) CHECK(reader.take(Lane::data) == pattern(size));
-    std::size_t messages = sizes.size();
-    for (; reader.inflow.has_message(Lane::system); ++messages) {
-      CHECK(reader.take(Lane::system) == pattern(3));
-    }
-    CHECK(messages > sizes.size());
-    CHECK(reader.port.arrived() == messages);
+    for (const std::size_t size : sizes) CHECK(reader.take() == pattern(size));
+    CHECK(reader.spent < 1000);
+    CHECK(reader.port.arrived() == sizes.size() + 1000 - reader.spent);
   }
 }
 
@@ -108,14 +104,14 @@ TEST_CASE("a message that stalls on its way to the caller's buffer still arrives
     CHECK_FALSE(reader.inflow.end_diversion());
     buffer.assign(buffer.size(), {});
     reader.read_all();
-    buffer = reader.take(Lane::data);
+    buffer = reader.take();
   }
   SUBCASE("not stalled") {
     reader.read_all();
     CHECK(reader.inflow.end_diversion());
   }
   CHECK(buffer == pattern(100'000));
-  CHECK_FALSE(reader.inflow.has_message(Lane::data));
+  CHECK_FALSE(reader.inflow.has_message());
   CHECK(reader.port.arrived() == 1);
 }
 
@@ -126,24 +122,45 @@ TEST_CASE("nothing is lost behind a message that has found no memory") {
   for (int attempt = 0; attempt < 4; ++attempt) CHECK_THROWS_AS(reader.read_all(), Shortage);
   reader.port.largest = SIZE_MAX;
   reader.read_all();
-  for (const std::size_t size : {10U, 300'000U, 20U})
-    CHECK(reader.take(Lane::data) == pattern(size));
+  for (const std::size_t size : {10U, 300'000U, 20U}) CHECK(reader.take() == pattern(size));
 }
 
 TEST_CASE("a cut counts the messages that it gives up, the one that has begun included") {
   Reader reader;
-  reader.put(Header::of_message(Lane::data, 1, 300'000), pattern(next_piece(300'000)));
+  reader.put(Header::of_message(1, 300'000), pattern(next_piece(300'000)));
   reader.put({.kind = FrameKind::cut, .value = 3}).read_all();
   CHECK(reader.port.arrived() == 3);
-  CHECK_FALSE(reader.inflow.has_message(Lane::data));
+  CHECK_FALSE(reader.inflow.has_message());
+}
+
+TEST_CASE("a cut may give up as many messages as a window that is no multiple of their cost") {
+  BarePort port;
+  std::size_t spent = 0;
+  Inflow inflow(port, main_pe, {2}, 10 * cost_of(0) + 1, spent);
+  Payload scratch(Inflow::scratch_size);
+  copy_bytes(scratch.data(), Header{.kind = FrameKind::cut, .value = 11}.bytes());
+  inflow.take_in(scratch, sizeof(Header));
+  CHECK(port.arrived() == 11);
+}
+
+TEST_CASE("data behind a fence waits for the system messages that were sent before it") {
+  Reader reader;
+  reader.put_data(1).put({.kind = FrameKind::fence, .value = 2}).put_data(2).read_all();
+  CHECK(reader.take() == pattern(1));
+  for (const std::uint32_t arrivals : {1U, 2U}) {
+    CHECK_FALSE(reader.inflow.has_message());
+    reader.inflow.note_system_arrivals(arrivals);
+    reader.read_all();
+  }
+  CHECK(reader.take() == pattern(2));
 }
 
 TEST_CASE("each kind of damage to a link is named") {
   const auto damage = [](const Header& header) { return Reader().put(header).damage(); };
   CHECK(damage({.kind = FrameKind{}}) == "unknown kind");
-  CHECK(damage({.lane = Lane{2}}) == "unknown lane");
+
   CHECK(damage({.opcode = 257}) == "bad opcode or size");
-  CHECK(damage({.lane = Lane::system, .value = 1025}) == "bad opcode or size");
+
   CHECK(damage({.value = max_message_size + 1}) == "bad opcode or size");
   CHECK(damage({.kind = FrameKind::piece}) == "a piece of no message");
   CHECK(damage({.kind = FrameKind::credit, .value = 1001}) == "credit that was not owed");

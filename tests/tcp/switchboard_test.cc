@@ -55,7 +55,7 @@ std::unique_ptr<Stream> await_link(Switchboard& board, Pe peer) {
   await(board.bell(), POLLIN);
   std::vector<Switchboard::Made> made = board.collect();
   REQUIRE(made.size() == 1);
-  CHECK(made[0].peer == peer);
+  CHECK(made[0].line.peer == peer);
   return std::move(made[0].stream);
 }
 
@@ -86,9 +86,9 @@ TEST_CASE("two PEs that call each other at once get one link") {
     Pair pair;
     Switchboard& first = pair.start(1);
     Switchboard& second = pair.start(2);
-    if (round % 2 == 0) second.dial(1);
-    first.dial(2);
-    second.dial(1);
+    if (round % 2 == 0) second.dial({1});
+    first.dial({2});
+    second.dial({1});
     check_linked(first, second);
   }
 }
@@ -98,7 +98,7 @@ TEST_CASE("what passes over a link can be read only if it is plaintext") {
     Pair pair;
     pair.directory.plaintext = plaintext;
     Switchboard& first = pair.start(1);
-    first.dial(2);
+    first.dial({2});
     CHECK((check_linked(first, pair.start(2)).find("secret") != std::string::npos) == plaintext);
   }
 }
@@ -106,7 +106,7 @@ TEST_CASE("what passes over a link can be read only if it is plaintext") {
 TEST_CASE("bytes that are slipped into a link break it") {
   Pair pair;
   Switchboard& first = pair.start(1);
-  first.dial(2);
+  first.dial({2});
   const std::unique_ptr<Stream> reader = await_link(pair.start(2), 1);
   const std::unique_ptr<Stream> writer = await_link(first, 2);
   const std::string forged = std::string("\x17\x03\x03\x00\x20", 5) + std::string(32, 'x');
@@ -120,7 +120,7 @@ TEST_CASE("bytes that are slipped into a link break it") {
 TEST_CASE("garbage and silent callers are turned away, and a PE still gets through") {
   Pair pair;
   Switchboard& second = pair.start(2);
-  for (const char* const garbage : {"GET / HTTP/1.0\r\n\r\n", "\xa5\x01\x01\x01\x01\x01\x01\x01"}) {
+  for (const char* const garbage : {"GET / HTTP/1.0\r\n\r\n", "\x05\x01\x01\x01\x01\x01\x01\x01"}) {
     await(call(pair, 2, garbage), POLLRDHUP);
   }
   std::vector<os::FileDescriptor> lingering;
@@ -130,7 +130,7 @@ TEST_CASE("garbage and silent callers are turned away, and a PE still gets throu
   }
   await(lingering.front(), POLLRDHUP);
   Switchboard& first = pair.start(1);
-  first.dial(2);
+  first.dial({2});
   check_linked(first, second);
 }
 
@@ -141,12 +141,23 @@ TEST_CASE("a caller with another key gets no link, even in plaintext") {
   pair.directory.key = make_key();
   pair.directory.host_timeout = 300ms;
   Switchboard& first = pair.start(1);
-  first.dial(2);
+  first.dial({2});
   const std::string cause = pair.failure.get_future().get();
   CAPTURE(cause);
   CHECK(cause.find("127.0.0.1 (TLS failed") != std::string::npos);
   CHECK(first.collect().empty());
   CHECK(second.collect().empty());
+}
+
+TEST_CASE("each lane has a link of its own") {
+  Pair pair;
+  Switchboard& first = pair.start(1);
+  Switchboard& second = pair.start(2);
+  for (const Lane lane : all_lanes) {
+    first.dial({2, lane});
+    await(second.bell(), POLLIN);
+    CHECK(second.collect().at(0).line.lane == lane);
+  }
 }
 
 TEST_CASE("an address at which nobody listens, or nobody answers, is passed over") {
@@ -155,7 +166,7 @@ TEST_CASE("an address at which nobody listens, or nobody answers, is passed over
       os::listen_by_tcp("127.0.0.3", {pair.directory.pes[1].port, pair.directory.pes[1].port});
   pair.directory.addresses[1] = {"127.0.0.3", "127.0.0.2", loopback};
   Switchboard& first = pair.start(1);
-  first.dial(2);
+  first.dial({2});
   check_linked(first, pair.start(2));
 }
 

@@ -146,7 +146,7 @@ int run_hosts_agents(const Words& arguments) try {
     const int signal = await_signal(signals);
     if (signal != SIGCHLD && signal != SIGHUP && own.contains("SLURM_STEP_ID")) {
       // Slurm signals each host's step, and may reach only this process of it.
-      if (ranks.first == 0) note::send(note::signal, std::to_string(signal));
+      if (ranks.first == 0) note::send_once(note::signal, std::to_string(signal));
     } else if (signal == SIGHUP || signal == SIGINT || signal == SIGTERM) {
       for (const pid_t agent : agents) os::checked(kill(agent, eviction_signal()), "kill");
     }

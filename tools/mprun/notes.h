@@ -12,10 +12,14 @@ inline constexpr std::string_view failure = "mprun-note-failure:";  // why a PE 
 inline constexpr std::string_view login = "mprun-note-login:";      // "PID HOST", of an ssh
 inline constexpr std::string_view signal = "mprun-note-signal:";    // that Slurm has sent the step
 
+inline void send_once(std::string_view kind, const std::string& text, int stream = STDOUT_FILENO) {
+  write_all(stream, std::string(kind) + text + "\n");
+}
+
 // On both streams, as mpirun may have been told to put one in a file.
 inline void send(std::string_view kind, const std::string& text) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    write_all(stream, std::string(kind) + text + "\n");  // if both fail, mprun's deadline tells
+    send_once(kind, text, stream);  // if both fail, mprun's deadline tells
   }
 }
 

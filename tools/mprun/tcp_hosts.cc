@@ -22,11 +22,12 @@ LauncherCommand command_for_host(const Plan& plan, const Host& host, const Words
   command.ignored.set(SIGUSR1 - 1);
   if (plan.launcher.front() == "srun" || plan.launcher.front().ends_with("/srun")) {
     keep_only_launchers_variables(command.environment);
+    std::erase_if(command.environment,
+                  [](const auto& each) { return each.first.starts_with("SLURM_CPU_BIND"); });
     // It would kill the PEs with no grace. It ends when their agents do.
     command.on_mpruns_death = 0;
     command.add({"--nodelist=" + host.name, "--nodes=1", "--ntasks=1", "--ntasks-per-node=1",
-                 "--whole", "--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL",
-                 "--chdir=/"});
+                 "--whole", "--overlap", "--mpi=none", "--export=ALL", "--chdir=/"});
     command.add(words);
     return command;
   }

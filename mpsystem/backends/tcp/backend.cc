@@ -66,7 +66,7 @@ std::unique_ptr<Transport> TcpBackend::join_network(const JobInfo& info, Port& p
   const auto peers = info.pe_count - static_cast<std::size_t>(std::ranges::count(
                                          info.hosts, info.hosts[info.this_pe - 1]));
   // Every worker calls the main PE. Another PE may well need few of its links.
-  if (const std::string shortage = os::reserve_files(peers, 1);
+  if (const std::string shortage = os::reserve_files(peers, all_lanes.size());
       !shortage.empty() && info.this_pe == main_pe) {
     throw std::runtime_error(shortage);
   }
@@ -122,8 +122,7 @@ void TcpBackend::pause(Duration /*waited*/, Duration limit) {
 
 void TcpBackend::leave() {
   const bool launched = exchange_->is_launched();
-  sleep_.reset();
-  epoll_.reset();
+  if (sleep_) sleep_->stop();
   exchange_.reset();
   if (launched) launcher::report(launcher::left);
 }

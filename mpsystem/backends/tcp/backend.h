@@ -29,7 +29,8 @@ class TcpBackend final : public StarBackend {
   std::optional<Exchange> exchange_;
   HostMemory memory_;
   EventCount private_event_count_;
-  // These two only if some PE is reached over TCP.
+  // These two only if some PE is reached over TCP. They outlast quit, which does not wait for the
+  // threads that it has woken.
   std::optional<os::Epoll> epoll_;
   std::optional<DualSleep> sleep_;
 };

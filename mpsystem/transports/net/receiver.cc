@@ -43,7 +43,10 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
     port_.deliver({header.cue, sender, static_cast<std::int32_t>(header.value)});
     return;
   }
-  if (header.kind == FrameKind::trial) return receive_trial(sender);
+  if (header.kind == FrameKind::trial) {
+    trials_.push(sender);
+    return receive_trials();
+  }
   Flow& flow = flows_.to(sender, header.lane);
   const int spent = credit_window - static_cast<int>(flow.credits) + (flow.overdrawn ? 1 : 0);
   if (header.credits > spent) reject(sender, "credits that were not owed");
@@ -72,9 +75,12 @@ bool Receiver::overtook_system_frame(Pe sender, const FrameHeader& header) const
   flow.credits += header.credits;
 }
 
-void Receiver::receive_trial(Pe sender) {
-  Body& trial = trials_.emplace_back(Body{slice_capacity, port_.allocate(slice_capacity)});
-  trial.request = {wire_, wire_.receive(sender, Tag::trial, {trial.chunk.data(), trial.size})};
+void Receiver::receive_trials() {
+  for (; !trials_.empty(); trials_.pop()) {
+    if (!trial_.active())
+      trial_ = {wire_, wire_.receive(trials_[0], Tag::trial, {trial_sink_.data(), slice_capacity})};
+    if (!trial_.finished()) return;
+  }
 }
 
 void Receiver::add_slice(Flow& flow, Bytes records) {

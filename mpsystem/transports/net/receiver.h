@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <string_view>
 
 #include "mpsystem/os/memory.h"
@@ -37,9 +36,7 @@ class Receiver {
   }
   [[nodiscard]] bool fetching() const { return fetched_bytes_ > 0 || sink_is_busy_; }
   [[nodiscard]] bool has_trials() const { return !trials_.empty(); }
-  void reap_trials() {
-    trials_.remove_if([](Body& trial) { return trial.request.finished(); });
-  }
+  void receive_trials();
 
  private:
   [[nodiscard]] bool is_lone(Lane lane) const {
@@ -48,7 +45,7 @@ class Receiver {
   bool unpack(Lane lane, const PostedReceives::Landed& landed);
   [[nodiscard]] bool overtook_system_frame(Pe sender, const FrameHeader& header) const;
   void accept(Pe sender, const Frame& frame);
-  void receive_trial(Pe sender);
+
   void add_slice(Flow& flow, Bytes records);
   void enqueue(Flow& flow, Bytes records);
   void take_queued(Flow& flow, std::byte* into);
@@ -67,7 +64,10 @@ class Receiver {
   PerLane<PostedReceives> posted_;
   PerLane<PeSet> waiting_;         // the peers whose flows have messages
   std::size_t fetched_bytes_ = 0;  // of all bodies from their receive until they are taken
-  std::list<Body> trials_;         // on their way
+  // They are received one at a time, to be dropped.
+  Fifo<Pe> trials_;
+  Block trial_sink_{slice_capacity};
+  Request trial_;
 
   // In quit, bodies land here, one piece at a time. Until then it is only address space.
   os::Mapping sink_ = os::Mapping::anonymous(piece_size);

@@ -48,7 +48,7 @@ class NetTransport final : public Transport {
   const Offer* poll(PollRequest request) override {
     const bool was_quiet = is_quiet();
     sender_.advance();
-    if (receiver_.has_trials()) receiver_.reap_trials();
+    if (receiver_.has_trials()) receiver_.receive_trials();
     const Duration now = wire_.now();
     if (!was_quiet) {
       cadence_.note_activity(now);
@@ -151,7 +151,7 @@ class NetTransport final : public Transport {
 
   // Not for every message: while the credits are out, those are filling a buffer anyway.
   void look_for_credits() {
-    if (wire_.now() - fresh_at_ > freshness) catch_up();
+    if (wire_.now() - fresh_at_ > freshness) ignoring_shortage([this] { catch_up(); });
   }
 
   // MPI moves a body a piece per call and reports nothing until the end. Napping between those

@@ -16,8 +16,8 @@ constexpr std::size_t footprint(std::size_t size) { return frame_size(is_large(s
 
 Inflow::Space Inflow::space(Buffer shared) {
   MPSYSTEM_AUDIT(shared.size() == scratch_size);
-  const bool lands = body_ && body_->place != nullptr && unparsed_.empty();
-  const Buffer scratch = shared.subspan(unparsed_.size());
+  const bool lands = body_ && body_->place != nullptr && unparsed_size_ == 0;
+  const Buffer scratch = shared.subspan(unparsed_size_);
   const bool expects_large = last_size_ > worth_two_reads && !port_.discarding();
   return {lands ? Buffer(body_->place + body_->landed, rest_of_piece()) : Buffer(),
           expects_large ? scratch.first(std::min(scratch.size(), glimpse)) : scratch};
@@ -25,21 +25,26 @@ Inflow::Space Inflow::space(Buffer shared) {
 
 void Inflow::take_in(Buffer shared, std::size_t count) {
   const std::size_t landed = std::min(count, space(shared).landing.size());
-  copy_bytes(shared.data(), unparsed_);
-  Bytes bytes = shared.first(unparsed_.size() + count - landed);
+  copy_bytes(shared.data(), {unparsed_.data(), unparsed_size_});
+  Bytes bytes = shared.first(unparsed_size_ + count - landed);
   try {
     if (body_) note_landed(landed);
     parse(bytes);
   } catch (...) {
-    unparsed_.assign(bytes.begin(), bytes.end());
+    keep_unparsed(bytes);
     throw;
   }
-  unparsed_.assign(bytes.begin(), bytes.end());
+  keep_unparsed(bytes);
+}
+
+void Inflow::keep_unparsed(Bytes bytes) noexcept {
+  copy_bytes(unparsed_.data(), bytes);
+  unparsed_size_ = bytes.size();
 }
 
 // Each step removes its bytes only once it can no longer fail.
 void Inflow::parse(Bytes& bytes) {
-  while (!bytes.empty()) {
+  while (!bytes.empty() && !is_fenced()) {
     if (const std::size_t count = std::min(rest_of_piece(), bytes.size())) {
       if (body_->place != nullptr) copy_bytes(body_->place + body_->landed, bytes.first(count));
       bytes = bytes.subspan(count);
@@ -48,7 +53,6 @@ void Inflow::parse(Bytes& bytes) {
     }
     if (bytes.size() < sizeof(Header)) return;
     const Header header = Header::at(bytes.data());
-    if (header.lane != Lane::data && header.lane != Lane::system) reject("unknown lane");
     if (header.kind != FrameKind::message || is_large(header.value)) {
       act_on(header);
       bytes = bytes.subspan(sizeof header);
@@ -63,9 +67,9 @@ void Inflow::parse(Bytes& bytes) {
 }
 
 void Inflow::check_message(const Header& header) const {
-  if (!well_formed(header.lane, header.opcode, header.value)) reject("bad opcode or size");
-  if (header.lane == Lane::data && (body_ || was_cut_)) reject("a message out of turn");
-  if (held_[header.lane] >= windows_[header.lane]) reject("sent without credit");
+  if (!well_formed(line_.lane, header.opcode, header.value)) reject("bad opcode or size");
+  if (body_ || was_cut_) reject("a message out of turn");
+  if (held_ >= window_) reject("sent without credit");
 }
 
 // For all but a small message.
@@ -83,20 +87,24 @@ void Inflow::act_on(const Header& header) {
       body_->piece_end += next_piece(body_->header.value - body_->landed);
       return;
     case FrameKind::credit:
-      if (header.value > spent_[header.lane]) reject("credit that was not owed");
-      spent_[header.lane] -= header.value;
+      if (header.value > spent_) reject("credit that was not owed");
+      spent_ -= header.value;
       return port_.count_arrived();
     case FrameKind::cue:
-      if (header.opcode >= Cue::kind_count) reject("unknown cue");
-      port_.deliver(
-          {static_cast<Cue::Kind>(header.opcode), peer_, static_cast<std::int32_t>(header.value)});
+      if (header.opcode >= Cue::kind_count || line_.lane != Lane::system) reject("unknown cue");
+      port_.deliver({static_cast<Cue::Kind>(header.opcode), line_.peer,
+                     static_cast<std::int32_t>(header.value)});
       return port_.count_arrived();
     case FrameKind::cut:
-      if (was_cut_ || header.value > windows_.data / cost_of(0)) reject("a cut of too much");
+      if (was_cut_ || header.value > window_ / cost_of(0) + 1) reject("a cut of too much");
       was_cut_ = true;
       body_.reset();
       for (std::uint32_t each = 0; each < header.value; ++each) port_.count_arrived();
       return;
+    case FrameKind::fence:
+      if (line_.lane != Lane::data) reject("a fence among system messages");
+      fence_ = header.value;
+      return port_.count_arrived();
   }
   reject("unknown kind");
 }
@@ -105,9 +113,8 @@ void Inflow::note_landed(std::size_t count) {
   body_->landed += count;
   if (body_->landed < body_->header.value) return;
   if (is_diverting()) {
-    held_.data += cost_of(body_->landed);
-    owed_.data += cost_of(body_->landed);
-    port_.count_arrived();
+    note_arrival(body_->landed);
+    owed_ += cost_of(body_->landed);
     was_delivered_ = true;
   } else {
     with_memory(self_, body_->landed, [&] { large_payloads_.reserve_one(); });
@@ -117,11 +124,23 @@ void Inflow::note_landed(std::size_t count) {
   body_.reset();
 }
 
+void Inflow::enqueue(const Header& header, Bytes record) {
+  copy_bytes(with_memory(self_, header.value, [&] { return arrived_.push(record.size()); }),
+             record);
+  note_arrival(header.value);
+}
+
+void Inflow::note_arrival(std::size_t size) {
+  held_ += cost_of(size);
+  ++arrivals_;
+  port_.count_arrived();
+}
+
 std::optional<Envelope> Inflow::divertible() const {
-  if (!body_ || !body_->chunk || body_->was_diverted || has_message(Lane::data)) return {};
-  // Beyond this, copying back what has landed would cost as much as the copy that is saved.
-  if (body_->landed > body_->header.value / 2 || body_->header.value > windows_.data) return {};
-  return Envelope{peer_, body_->header.opcode, body_->header.value};
+  if (!body_ || !body_->chunk || body_->was_diverted || has_message()) return {};
+  // A longer one would hold the others up. Past the half, there is little left to save.
+  if (body_->header.value > window_ || body_->landed > body_->header.value / 2) return {};
+  return Envelope{line_.peer, body_->header.opcode, body_->header.value};
 }
 
 void Inflow::divert(std::byte* into) {
@@ -139,49 +158,39 @@ bool Inflow::end_diversion() {
   return was_delivered_;
 }
 
-void Inflow::enqueue(const Header& header, Bytes record) {
-  copy_bytes(
-      with_memory(self_, header.value, [&] { return arrived_[header.lane].push(record.size()); }),
-      record);
-  held_[header.lane] += cost_of(header.value);
-  port_.count_arrived();
-}
-
-void Inflow::take(Lane lane, std::byte* into) {
-  const std::size_t size = front(lane).size;
+void Inflow::take(std::byte* into) {
+  const std::size_t size = front().size;
   if (is_large(size)) {
     const Chunk payload = take_in_place();
     if (into != nullptr) copy_bytes(into, {payload.data(), size});
     return;
   }
-  if (into != nullptr) copy_bytes(into, {arrived_[lane].front() + sizeof(Header), size});
-  pop(lane, size);
+  if (into != nullptr) copy_bytes(into, {arrived_.front() + sizeof(Header), size});
+  pop(size);
 }
 
 Chunk Inflow::take_in_place() {
-  const std::size_t size = front(Lane::data).size;
+  const std::size_t size = front().size;
   if (!is_large(size)) return {};
-  pop(Lane::data, size);
+  pop(size);
   return large_payloads_.pop();
 }
 
-void Inflow::pop(Lane lane, std::size_t size) {
-  arrived_[lane].pop(footprint(size));
-  owed_[lane] += cost_of(size);
+void Inflow::pop(std::size_t size) {
+  arrived_.pop(footprint(size));
+  owed_ += cost_of(size);
 }
 
 void Inflow::survey(Survey& into) const {
-  for (const Lane lane : all_lanes) {
-    arrived_[lane].for_each_record([&](const std::byte* record) {
-      into.add_unread(peer_, Header::at(record).value);
-      return footprint(Header::at(record).value);
-    });
-  }
-  if (body_) into.add_unread(peer_, body_->header.value);
+  arrived_.for_each_record([&](const std::byte* record) {
+    into.add_unread(line_.peer, Header::at(record).value);
+    return footprint(Header::at(record).value);
+  });
+  if (body_) into.add_unread(line_.peer, body_->header.value);
 }
 
 void Inflow::reject(const char* damage) const {
-  throw Error(self_, "damaged frame from PE " + std::to_string(peer_) + ": " + damage);
+  throw Error(self_, "damaged frame from PE " + std::to_string(line_.peer) + ": " + damage);
 }
 
 }  // namespace mpsystem::tcp

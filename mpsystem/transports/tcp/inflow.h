@@ -1,21 +1,21 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "mpsystem/base/byte_queue.h"
 #include "mpsystem/base/fifo.h"
 #include "mpsystem/transports/tcp/frame.h"
+#include "mpsystem/transports/tcp/line.h"
 
 namespace mpsystem::tcp {
 
-// Turns the bytes from one peer into messages, cues and credits, and keeps the messages until they
+// Turns the bytes of one link into messages, cues and credits, and keeps the messages until they
 // are taken. It checks every frame.
 class Inflow {
  public:
   // `spent` is the cost of this PE's messages that the peer has yet to credit.
-  Inflow(Port& port, Pe self, Pe peer, PerLane<std::size_t> windows, PerLane<std::size_t>& spent)
-      : port_(port), self_(self), peer_(peer), windows_(windows), spent_(spent) {}
+  Inflow(Port& port, Pe self, Line line, std::size_t window, std::size_t& spent)
+      : port_(port), self_(self), line_(line), window_(window), spent_(spent) {}
 
   // Where the next bytes go: first to `landing`, which may be empty, and then to `scratch`.
   struct Space {
@@ -29,28 +29,35 @@ class Inflow {
   // that finds no memory, and each later call begins at that frame.
   void take_in(Buffer shared, std::size_t count);
 
-  [[nodiscard]] bool has_message(Lane lane) const { return !arrived_[lane].empty(); }
-  [[nodiscard]] Envelope front(Lane lane) const {
-    const Header header = Header::at(arrived_[lane].front());
-    return {peer_, header.opcode, header.value};
+  // How many messages have ever arrived. This count and the fence's wrap.
+  [[nodiscard]] std::uint32_t arrivals() const { return arrivals_; }
+  // At a fence, it takes nothing in until it has been told of enough system messages.
+  [[nodiscard]] bool is_fenced() const {
+    return static_cast<std::int32_t>(fence_ - system_arrivals_) > 0;
+  }
+  void note_system_arrivals(std::uint32_t count) { system_arrivals_ = count; }
+
+  [[nodiscard]] bool has_message() const { return !arrived_.empty(); }
+  [[nodiscard]] Envelope front() const {
+    const Header header = Header::at(arrived_.front());
+    return {line_.peer, header.opcode, header.value};
   }
   // As Transport's.
-  void take(Lane lane, std::byte* into);
+  void take(std::byte* into);
   Chunk take_in_place();
 
-  // The next data message, if it is on its way and the rest could land in a caller's buffer.
+  // The next message, if it is on its way and the rest could land in a caller's buffer.
   [[nodiscard]] std::optional<Envelope> divertible() const;
   void divert(std::byte* into);
   [[nodiscard]] bool is_diverting() const { return body_ && body_->place != body_->chunk.data(); }
   // Returns whether the buffer has the message. If not, that arrives as any other does.
   bool end_diversion();
 
-  // The frame that returns the lane's credit, once that is worth one.
-  std::optional<Header> take_credit(Lane lane) {
-    if (owed_[lane] < windows_[lane] / 4) return std::nullopt;
-    held_[lane] -= owed_[lane];
-    return Header{FrameKind::credit, lane, 0,
-                  static_cast<std::uint32_t>(std::exchange(owed_[lane], 0))};
+  // The frame that returns the peer's credit, once that is worth one.
+  std::optional<Header> take_credit() {
+    if (owed_ < window_ / 4) return std::nullopt;
+    held_ -= owed_;
+    return Header{FrameKind::credit, 0, static_cast<std::uint32_t>(std::exchange(owed_, 0))};
   }
 
   void survey(Survey& into) const;
@@ -70,27 +77,33 @@ class Inflow {
     return body_ ? body_->piece_end - body_->landed : 0;
   }
   void parse(Bytes& bytes);
+  void keep_unparsed(Bytes bytes) noexcept;
   void check_message(const Header& header) const;
   void act_on(const Header& header);
   void note_landed(std::size_t count);
   void enqueue(const Header& header, Bytes record);
-  void pop(Lane lane, std::size_t size);
+  void note_arrival(std::size_t size);
+  void pop(std::size_t size);
   [[noreturn]] void reject(const char* damage) const;
 
   Port& port_;
   Pe self_;
-  Pe peer_;
-  PerLane<std::size_t> windows_;
-  PerLane<std::size_t>& spent_;
-  PerLane<std::size_t> held_;  // the peer's `spent`, as far as that has arrived
-  PerLane<std::size_t> owed_;  // the part of that which has been taken
+  Line line_;
+  std::size_t window_;
+  std::size_t& spent_;
+  std::size_t held_ = 0;  // the peer's `spent`, as far as that has arrived
+  std::size_t owed_ = 0;  // the part of that which has been taken
+  std::uint32_t arrivals_ = 0;
+  std::uint32_t fence_ = 0;
+  std::uint32_t system_arrivals_ = 0;
 
-  std::vector<std::byte> unparsed_;
+  Block unparsed_{scratch_size};  // had in advance, as it is needed most when memory is short
+  std::size_t unparsed_size_ = 0;
   std::optional<Body> body_;
   std::size_t last_size_ = 0;   // of a message
   bool was_delivered_ = false;  // the last that was diverted
   bool was_cut_ = false;
-  PerLane<ByteQueue> arrived_;  // headers, each followed by its payload unless that is large
+  ByteQueue arrived_;  // headers, each followed by its payload unless that is large
   Fifo<Chunk> large_payloads_;
 };
 

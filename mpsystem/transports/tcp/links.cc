@@ -8,7 +8,7 @@
 namespace mpsystem::tcp {
 namespace {
 
-// Beyond what is on the wire, a system message finds about this much ahead of it in the socket.
+// More would only leave the cache before it is sent.
 constexpr int most_unsent_in_kernel = 128 << 10;
 
 }  // namespace
@@ -20,27 +20,30 @@ Links::Links(os::FileDescriptor listener, Directory directory, const Overseer& o
       overseer_(overseer),
       self_(directory.self),
       windows_(windows_for(static_cast<Pe>(directory.pes.size()))),
-      by_pe_(directory.pes.size() + 1),
+      all_(Line::end_of_indexes(directory.pes.size())),
       switchboard_(std::move(listener), std::move(directory), overseer) {
   epoll.add(switchboard_.bell().get(), EPOLLIN, switchboard_id);
 }
 
 Links::~Links() {
   epoll_.remove(switchboard_.bell().get());
-  for (const auto& link : by_pe_) {
+  for (const auto& link : all_) {
     if (link && link->is_watched) epoll_.remove(link->stream->socket().get());
   }
 }
 
-Link& Links::begin(Pe peer) {
-  switchboard_.dial(peer);  // which ignores a peer that has called
-  by_pe_[peer] = std::make_unique<Link>(port_, self_, peer, windows_);
-  return *by_pe_[peer];
+Link& Links::begin(Line line) {
+  auto link = std::make_unique<Link>(port_, self_, line, windows_[line.lane]);
+  if (const Link* const system = find({line.peer, Lane::system})) {
+    link->in.note_system_arrivals(system->in.arrivals());
+  }
+  switchboard_.dial(line);  // which ignores one that the peer has made
+  return *(all_[line.index()] = std::move(link));
 }
 
 void Links::collect() {
   for (Switchboard::Made& made : switchboard_.collect()) {
-    Link& link = to(made.peer);
+    Link& link = to(made.line);
     link.stream = std::move(made.stream);
     link.out.connect(*link.stream);
     os::set_option(link.stream->socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent_in_kernel);
@@ -51,7 +54,7 @@ void Links::collect() {
 void Links::watch(Link& link, bool watched) const {
   if (link.is_watched == watched || (watched && link.is_lost)) return;
   const int socket = link.stream->socket().get();
-  watched ? epoll_.add(socket, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, link.peer)
+  watched ? epoll_.add(socket, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, link.line.index())
           : epoll_.remove(socket);
   link.is_watched = watched;
 }
@@ -59,14 +62,16 @@ void Links::watch(Link& link, bool watched) const {
 void Links::lose(Link& link) {
   link.is_lost = true;
   watch(link, false);
-  if (!expects_closing_) overseer_.note_failure(link.peer, link.stream->failure());
+  const std::string& failure = link.stream->failure();
+  if (expects_closing_ && failure == Stream::closed && link.out.is_flushed()) return;
+  overseer_.note_failure(link.line.peer, failure);
 }
 
 void Links::survey(Survey& into) const {
-  for (const auto& link : by_pe_) {
+  for (const auto& link : all_) {
     if (!link) continue;
     link->in.survey(into);
-    if (const std::size_t bytes = link->out.unsent_bytes()) into.unsent[link->peer] += bytes;
+    if (const std::size_t bytes = link->out.unsent_bytes()) into.unsent[link->line.peer] += bytes;
   }
 }
 

@@ -10,20 +10,22 @@
 
 namespace mpsystem::tcp {
 
-// Both lanes between this PE and one peer, both ways.
+// One lane between this PE and one peer, both ways.
 struct Link {
-  Link(Port& port, Pe self, Pe to, PerLane<std::size_t> windows)
-      : peer(to), in(port, self, to, windows, spent), out(port) {}
+  Link(Port& port, Pe self, Line its_line, std::size_t window)
+      : line(its_line), in(port, self, its_line, window, spent), out(port) {}
 
-  Pe peer;
+  Line line;
   std::unique_ptr<Stream> stream;  // once it has been made
-  PerLane<std::size_t> spent;      // as for Inflow
+  std::size_t spent = 0;           // as for Inflow
   Inflow in;
   Outflow out;
   Burst burst;
+  // How many system messages have been sent to the peer. On the data link, as of its last fence.
+  std::uint32_t system_messages = 0;
   bool is_busy = false;      // listed as having something to write
   bool is_readable = false;  // listed as having something to read
-  bool is_watched = false;   // its socket is in the epoll, under the peer's number
+  bool is_watched = false;   // its socket is in the epoll, under Line::index
   bool is_lost = false;
 };
 
@@ -40,8 +42,9 @@ class Links {
   ~Links();
 
   [[nodiscard]] const PerLane<std::size_t>& windows() const { return windows_; }
-  [[nodiscard]] Link* find(Pe peer) const { return by_pe_[peer].get(); }
-  Link& to(Pe peer) { return by_pe_[peer] ? *by_pe_[peer] : begin(peer); }
+  [[nodiscard]] std::size_t most() const { return all_.size(); }
+  [[nodiscard]] Link* find(Line line) const { return all_[line.index()].get(); }
+  Link& to(Line line) { return find(line) != nullptr ? *find(line) : begin(line); }
 
   // Gives their streams to the links that have been made. Epoll then reports each.
   void collect();
@@ -57,7 +60,7 @@ class Links {
   void survey(Survey& into) const;
 
  private:
-  Link& begin(Pe peer);
+  Link& begin(Line line);
   void lose(Link& link);
 
   Port& port_;
@@ -65,7 +68,7 @@ class Links {
   Overseer overseer_;
   Pe self_;
   PerLane<std::size_t> windows_;
-  std::vector<std::unique_ptr<Link>> by_pe_;
+  std::vector<std::unique_ptr<Link>> all_;
   Switchboard switchboard_;
   bool expects_closing_ = false;
 };

@@ -13,7 +13,7 @@ constexpr std::size_t most_in_a_push = std::size_t{1} << 20;
 
 // Returns its size.
 std::size_t put_frame(std::byte* place, Opcode opcode, Bytes payload) {
-  copy_bytes(place, Header::of_message(Lane::data, opcode, payload.size()).bytes());
+  copy_bytes(place, Header::of_message(opcode, payload.size()).bytes());
   copy_bytes(place + sizeof(Header), payload);
   return frame_size(payload.size());
 }
@@ -73,8 +73,8 @@ void Outflow::send_large(Opcode opcode, Bytes payload, bool may_wait) {
 
 // Returns how much has been written now.
 std::size_t Outflow::write_piece(Opcode opcode, Bytes payload, std::size_t written, bool may_wait) {
-  const Header header = written == 0 ? Header::of_message(Lane::data, opcode, payload.size())
-                                     : Header{FrameKind::piece};
+  const Header header =
+      written == 0 ? Header::of_message(opcode, payload.size()) : Header{FrameKind::piece};
   const Bytes piece = payload.subspan(written, next_piece(payload.size() - written));
   stream_->write(header.bytes(), piece, may_wait);
   return written + piece.size();

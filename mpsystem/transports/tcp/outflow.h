@@ -9,8 +9,8 @@
 
 namespace mpsystem::tcp {
 
-// What has been accepted for one peer, until its stream takes it. Data waits here while the socket
-// is full, so that every other frame can pass it.
+// What has been accepted for one link, until its stream takes it. Data waits here while the socket
+// is full, so that urgent frames can pass it and quit can give it up.
 class Outflow {
  public:
   explicit Outflow(Port& port) : port_(port) {}

@@ -66,7 +66,7 @@ void Receiver::take_events() {
         note_news();
         more = true;
       } else if (id != foreign_id) {
-        Link& link = *links_.find(static_cast<Pe>(id));
+        Link& link = *links_.find(Line::at(id));
         link.stream->note_writable();
         if ((event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0) link.stream->note_closing();
         if (event.events == EPOLLOUT) continue;
@@ -94,7 +94,7 @@ void Receiver::list(Link& link) {
   std::size_t total = 0;
   try {
     // At most a window, so that a probe stays short however fast the sender is.
-    for (bool goes_on = true; !stops_short() && goes_on;) {
+    for (bool goes_on = true; !link.in.is_fenced() && !stops_short() && goes_on;) {
       const Inflow::Space space = link.in.space(scratch);
       const std::size_t count = link.stream->read(space.landing, space.scratch);
       total += count;
@@ -105,17 +105,13 @@ void Receiver::list(Link& link) {
   } catch (const Shortage&) {
     shortage_ = std::current_exception();
     list(link);
-  } catch (const Error&) {
+  } catch (...) {
     list(link);  // so that every later call fails in the same way
     throw;
   }
   links_.check(link);
-  if (link.stream->may_have_more()) list(link);
-  for (const Lane lane : all_lanes) {
-    if (link.in.has_message(lane) && !waiting_[lane].contains(link.peer)) {
-      waiting_[lane].insert(link.peer);
-    }
-  }
+  if (link.stream->may_have_more() && !link.in.is_fenced()) list(link);
+  note_arrivals(link);
   if (total == 0) return false;
   note_news();
   if (last_sender_ != &link) {
@@ -125,6 +121,16 @@ void Receiver::list(Link& link) {
   }
   ++streak_;
   return true;
+}
+
+void Receiver::note_arrivals(Link& link) {
+  const auto [peer, lane] = link.line;
+  if (link.in.has_message() && !waiting_[lane].contains(peer)) waiting_[lane].insert(peer);
+  Link* const data = lane == Lane::system ? links_.find({peer, Lane::data}) : nullptr;
+  if (data == nullptr) return;
+  const bool was_fenced = data->in.is_fenced();
+  data->in.note_system_arrivals(link.in.arrivals());
+  if (was_fenced && !data->in.is_fenced()) list(*data);
 }
 
 bool Receiver::describe_landing(Offer& offer, const Link* landing) const {
@@ -137,17 +143,17 @@ bool Receiver::describe_landing(Offer& offer, const Link* landing) const {
   return false;
 }
 
-bool Receiver::take(Link& link, Lane lane, std::byte* into) {
-  if (!link.in.has_message(lane)) return take_directly(link, into);
-  link.in.take(lane, into);
-  if (!link.in.has_message(lane)) waiting_[lane].erase(link.peer);
+bool Receiver::take(Link& link, std::byte* into) {
+  if (!link.in.has_message()) return take_directly(link, into);
+  link.in.take(into);
+  if (!link.in.has_message()) waiting_[link.line.lane].erase(link.line.peer);
   return true;
 }
 
 Chunk Receiver::take_in_place(Link& link) {
   if (port_.discarding()) return {};  // one that has come since has no memory
   Chunk payload = link.in.take_in_place();
-  if (!link.in.has_message(Lane::data)) waiting_.data.erase(link.peer);
+  if (!link.in.has_message()) waiting_.data.erase(link.line.peer);
   return payload;
 }
 

@@ -12,7 +12,10 @@ namespace mpsystem::tcp {
 class Receiver {
  public:
   Receiver(Links& links, const os::Epoll& epoll, Port& port, const Pacing& pacing)
-      : links_(links), epoll_(epoll), port_(port), pacing_(pacing) {}
+      : links_(links), epoll_(epoll), port_(port), pacing_(pacing) {
+    // Listing a link must not fail for want of memory.
+    readable_.reserve(links.most());
+  }
 
   // Takes epoll's events, and reads all that has come. It stops short in a message of up to
   // `direct_capacity`, for the rest to land in the caller's buffer.
@@ -37,11 +40,11 @@ class Receiver {
     Link* const landing = std::exchange(divertible_, nullptr);
     if (waiting_[offer.lane].empty()) return describe_landing(offer, landing);
     const Pe sender = waiting_[offer.lane].first_from(turn[offer.lane]);
-    offer.envelope = links_.find(sender)->in.front(offer.lane);
+    offer.envelope = links_.find({sender, offer.lane})->in.front();
     return true;
   }
   // As Transport's.
-  bool take(Link& link, Lane lane, std::byte* into);
+  bool take(Link& link, std::byte* into);
   Chunk take_in_place(Link& link);
 
   // Something has moved. Epoll tells only one thread, so that one tells the others, and the event
@@ -54,6 +57,7 @@ class Receiver {
  private:
   void take_events();
   void list(Link& link);
+  void note_arrivals(Link& link);
   bool read(Link& link, std::size_t direct_capacity);
   bool describe_landing(Offer& offer, const Link* landing) const;
   bool take_directly(Link& link, std::byte* into);

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "mpsystem/base/block.h"
+#include "mpsystem/transports/tcp/frame.h"
 #include "mpsystem/wait/waiter.h"
 
 namespace mpsystem::tcp {
@@ -73,15 +74,17 @@ Stream::Stream(os::FileDescriptor socket, const Tls& tls, Parties parties)
 
 bool Stream::shake_hands() {
   const bool over = failure_.empty() && SSL_do_handshake(session_.get()) == 1;
+  flush();  // first, as it may be an alert that tells why this fails
   if (!over) check_tls();
   // Resuming is how OpenSSL uses a shared key.
   if (over && SSL_session_reused(session_.get()) != 1) fail("the other end lacks the job's key");
-  flush();
   return over && failure_.empty();
 }
 
 void Stream::begin_messages(bool plaintext) {
   plaintext ? session_.reset() : SSL_set_read_ahead(session_.get(), 1);
+  // Once part of a frame has gone, it is too late to find that there is no memory for the rest.
+  backlog_.reserve(longest_piece + longest_piece / 4);
   note_readable();
   note_writable();
 }
@@ -130,9 +133,10 @@ void Stream::encrypt(Bytes bytes) {
   }
 }
 
-// Part of a frame may have gone, so there is no way back.
 void Stream::keep(Bytes bytes) try {
-  if (failure_.empty()) backlog_.insert(backlog_.end(), bytes.begin(), bytes.end());
+  if (!failure_.empty()) return;
+  backlog_.erase(backlog_.begin(), backlog_.begin() + std::exchange(backlog_sent_, 0));
+  backlog_.insert(backlog_.end(), bytes.begin(), bytes.end());
 } catch (const std::bad_alloc&) {
   fail("no memory");
 }
@@ -156,7 +160,8 @@ void Stream::keep(Bytes bytes) try {
 
 bool Stream::send_backlog() {
   while (!is_flushed() && !is_full_ && failure_.empty()) {
-    backlog_sent_ += send({}, Bytes(backlog_).subspan(backlog_sent_));
+    const Bytes rest(backlog_.begin() + backlog_sent_, backlog_.end());
+    backlog_sent_ += static_cast<std::ptrdiff_t>(send({}, rest));
   }
   if (!is_flushed()) return false;
   backlog_.clear();
@@ -197,7 +202,7 @@ std::size_t Stream::decrypt(Buffer into) {
                                    nullptr, nullptr)
                          : recvmsg(socket_.get(), &message, 0);
   });
-  if (count == 0 && !second.empty()) fail("the other end has closed it");
+  if (count == 0 && !second.empty()) fail(closed);
   if (count < 0 && errno != EAGAIN) fail(os::describe_errno(errno));
   const auto received = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
   // A long read opens the window, and more is likely to be here at once.

@@ -48,6 +48,7 @@ class Stream {
   void note_closing() { is_closing_ = true; }
 
   [[nodiscard]] const os::FileDescriptor& socket() const { return socket_; }
+  static constexpr const char* closed = "the other end has closed it";
   // Empty while it works.
   [[nodiscard]] const std::string& failure() const { return failure_; }
   // Whether the other host has answered.
@@ -69,7 +70,7 @@ class Stream {
   Parties parties_;
   Tls::Session session_;  // null once it is plain
   std::vector<std::byte> backlog_;
-  std::size_t backlog_sent_ = 0;
+  std::ptrdiff_t backlog_sent_ = 0;
   std::uint64_t bytes_written_ = 0;
   std::uint64_t bytes_sent_ = 0;
   bool is_full_ = false;

@@ -1,10 +1,11 @@
 #include "mpsystem/transports/tcp/switchboard.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 
 #include "mpsystem/base/diagnostic.h"
 #include "mpsystem/os/signal_block.h"
-#include "mpsystem/os/tcp.h"
 
 namespace mpsystem::tcp {
 namespace {
@@ -14,7 +15,7 @@ using namespace std::chrono_literals;
 // Ticks are counted, not the time, so a job that has been suspended loses nothing.
 constexpr Duration tick_length = 200ms;
 constexpr Duration time_to_prove_itself = 30s;
-// Beyond one caller for each PE.
+// Beyond one caller for each link.
 constexpr std::size_t most_strangers = 32;
 constexpr std::array welcome{std::byte{'+'}};
 
@@ -25,7 +26,7 @@ Switchboard::Switchboard(os::FileDescriptor listener, Directory directory, Overs
       listener_(std::move(listener)),
       directory_(std::move(directory)),
       tls_(directory_.key),
-      is_linked_(directory_.pes.size() + 1) {
+      is_linked_(Line::end_of_indexes(directory_.pes.size())) {
   listener_watch_.emplace(loop_, listener_, EPOLLIN, [this] { answer(); });
   const os::SignalBlock inherited;
   thread_ = std::thread(&Switchboard::run, this);
@@ -37,9 +38,9 @@ Switchboard::~Switchboard() {
   thread_.join();
 }
 
-void Switchboard::dial(Pe peer) {
+void Switchboard::dial(Line line) {
   const std::lock_guard lock(mutex_);
-  requests_.push_back(peer);
+  requests_.push_back(line);
   request_bell_.ring();
 }
 
@@ -60,59 +61,62 @@ void Switchboard::run() try {
 void Switchboard::take_requests() {
   std::unique_lock lock(mutex_);
   request_bell_.clear();
-  const std::vector<Pe> requests = std::exchange(requests_, {});
+  const std::vector<Line> requests = std::exchange(requests_, {});
   lock.unlock();
-  for (const Pe peer : requests) {
-    if (is_linked_[peer] || !dialling_.try_emplace(peer).second) continue;
+  for (const Line line : requests) {
+    if (is_linked_[line.index()] || !dialling_.try_emplace(line).second) continue;
     ticker_.start(tick_length);
-    try_addresses(peer, 1);
+    try_addresses(line, 1);
   }
 }
 
 // Of those that are not being tried already. Some may lead nowhere, or to another machine.
-void Switchboard::try_addresses(Pe peer, std::size_t most) {
-  const Directory::Entry& entry = directory_.pes[peer - 1];
+void Switchboard::try_addresses(Line line, std::size_t most) {
+  const Directory::Entry& entry = directory_.pes[line.peer - 1];
   for (const std::string& address : directory_.addresses[entry.host]) {
     if (std::ranges::any_of(
-            calls_, [&](const Call& call) { return call.to == peer && call.address == address; })) {
+            calls_, [&](const Call& call) { return call.to == line && call.address == address; })) {
       continue;
     }
     os::FileDescriptor socket = os::begin_to_connect(address, entry.port, directory_.host_timeout);
-    const int error = errno;
-    dialling_.at(peer).failures.try_emplace(address, "no answer");
     if (!socket) {
-      dialling_.at(peer).failures[address] = os::describe_errno(error);
+      const int error = errno;
+      dialling_.at(line).failures[address] = os::describe_errno(error);
       continue;
     }
-    add_call(std::move(socket), peer, address);
+    dialling_.at(line).failures.try_emplace(address, "no answer");
+    add_call(std::move(socket), line, address);
     if (--most == 0) return;
   }
 }
 
 void Switchboard::answer() {
-  if (callers_ >= directory_.pes.size() + most_strangers) drop_oldest_caller();
+  if (callers_ >= is_linked_.size() + most_strangers) drop_oldest_caller();
   try {
     os::FileDescriptor socket = os::accept_by_tcp(listener_, directory_.host_timeout);
     deaf_for_ = {};
-    if (socket) add_call(std::move(socket), 0, {});
+    if (socket) add_call(std::move(socket), std::nullopt, {});
   } catch (const std::system_error& failure) {
     // The program may free a descriptor before the next tick.
     listener_watch_->await(0);
     ticker_.start(tick_length);
     drop_oldest_caller();
-    if (is_too_long(deaf_for_ += tick_length)) overseer_.note_failure(0, failure.what());
+    if ((deaf_for_ += tick_length) > patience()) overseer_.note_failure(0, failure.what());
   }
 }
 
-void Switchboard::add_call(os::FileDescriptor socket, Pe to, const std::string& address) {
-  const Parties parties = to == 0 ? Parties{0, directory_.self} : Parties{directory_.self, to};
+void Switchboard::add_call(os::FileDescriptor socket, std::optional<Line> to,
+                           const std::string& address) {
+  const Pe self = directory_.self;
+  const Parties parties =
+      to ? Parties{self, to->peer, to->lane == Lane::system ? 1U : 0U} : Parties{0, self};
   const auto call = calls_.emplace(calls_.end());
   call->stream = std::make_unique<Stream>(std::move(socket), tls_, parties);
   call->to = to;
   call->address = address;
   call->watch.emplace(loop_, call->stream->socket(), EPOLLIN | EPOLLOUT,
                       [this, call] { advance(call); });
-  if (to == 0) ++callers_;
+  if (!to) ++callers_;
   ticker_.start(tick_length);
 }
 
@@ -121,30 +125,30 @@ void Switchboard::advance(Calls::iterator call) {
   stream.note_readable();
   stream.note_writable();
   call->is_proven = call->is_proven || stream.shake_hands();
-  if (call->is_proven && call->to == 0) {
-    const Pe caller = stream.parties().caller;
-    if (!is_welcome(caller)) return drop(call);
-    stream.write({}, welcome);
-    // A new connection has room for one byte, unless it has failed.
-    return stream.is_flushed() ? hand_over(call, caller) : drop(call);
+  if (call->is_proven && !call->to) {
+    const Line line{stream.parties().caller,
+                    stream.parties().is_system != 0 ? Lane::system : Lane::data};
+    return is_welcome(line) ? hand_over(call, line) : drop(call);
   }
   const bool flushed = stream.flush();
   if (std::array<std::byte, 1> reply{}; call->is_proven && stream.read({}, reply) == 1) {
-    return reply == welcome ? hand_over(call, call->to) : drop(call);
+    return reply == welcome ? hand_over(call, *call->to) : drop(call);
   }
   if (!stream.failure().empty()) return drop(call);
   call->watch->await(flushed ? EPOLLIN : EPOLLIN | EPOLLOUT);
 }
 
-bool Switchboard::is_welcome(Pe caller) const {
+bool Switchboard::is_welcome(Line line) const {
+  const Pe caller = line.peer;
   if (caller == 0 || caller > directory_.pes.size() || caller == directory_.self) return false;
-  return !is_linked_[caller] && (caller < directory_.self || !dialling_.contains(caller));
+  return !is_linked_[line.index()] && (caller < directory_.self || !dialling_.contains(line));
 }
 
-void Switchboard::hand_over(Calls::iterator call, Pe peer) {
-  if (call->to != 0) {
+void Switchboard::hand_over(Calls::iterator call, Line line) {
+  const bool was_called = !call->to;
+  if (!was_called) {
     // The next PE of that host is likely to be reached in the same way.
-    auto& addresses = directory_.addresses[directory_.pes[peer - 1].host];
+    auto& addresses = directory_.addresses[directory_.pes[line.peer - 1].host];
     const auto used = std::ranges::find(addresses, call->address);
     std::rotate(addresses.begin(), used, used + 1);
   } else {
@@ -153,29 +157,34 @@ void Switchboard::hand_over(Calls::iterator call, Pe peer) {
   call->watch.reset();
   std::unique_ptr<Stream> stream = std::move(call->stream);
   calls_.erase(call);
-  calls_.remove_if([peer](const Call& other) { return other.to == peer; });
-  dialling_.erase(peer);
-  is_linked_[peer] = true;
+  calls_.remove_if([line](const Call& other) { return other.to == line; });
+  dialling_.erase(line);
+  is_linked_[line.index()] = true;
 
-  stream->begin_messages(directory_.plaintext);
-  overseer_.note_link(peer, stream->socket());
+  overseer_.note_link(line.peer, stream->socket());
+  // The bell comes before the welcome, so a poll finds whatever the caller has flushed since.
   const std::lock_guard lock(mutex_);
-  made_.push_back({peer, std::move(stream)});
   made_bell_.ring();
+  if (was_called) stream->write({}, welcome);  // a new connection has room, unless it has failed
+  stream->begin_messages(directory_.plaintext);
+  made_.push_back({line, std::move(stream)});
 }
 
 void Switchboard::drop(Calls::iterator call) {
-  if (call->to == 0) {
-    --callers_;
+  const std::string& failure = call->stream->failure();
+  if (call->to) {
+    dialling_.at(*call->to).failures[call->address] = failure.empty() ? "no answer" : failure;
   } else {
-    dialling_.at(call->to).failures[call->address] = call->stream->failure();
+    --callers_;
   }
+  // A forked child may hold the socket too. This fails only if there is nobody to tell.
+  shutdown(call->stream->socket().get(), SHUT_RDWR);
   calls_.erase(call);
 }
 
 // If that was a PE, it calls again.
 void Switchboard::drop_oldest_caller() {
-  const auto oldest = std::ranges::find(calls_, Pe{0}, &Call::to);
+  const auto oldest = std::ranges::find_if(calls_, [](const Call& call) { return !call.to; });
   if (oldest != calls_.end()) drop(oldest);
 }
 
@@ -183,33 +192,50 @@ void Switchboard::tick() {
   listener_watch_->await(EPOLLIN);
   for (auto next = calls_.begin(); next != calls_.end();) {
     const auto call = next++;
-    if (call->to == 0 && (call->age += tick_length) >= time_to_prove_itself) drop(call);
+    if (has_expired(*call)) drop(call);
   }
-  for (const auto& [peer, dialling] : dialling_) go_on_dialling(peer);
+  for (auto& [line, dialling] : dialling_) go_on_dialling(line, dialling);
   if (!calls_.empty() || !dialling_.empty()) ticker_.start(tick_length);
 }
 
-// While a host answers it waits on, as the PE there may be stopped.
-void Switchboard::go_on_dialling(Pe peer) {
-  if (std::ranges::any_of(calls_, [peer](const Call& call) {
-        return call.to == peer && call.stream->is_connected();
-      })) {
-    return try_addresses(peer, SIZE_MAX);
+// For as long as its host is heard, a PE that has been called is waited for, as it may be stopped.
+bool Switchboard::has_expired(Call& call) {
+  call.age += tick_length;
+  if (!call.to) return call.age >= time_to_prove_itself;
+  const Duration timeout = directory_.host_timeout;
+  if (timeout == 0s || !call.stream->is_connected() ||
+      call.age < timeout / os::Silence::checks_per_timeout) {
+    return false;
   }
-  Dialling& dialling = dialling_.at(peer);
-  if (!is_too_long(dialling.unanswered += tick_length)) return try_addresses(peer, SIZE_MAX);
-  std::string cause = "cannot connect to port " + std::to_string(directory_.pes[peer - 1].port);
+  call.age = {};
+  if (!call.silence.check(call.stream->socket())) return false;
+  dialling_.at(*call.to).unanswered += timeout;
+  return true;
+}
+
+void Switchboard::go_on_dialling(Line line, Dialling& dialling) {
+  const bool is_answered = std::ranges::any_of(
+      calls_, [line](const Call& call) { return call.to == line && call.stream->is_connected(); });
+  if (is_answered || (dialling.unanswered += tick_length) <= patience()) {
+    return try_addresses(line, SIZE_MAX);
+  }
+  std::string cause =
+      "cannot connect to port " + std::to_string(directory_.pes[line.peer - 1].port);
   const char* joint = " of ";
   for (const auto& [address, failure] : dialling.failures) {
-    cause.append(std::exchange(joint, " or ")).append(address + " (" + failure + ")");
+    cause.append(std::exchange(joint, " or "))
+        .append(address)
+        .append(" (")
+        .append(failure)
+        .append(")");
   }
-  overseer_.note_failure(peer, cause);
+  overseer_.note_failure(line.peer, cause);
   dialling.unanswered = {};
 }
 
-bool Switchboard::is_too_long(Duration time) const {
-  // With no host timeout, for about as long as TCP itself would try.
-  return time > (directory_.host_timeout == 0s ? 2min : directory_.host_timeout);
+// With no host timeout, about as long as TCP itself would try.
+Duration Switchboard::patience() const {
+  return directory_.host_timeout == 0s ? 2min : directory_.host_timeout;
 }
 
 }  // namespace mpsystem::tcp

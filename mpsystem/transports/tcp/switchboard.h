@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "mpsystem/os/event_loop.h"
+#include "mpsystem/os/tcp.h"
+#include "mpsystem/transports/tcp/line.h"
 #include "mpsystem/transports/tcp/stream.h"
 
 namespace mpsystem::tcp {
@@ -34,13 +36,13 @@ struct Overseer {
   std::function<void(Pe peer, const std::string& cause)> note_failure;
 };
 
-// Makes a PE's links, on a thread of its own, so that neither end need be in a call. A pair gets
+// Makes a PE's links, on a thread of its own, so that neither end need be in a call. A line gets
 // one connection: the PE that is called welcomes it with one byte, or hangs up. If both call at
 // once, the call of the lower PE stands. It has no timer while no call is under way.
 class Switchboard {
  public:
   struct Made {
-    Pe peer = 0;
+    Line line;
     std::unique_ptr<Stream> stream;
   };
 
@@ -51,7 +53,7 @@ class Switchboard {
   ~Switchboard();
 
   // It keeps trying for the host timeout, and then tells the overseer.
-  void dial(Pe peer);
+  void dial(Line line);
   // Readable while there are links to collect, whoever began them.
   [[nodiscard]] const os::FileDescriptor& bell() const { return made_bell_.file(); }
   std::vector<Made> collect();
@@ -61,10 +63,11 @@ class Switchboard {
   struct Call {
     std::unique_ptr<Stream> stream;
     std::optional<os::Watch> watch;
-    Pe to = 0;               // 0 if it is coming in
+    std::optional<Line> to;  // none if it is coming in
     std::string address{};   // of one that is going out
     bool is_proven = false;  // by the handshake
-    Duration age{};
+    Duration age{};          // of one that is going out, since its silence was checked
+    os::Silence silence{};
   };
   using Calls = std::list<Call>;
 
@@ -75,17 +78,18 @@ class Switchboard {
 
   void run();
   void take_requests();
-  void try_addresses(Pe peer, std::size_t most);
+  void try_addresses(Line line, std::size_t most);
   void answer();
-  void add_call(os::FileDescriptor socket, Pe to, const std::string& address);
+  void add_call(os::FileDescriptor socket, std::optional<Line> to, const std::string& address);
   void advance(Calls::iterator call);
-  [[nodiscard]] bool is_welcome(Pe caller) const;
-  void hand_over(Calls::iterator call, Pe peer);
+  [[nodiscard]] bool is_welcome(Line line) const;
+  void hand_over(Calls::iterator call, Line line);
   void drop(Calls::iterator call);
   void drop_oldest_caller();
   void tick();
-  void go_on_dialling(Pe peer);
-  [[nodiscard]] bool is_too_long(Duration time) const;
+  bool has_expired(Call& call);
+  void go_on_dialling(Line line, Dialling& dialling);
+  [[nodiscard]] Duration patience() const;
 
   Overseer overseer_;
 
@@ -99,11 +103,11 @@ class Switchboard {
   Calls calls_;  // oldest first
   std::size_t callers_ = 0;
   Duration deaf_for_{};  // for want of descriptors
-  std::map<Pe, Dialling> dialling_;
-  std::vector<bool> is_linked_;  // by PE number
+  std::map<Line, Dialling> dialling_;
+  std::vector<bool> is_linked_;  // by Line::index
 
   std::mutex mutex_;  // for the next two
-  std::vector<Pe> requests_;
+  std::vector<Line> requests_;
   std::vector<Made> made_;
   std::atomic<bool> stopping_ = false;
   os::Doorbell request_bell_;

@@ -1,5 +1,4 @@
-// TLS 1.3 under a key that all the PEs of a job share. The caller's identity is a pair of PE
-// numbers.
+// TLS 1.3 under a key that all the PEs of a job share.
 #pragma once
 
 #include <openssl/types.h>
@@ -16,9 +15,11 @@ using Key = std::array<unsigned char, 32>;
 // Failures throw std::runtime_error.
 Key make_key();
 
+// The identity under which a caller offers the key.
 struct Parties {
   Pe caller = 0;
   Pe called = 0;
+  std::uint32_t is_system = 0;  // the lane
 };
 
 class Tls {
@@ -27,8 +28,8 @@ class Tls {
 
   explicit Tls(const Key& key);
 
-  // For the caller, `parties` has both. For the other end it has only `called`, and the handshake
-  // fills in the rest, which is proven once that is over. It must outlive the handshake.
+  // For the caller, `parties` is complete. For the other end it has only `called`, and the
+  // handshake fills in the rest, which is proven once that is over. It must outlive the handshake.
   [[nodiscard]] Session make_session(Parties& parties) const;
 
  private:

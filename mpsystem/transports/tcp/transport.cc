@@ -15,23 +15,26 @@ class TcpTransport final : public Transport {
         pacing_(pacing),
         self_(directory.self),
         links_(std::move(listener), std::move(directory), overseer, epoll, port),
-        receiver_(links_, epoll, port, pacing) {}
+        receiver_(links_, epoll, port, pacing) {
+    busy_.reserve(links_.most());
+  }
 
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) override {
     if (!has_room(to, lane, payload.size())) return false;
-    Link& link = links_.to(to);
+    Link& link = link_for(to, lane, payload.size());
     if (lane == Lane::data && !is_large(payload.size())) {
       send_small(link, opcode, payload);
       return true;
     }
     with_memory(self_, payload.size(), [&] {
       if (lane == Lane::system) {
-        link.out.add_urgent(Header::of_message(lane, opcode, payload.size()), payload);
+        link.out.add_urgent(Header::of_message(opcode, payload.size()), payload);
+        ++link.system_messages;
       } else {
         link.out.send_large(opcode, payload, may_wait && pacing_.turn == nullptr);
       }
     });
-    note_accepted(link, lane, payload.size());
+    note_accepted(link, payload.size());
     push(link);
     return true;
   }
@@ -39,22 +42,22 @@ class TcpTransport final : public Transport {
   bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
     if (!is_large(size)) return Transport::send_chunk(to, opcode, chunk, size, committed);
     if (!has_room(to, Lane::data, size)) return false;
-    Link& link = links_.to(to);
+    Link& link = link_for(to, Lane::data, size);
     with_memory(self_, size, [&] { link.out.add_large(opcode, chunk, size); });
-    note_accepted(link, Lane::data, size);
+    note_accepted(link, size);
     push(link);
     return true;
   }
 
   bool has_room(Pe to, Lane lane, std::size_t /*size*/) override {
-    const Link* const link = links_.find(to);
-    return link == nullptr || link->spent[lane] < links_.windows()[lane];
+    const Link* const link = links_.find({to, lane});
+    return link == nullptr || link->spent < links_.windows()[lane];
   }
 
   void send_cue(const Cue& cue) override {
-    send_control(links_.to(cue.peer), {.kind = FrameKind::cue,
-                                       .opcode = static_cast<std::uint16_t>(cue.kind),
-                                       .value = static_cast<std::uint32_t>(cue.error)});
+    send_control(links_.to({cue.peer, Lane::system}),
+                 {FrameKind::cue, static_cast<std::uint16_t>(cue.kind),
+                  static_cast<std::uint32_t>(cue.error)});
   }
 
   bool advance() override {
@@ -65,8 +68,12 @@ class TcpTransport final : public Transport {
   }
   [[nodiscard]] bool flushed() const override { return busy_.empty(); }
   std::function<bool()> flush_test(Pe to) override {
-    const Link* const link = links_.find(to);
-    return link != nullptr ? link->out.flush_test() : [] { return true; };
+    PerLane<std::function<bool()>> tests;
+    for (const Lane lane : all_lanes) {
+      const Link* const link = links_.find({to, lane});
+      tests[lane] = link != nullptr ? link->out.flush_test() : [] { return true; };
+    }
+    return [tests] { return tests.data() && tests.system(); };
   }
 
   const Offer* poll(PollRequest request) override {
@@ -84,16 +91,16 @@ class TcpTransport final : public Transport {
   }
 
   bool take(Lane lane, Pe sender, std::byte* into) override {
-    Link& link = *links_.find(sender);
-    const bool whole = receiver_.take(link, lane, into);
-    return_credit(link, lane);
+    Link& link = *links_.find({sender, lane});
+    const bool whole = receiver_.take(link, into);
+    return_credit(link);
     return whole;
   }
 
   Chunk take_in_place(Pe sender) override {
-    Link& link = *links_.find(sender);
+    Link& link = *links_.find({sender, Lane::data});
     Chunk payload = receiver_.take_in_place(link);
-    return_credit(link, Lane::data);
+    return_credit(link);
     return payload;
   }
 
@@ -116,8 +123,20 @@ class TcpTransport final : public Transport {
     }
     receiver_.stop_listening();
     if (is_fresh && !request.thorough && receiver_.has_messages()) return;
-    // After an absence it reads all, as a system message may be waiting behind the data.
-    receiver_.read_all(is_fresh && !receiver_.has_messages() ? request.direct_capacity : 0);
+    receiver_.read_all(receiver_.has_messages() ? 0 : request.direct_capacity);
+  }
+
+  // The links are independent, but data must not pass a system message that was sent before it.
+  Link& link_for(Pe to, Lane lane, std::size_t size) {
+    return *with_memory(self_, size, [&] {
+      Link& link = links_.to({to, lane});
+      const Link* const system = links_.find({to, Lane::system});
+      if (system != nullptr && system->system_messages != link.system_messages) {
+        send_control(link, {.kind = FrameKind::fence, .value = system->system_messages});
+        link.system_messages = system->system_messages;
+      }
+      return &link;
+    });
   }
 
   void send_small(Link& link, Opcode opcode, Bytes payload) {
@@ -127,28 +146,28 @@ class TcpTransport final : public Transport {
       link.out.send_small(opcode, payload);
       return false;
     });
-    note_accepted(link, Lane::data, payload.size());
+    note_accepted(link, payload.size());
     if (!may_be_held || follows_full_run) push(link);
     // Time spent in the kernel is no pause.
     if (follows_full_run) link.burst.keep_alive(rough_now(), epoch_);
     link.burst.add(rough_now(), epoch_) ? note_unsent(link) : push(link);
   }
 
-  void note_accepted(Link& link, Lane lane, std::size_t size) {
+  void note_accepted(Link& link, std::size_t size) {
     MPSYSTEM_AUDIT(!stopped_);
-    link.spent[lane] += cost_of(size);
-    port_.count_sent(link.peer);
+    link.spent += cost_of(size);
+    port_.count_sent(link.line.peer);
     has_sent_ = true;
   }
 
-  void return_credit(Link& link, Lane lane) {
+  void return_credit(Link& link) {
     if (stopped_) return;
-    if (const std::optional<Header> credit = link.in.take_credit(lane)) send_control(link, *credit);
+    if (const std::optional<Header> credit = link.in.take_credit()) send_control(link, *credit);
   }
 
   void send_control(Link& link, const Header& header) {
     link.out.add_urgent(header);
-    port_.count_sent(link.peer);
+    port_.count_sent(link.line.peer);
     port_.count_as_control();
     push(link);
   }
@@ -161,8 +180,8 @@ class TcpTransport final : public Transport {
 
   void push(Link& link) {
     if (!link.out.is_flushed()) link.out.push();
-    if (link.out.is_flushed()) return;
     links_.check(link);
+    if (link.out.is_flushed()) return;
     // The writing may have stopped with room to spare. No socket then wakes a thread that could go
     // on.
     if (!link.is_busy && pacing_.turn != nullptr) pacing_.event_count->notify();

@@ -1,0 +1,54 @@
+// What having a link for each lane, and sleeping on sockets, must not spoil.
+#include "tests/conformance/suite.h"
+
+namespace mpsystem::testing {
+namespace {
+
+TEST_CASE("a system message comes first although its sender had filled the data's socket") {
+  with_couriers([](MPSystem& pe, Courier& courier) {
+    std::uint64_t waiting = 0;
+    if (pe.this_pe() == 2) courier.send(main_pe, 0);
+    if (is_main(pe)) courier.recv();
+    meet();
+    if (pe.this_pe() == 2) {
+      waiting = courier.fill(main_pe, kibibyte);
+      courier.send(main_pe, 0, system_opcode);
+    }
+    waiting = sum_over_pes(waiting);
+    if (!is_main(pe)) return;
+    CHECK(courier.recv().opcode == system_opcode);
+    courier.recv(waiting);
+  });
+}
+
+// The system message waits for its link to be made, and the data need not.
+TEST_CASE("data does not pass a system message that was sent before it") {
+  with_couriers([](MPSystem& pe, Courier& courier) {
+    courier.send(next_pe(pe), 0);
+    courier.recv();
+    meet_probing(pe);
+    courier.send(next_pe(pe), 0, system_opcode);
+    courier.send(next_pe(pe), 0);
+    CHECK(courier.recv().opcode == system_opcode);
+    CHECK(courier.recv().opcode == data_opcode);
+  });
+}
+
+TEST_CASE("quit wakes a thread that is asleep on the sockets, however late that runs") {
+  for (int round = 0; round < 15; ++round) {
+    on_every_concurrent_pe({}, [](MPSystem& pe) {
+      std::atomic<bool> is_asleep = false;
+      const std::jthread sleeper([&] {
+        const sched_param none{};
+        CHECK(sched_setscheduler(0, SCHED_BATCH, &none) == 0);  // it preempts nobody
+        once_asleep_in([&] { CHECK_THROWS_AS(pe.recv({}), Error); }, [&] { is_asleep = true; });
+      });
+      while (!is_asleep) std::this_thread::yield();
+      meet();
+      CHECK(pe.quit_together() == 0);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace mpsystem::testing
