@@ -51,9 +51,15 @@ class Pair {
   std::array<std::optional<Switchboard>, 2> boards_;
 };
 
+std::vector<Switchboard::Made> collect(Switchboard& board) {
+  std::vector<Switchboard::Made> all;
+  board.collect([&](Switchboard::Made& made) { all.push_back(std::move(made)); });
+  return all;
+}
+
 std::unique_ptr<Stream> await_link(Switchboard& board, Pe peer) {
   await(board.bell(), POLLIN);
-  std::vector<Switchboard::Made> made = board.collect();
+  std::vector<Switchboard::Made> made = collect(board);
   REQUIRE(made.size() == 1);
   CHECK(made[0].line.peer == peer);
   return std::move(made[0].stream);
@@ -145,8 +151,18 @@ TEST_CASE("a caller with another key gets no link, even in plaintext") {
   const std::string cause = pair.failure.get_future().get();
   CAPTURE(cause);
   CHECK(cause.find("127.0.0.1 (TLS failed") != std::string::npos);
-  CHECK(first.collect().empty());
-  CHECK(second.collect().empty());
+  CHECK(collect(first).empty());
+  CHECK(collect(second).empty());
+}
+
+TEST_CASE("a link that could not be collected is still there") {
+  Pair pair;
+  Switchboard& first = pair.start(1);
+  Switchboard& second = pair.start(2);
+  first.dial({2});
+  await(second.bell(), POLLIN);
+  CHECK_THROWS(second.collect([](Switchboard::Made&) { throw std::bad_alloc(); }));
+  check_linked(first, second);
 }
 
 TEST_CASE("each lane has a link of its own") {
@@ -156,7 +172,7 @@ TEST_CASE("each lane has a link of its own") {
   for (const Lane lane : all_lanes) {
     first.dial({2, lane});
     await(second.bell(), POLLIN);
-    CHECK(second.collect().at(0).line.lane == lane);
+    CHECK(collect(second).at(0).line.lane == lane);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include "mpsystem/base/causes.h"
 #include "mpsystem/os/tcp.h"
 
 namespace mpsystem::tcp {
@@ -33,22 +34,29 @@ Links::~Links() {
 }
 
 Link& Links::begin(Line line) {
-  auto link = std::make_unique<Link>(port_, self_, line, windows_[line.lane]);
+  switchboard_.dial(line);  // which ignores one that the peer has made
+  return add(line);
+}
+
+Link& Links::add(Line line) {
+  auto link = with_memory(self_, Inflow::scratch_size, [&] {
+    return std::make_unique<Link>(port_, self_, line, windows_[line.lane]);
+  });
   if (const Link* const system = find({line.peer, Lane::system})) {
     link->in.note_system_arrivals(system->in.arrivals());
   }
-  switchboard_.dial(line);  // which ignores one that the peer has made
   return *(all_[line.index()] = std::move(link));
 }
 
 void Links::collect() {
-  for (Switchboard::Made& made : switchboard_.collect()) {
-    Link& link = to(made.line);
+  switchboard_.collect([this](Switchboard::Made& made) {
+    if (find(made.line) == nullptr) add(made.line);
+    Link& link = *find(made.line);
     link.stream = std::move(made.stream);
     link.out.connect(*link.stream);
     os::set_option(link.stream->socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent_in_kernel);
     watch(link, true);
-  }
+  });
 }
 
 void Links::watch(Link& link, bool watched) const {

@@ -46,7 +46,8 @@ class Links {
   [[nodiscard]] Link* find(Line line) const { return all_[line.index()].get(); }
   Link& to(Line line) { return find(line) != nullptr ? *find(line) : begin(line); }
 
-  // Gives their streams to the links that have been made. Epoll then reports each.
+  // Gives their streams to the links that have been made. Epoll then reports each. It may throw
+  // Shortage.
   void collect();
   void watch(Link& link, bool watched) const;
 
@@ -61,6 +62,7 @@ class Links {
 
  private:
   Link& begin(Line line);
+  Link& add(Line line);
   void lose(Link& link);
 
   Port& port_;

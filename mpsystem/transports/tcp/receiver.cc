@@ -18,12 +18,12 @@ constexpr std::uint64_t right_guesses_to_unwatch = 32;
 }  // namespace
 
 void Receiver::read_all(std::size_t direct_capacity) {
+  shortage_ = nullptr;
   take_events();
   if (last_sender_ != nullptr && !last_sender_->is_watched) {
     last_sender_->stream->note_readable();
     list(*last_sender_);
   }
-  shortage_ = nullptr;
   for (std::size_t index = 0; index < readable_.size();) {
     Link& link = *readable_[index];
     link.is_readable = false;
@@ -62,9 +62,7 @@ void Receiver::take_events() {
     for (const epoll_event& event : events) {
       const std::uint64_t id = event.data.u64;
       if (id == Links::switchboard_id) {
-        links_.collect();
-        note_news();
-        more = true;
+        more = collect_links() || more;
       } else if (id != foreign_id) {
         Link& link = *links_.find(Line::at(id));
         link.stream->note_writable();
@@ -75,6 +73,16 @@ void Receiver::take_events() {
       }
     }
   }
+}
+
+// Returns whether it could.
+bool Receiver::collect_links() try {
+  links_.collect();
+  note_news();
+  return true;
+} catch (const Shortage&) {
+  shortage_ = std::current_exception();
+  return false;
 }
 
 void Receiver::list(Link& link) {

@@ -56,6 +56,7 @@ class Receiver {
 
  private:
   void take_events();
+  bool collect_links();
   void list(Link& link);
   void note_arrivals(Link& link);
   bool read(Link& link, std::size_t direct_capacity);

@@ -65,6 +65,8 @@ const BIO_METHOD* Stream::bio_method() {
 
 Stream::Stream(os::FileDescriptor socket, const Tls& tls, Parties parties)
     : socket_(std::move(socket)), parties_(parties), session_(tls.make_session(parties_)) {
+  // Once part of a frame has gone, it is too late to find that there is no memory for the rest.
+  backlog_.reserve(longest_piece + longest_piece / 4);
   BIO* const bio = BIO_new(bio_method());
   require(bio != nullptr);
   BIO_set_data(bio, this);
@@ -83,8 +85,7 @@ bool Stream::shake_hands() {
 
 void Stream::begin_messages(bool plaintext) {
   plaintext ? session_.reset() : SSL_set_read_ahead(session_.get(), 1);
-  // Once part of a frame has gone, it is too late to find that there is no memory for the rest.
-  backlog_.reserve(longest_piece + longest_piece / 4);
+
   note_readable();
   note_writable();
 }

@@ -44,10 +44,10 @@ void Switchboard::dial(Line line) {
   request_bell_.ring();
 }
 
-std::vector<Switchboard::Made> Switchboard::collect() {
+void Switchboard::collect(const std::function<void(Made&)>& take) {
   const std::lock_guard lock(mutex_);
+  for (; !made_.empty(); made_.pop_back()) take(made_.back());
   made_bell_.clear();
-  return std::exchange(made_, {});
 }
 
 void Switchboard::run() try {
@@ -78,14 +78,20 @@ void Switchboard::try_addresses(Line line, std::size_t most) {
             calls_, [&](const Call& call) { return call.to == line && call.address == address; })) {
       continue;
     }
-    os::FileDescriptor socket = os::begin_to_connect(address, entry.port, directory_.host_timeout);
-    if (!socket) {
-      const int error = errno;
-      dialling_.at(line).failures[address] = os::describe_errno(error);
+    std::string& failure =
+        dialling_.at(line).failures.try_emplace(address, "no answer").first->second;
+    try {
+      os::FileDescriptor socket =
+          os::begin_to_connect(address, entry.port, directory_.host_timeout);
+      if (!socket) {
+        failure = os::describe_errno(errno);
+        continue;
+      }
+      add_call(std::move(socket), line, address);
+    } catch (const std::exception& shortage) {
+      failure = shortage.what();
       continue;
     }
-    dialling_.at(line).failures.try_emplace(address, "no answer");
-    add_call(std::move(socket), line, address);
     if (--most == 0) return;
   }
 }
@@ -96,8 +102,8 @@ void Switchboard::answer() {
     os::FileDescriptor socket = os::accept_by_tcp(listener_, directory_.host_timeout);
     deaf_for_ = {};
     if (socket) add_call(std::move(socket), std::nullopt, {});
-  } catch (const std::system_error& failure) {
-    // The program may free a descriptor before the next tick.
+  } catch (const std::exception& failure) {
+    // The program may free a descriptor, or memory, before the next tick.
     listener_watch_->await(0);
     ticker_.start(tick_length);
     drop_oldest_caller();
@@ -110,12 +116,14 @@ void Switchboard::add_call(os::FileDescriptor socket, std::optional<Line> to,
   const Pe self = directory_.self;
   const Parties parties =
       to ? Parties{self, to->peer, to->lane == Lane::system ? 1U : 0U} : Parties{0, self};
-  const auto call = calls_.emplace(calls_.end());
+  Calls fresh(1);  // it joins the others only once nothing can fail
+  const auto call = fresh.begin();
   call->stream = std::make_unique<Stream>(std::move(socket), tls_, parties);
   call->to = to;
   call->address = address;
   call->watch.emplace(loop_, call->stream->socket(), EPOLLIN | EPOLLOUT,
                       [this, call] { advance(call); });
+  calls_.splice(calls_.end(), fresh);
   if (!to) ++callers_;
   ticker_.start(tick_length);
 }

@@ -56,7 +56,8 @@ class Switchboard {
   void dial(Line line);
   // Readable while there are links to collect, whoever began them.
   [[nodiscard]] const os::FileDescriptor& bell() const { return made_bell_.file(); }
-  std::vector<Made> collect();
+  // If `take` throws, that link stays.
+  void collect(const std::function<void(Made&)>& take);
 
  private:
   // A connection that is not yet a link.
@@ -102,7 +103,7 @@ class Switchboard {
   os::Timer ticker_{loop_, [this] { tick(); }};
   Calls calls_;  // oldest first
   std::size_t callers_ = 0;
-  Duration deaf_for_{};  // for want of descriptors
+  Duration deaf_for_{};  // for want of descriptors or memory
   std::map<Line, Dialling> dialling_;
   std::vector<bool> is_linked_;  // by Line::index
 
