@@ -187,6 +187,8 @@ struct Workload {
   // By how much `meter` rises in a second.
   double while_blocked(double (*meter)()) {
     pass_token();
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));  // for the helper thread to settle
+
     if (!leads()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(count));
       send(1, outgoing);

@@ -69,6 +69,8 @@ Tls::Tls(const Key& key) : key_(key), context_(owned(make_context(), SSL_CTX_fre
   SSL_CTX* const context = context_.get();
   require(SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1 &&
           SSL_CTX_set_ciphersuites(context, cipher_name) == 1 &&
+          // The system's settings may prefer a group that takes ten times as long.
+          SSL_CTX_set1_groups_list(context, "P-256") == 1 &&
           SSL_CTX_set_num_tickets(context, 0) == 1 && SSL_CTX_set_app_data(context, &key_) == 1);
   SSL_CTX_set_psk_use_session_callback(context, offer_key);
   SSL_CTX_set_psk_find_session_callback(context, find_key);
