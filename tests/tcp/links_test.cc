@@ -34,16 +34,31 @@ TEST_CASE("data does not pass a system message that was sent before it") {
   });
 }
 
+void move_to_core(int core) {
+  cpu_set_t one{};
+  CPU_SET(static_cast<std::size_t>(core), &one);
+  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
 TEST_CASE("quit wakes a thread that is asleep on the sockets, however late that runs") {
-  for (int round = 0; round < 15; ++round) {
+  for (int round = 0; round < 3; ++round) {
     on_every_concurrent_pe({}, [](MPSystem& pe) {
+      const int core = sched_getcpu();
       std::atomic<bool> is_asleep = false;
       const std::jthread sleeper([&] {
-        const sched_param none{};
-        CHECK(sched_setscheduler(0, SCHED_BATCH, &none) == 0);  // it preempts nobody
-        once_asleep_in([&] { CHECK_THROWS_AS(pe.recv({}), Error); }, [&] { is_asleep = true; });
+        move_to_core(core);
+        once_asleep_in([&] { CHECK_THROWS_AS(pe.recv({}), Error); },
+                       [&, thread = gettid()] {
+                         const sched_param none{};
+                         CHECK(sched_setscheduler(thread, SCHED_IDLE, &none) == 0);
+                         is_asleep = true;
+                       });
       });
       while (!is_asleep) std::this_thread::yield();
+      const std::jthread rival([&](const std::stop_token& ended) {
+        move_to_core(core);
+        while (!ended.stop_requested()) continue;
+      });
       meet();
       CHECK(pe.quit_together() == 0);
     });
