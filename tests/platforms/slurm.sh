@@ -74,7 +74,7 @@ signalled() {
 }
 for way in {hybrid,tcp}:{to_step,to_task}; do
   backend=${way%:*} sender=${way#*:}
-  expect "each PE gets SIGUSR2 once, and the job goes on ($way)" $'USR2\nUSR2' signalled USR2 $sender
-  expect "a PE has time to save its state after SIGTERM ($way)" $'saved\nsaved' signalled TERM $sender
+  expect "each PE gets SIGUSR2 once, and the job goes on ($way)" $'USR2\nUSR2' signalled USR2 "$sender"
+  expect "a PE has time to save its state after SIGTERM ($way)" $'saved\nsaved' signalled TERM "$sender"
 done
 finish

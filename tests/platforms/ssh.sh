@@ -60,7 +60,7 @@ scenarios() {
 says_where() { job "$@" sh -c 'echo "$MPRUN_PE $(id -un) $(hostname) $PWD $WORD"' | sort; }
 is_clear() {
   for _ in {1..100}; do
-    ps -eo comm= | grep -Ex 'actor|pe-agent|mprun|ssh' >/dev/null || return 0
+    pgrep -x 'actor|pe-agent' >/dev/null || pgrep -x 'mprun|ssh' >/dev/null || return 0
     sleep 0.1
   done
   return 1
@@ -73,7 +73,7 @@ while_running() {
   wait $!
   local status=$?
   is_clear && rm out || return 0
-  return $status
+  return "$status"
 }
 
 expect "a job runs on three hosts" 15 job 'front two:2 three:2' ./token

@@ -2,8 +2,6 @@
 
 #include <sys/resource.h>
 #include <algorithm>
-#include "mpsystem/base/pe_number.h"
-#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/memory.h"
 #include "tools/mprun/input.h"
 #include "tools/mprun/launches.h"
@@ -16,7 +14,7 @@
 #include "tools/mprun/starters.h"
 #include "tools/mprun/status_report.h"
 #include "tools/mprun/suspension.h"
-#include "tools/mprun/tcp_hosts.h"
+#include "tools/mprun/tcp_job.h"
 #include "tools/mprun/termination.h"
 #include "tools/mprun/verdict.h"
 
@@ -27,8 +25,6 @@ namespace {
 constexpr Duration time_to_end = 10s;
 constexpr Duration time_to_clean_up = 3s;  // if it may be waiting for something that is gone
 constexpr Duration time_to_flush_in_a_hurry = 2s;
-// A link breaks when a PE dies or a host is lost, and those are the causes to name.
-constexpr Duration time_for_a_better_cause = 2s;
 constexpr int timed_out = 124;
 
 void check_limit_on_files(const Plan& plan) {
@@ -64,7 +60,8 @@ class Supervisor {
           relay_.witness(static_cast<int>(info.ssi_signo));
           on_signal(info);
         }) {
-    if (plan.is_tcp()) seats_.emplace(plan);
+    if (plan.is_tcp())
+      tcp_.emplace(loop_, plan, agents_, std::bind_front(&Supervisor::on_broken_link, this));
     if (!starters_.launchers().empty()) {
       start_watch_.emplace(
           loop_, plan, agents_, starters_.launchers(),
@@ -145,7 +142,7 @@ class Supervisor {
     Launch launch = launches_.of(pe, agents_.is_near(pe));
     output_.describe_streams(launch);
     const Hello& hello = agents_.hello_of(pe);
-    if (seats_) launch.seat = seats_->of(hello.rank, hello.addresses);
+    if (tcp_) launch.seat = tcp_->seat_of(hello);
     // Last, so that the user's own come first.
     if (plan_.needs_mpirun())
       std::ranges::move(shared_addresses_.variables_for(hello),
@@ -180,39 +177,18 @@ class Supervisor {
       case Kind::piece:
         return records_.note_piece(pe, message.take<std::string>());
       case Kind::value:
-        return pass_value(pe, message);
-      case Kind::broken_link: {
-        const auto peer = message.take<Pe>();
-        return on_broken_link(pe, peer, message.take<std::string>());
-      }
+        return tcp_.value().pass_value(pe, message);
+      case Kind::broken_link:
+        return tcp_.value().note_broken_link(pe, message);
       default:
         throw std::runtime_error(agents_.name_of(pe) + " has an mprun of another release");
     }
   }
 
-  void pass_value(Pe writer, Message& message) {
-    const auto job = message.take<std::size_t>();
-    const auto rank = message.take<int>();
-    const auto size = static_cast<int>(plan_.pe_count);
-    if (rank < 0 || rank >= size) return;
-    agents_.send(
-        launcher::pe_of_rank(rank, plan_.main_rank, size),
-        Message(Kind::value, job, agents_.hello_of(writer).rank, message.take<std::string>()));
-  }
-
-  void on_broken_link(Pe pe, Pe peer, const std::string& cause) {
-    if (!broken_link_.empty()) return;
-    broken_link_ = agents_.name_of(pe) +
-                   (is_pe(peer, plan_.pe_count) ? " has no link to " + agents_.name_of(peer)
-                                                : " cannot take a link") +
-                   ": " + cause;
-    broken_link_timer_.start(time_for_a_better_cause);
-  }
-
-  void give_up_on_link() {
+  void on_broken_link(const std::string& cause) {
     if (running_ == 0) return;
     termination_.note_loss();
-    verdict_.fail(1, broken_link_);
+    verdict_.fail(1, cause);
   }
 
   void send_memory(Pe pe) {
@@ -358,7 +334,6 @@ class Supervisor {
   SharedAddresses shared_addresses_;
   EventLoop loop_;
   Starters starters_;
-  std::optional<Seats> seats_;  // on the tcp backend
   std::vector<PeState> pes_;
   std::map<std::size_t, JobMemory> memories_;
   Pe running_ = 0;
@@ -371,14 +346,13 @@ class Supervisor {
   bool dismissed_ = false;
 
   Timer timeout_timer_{loop_, [this] { on_timeout(); }};
-  std::string broken_link_;
-  Timer broken_link_timer_{loop_, [this] { give_up_on_link(); }};
   Agents agents_;
   Output output_;
   std::optional<Input> input_;
   Termination termination_;
   Verdict verdict_;
   std::optional<StartWatch> start_watch_;  // with launchers
+  std::optional<TcpJob> tcp_;
   StatusReport status_report_{loop_, agents_, output_};
   Records records_{loop_, agents_, plan_};
   SignalRelay relay_{loop_};

@@ -1,15 +1,9 @@
 #include "tools/mprun/tcp_hosts.h"
 
 #include <algorithm>
-#include "mpsystem/launcher/protocol.h"
 #include "tools/mprun/agent_command.h"
 
 namespace mpsystem::mprun {
-namespace {
-
-constexpr std::size_t max_addresses = 32;  // so that they fit in a packet
-
-}  // namespace
 
 bool is_forked(const Plan& plan, const Host& host) {
   if (plan.launcher == Words{"fork"}) return true;
@@ -47,36 +41,6 @@ std::string describe_hosts(const Plan& plan) {
             host.login() + ", by " + joined(words, " ") + "\n";
   }
   return text;
-}
-
-Seats::Seats(const Plan& plan) : plan_(plan) {
-  for (const Host& host : plan.hosts) {
-    hosts_.insert(hosts_.end(), host.slots, static_cast<std::uint32_t>(named_.size()));
-    Words& named = named_.emplace_back();
-    if (plan.on_this_host) {
-      named = {is_loopback(host.name) ? host.name : "127.0.0.1"};
-    } else if (plan.hosts.size() > 1) {
-      std::ranges::remove_copy_if(addresses_of(host.name), std::back_inserter(named), is_loopback);
-    }
-  }
-}
-
-std::string Seats::of(int rank, const Words& addresses) const {
-  const std::uint32_t host = hosts_.at(static_cast<std::size_t>(rank));
-  launcher::Seat seat{.rank = rank,
-                      .size = static_cast<int>(plan_.pe_count),
-                      .main_rank = plan_.main_rank,
-                      .host = host,
-                      .host_timeout = plan_.options.host_timeout,
-                      .plaintext = plan_.options.plaintext,
-                      .is_private = plan_.on_this_host || plan_.hosts.size() == 1,
-                      .addresses = named_[host]};
-  for (const std::string& address : seat.is_private ? Words{} : addresses) {
-    if (std::ranges::count(seat.addresses, address) == 0) seat.addresses.push_back(address);
-  }
-  if (seat.addresses.empty()) seat.addresses = {"127.0.0.1"};
-  seat.addresses.resize(std::min(seat.addresses.size(), max_addresses));
-  return seat.text();
 }
 
 }  // namespace mpsystem::mprun

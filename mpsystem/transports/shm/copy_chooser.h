@@ -38,7 +38,8 @@ class CopyChooser {
     Range& range = ranges_[range_of(size)];
     range.best =
         std::min(range.best, static_cast<double>(time.count()) / static_cast<double>(size));
-    if ((range.bytes += std::min(size, round_bytes / 3)) < round_bytes) return;
+    range.bytes += std::min(size, round_bytes / 3);
+    if (range.bytes < round_bytes) return;
 
     const double best = std::exchange(range.best, none);
     range.bytes = 0;

@@ -67,7 +67,7 @@ void Links::watch(Link& link, bool watched) const {
   link.is_watched = watched;
 }
 
-void Links::lose(Link& link) {
+void Links::lose(Link& link) const {
   link.is_lost = true;
   watch(link, false);
   const std::string& failure = link.stream->failure();

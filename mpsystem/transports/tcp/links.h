@@ -52,7 +52,7 @@ class Links {
   void watch(Link& link, bool watched) const;
 
   // After using a stream. It tells the overseer of a failure, once.
-  void check(Link& link) {
+  void check(Link& link) const {
     if (link.stream && !link.stream->failure().empty() && !link.is_lost) lose(link);
   }
   // A peer closes its links at the end of quit, which it cannot reach before this PE has said this.
@@ -63,7 +63,7 @@ class Links {
  private:
   Link& begin(Line line);
   Link& add(Line line);
-  void lose(Link& link);
+  void lose(Link& link) const;
 
   Port& port_;
   const os::Epoll& epoll_;

@@ -107,7 +107,8 @@ void Switchboard::answer() {
     listener_watch_->await(0);
     ticker_.start(tick_length);
     drop_oldest_caller();
-    if ((deaf_for_ += tick_length) > patience()) overseer_.note_failure(0, failure.what());
+    deaf_for_ += tick_length;
+    if (deaf_for_ > patience()) overseer_.note_failure(0, failure.what());
   }
 }
 
@@ -224,7 +225,8 @@ bool Switchboard::has_expired(Call& call) {
 void Switchboard::go_on_dialling(Line line, Dialling& dialling) {
   const bool is_answered = std::ranges::any_of(
       calls_, [line](const Call& call) { return call.to == line && call.stream->is_connected(); });
-  if (is_answered || (dialling.unanswered += tick_length) <= patience()) {
+  if (!is_answered) dialling.unanswered += tick_length;
+  if (is_answered || dialling.unanswered <= patience()) {
     return try_addresses(line, SIZE_MAX);
   }
   std::string cause =
