@@ -155,6 +155,14 @@ TEST_CASE("data behind a fence waits for the system messages that were sent befo
   CHECK(reader.take() == pattern(2));
 }
 
+TEST_CASE("a fence that has been passed stays open when the count wraps") {
+  Reader reader;
+  for (const std::uint32_t arrivals : {1U << 30, 3U << 30, 5U}) {
+    reader.inflow.note_system_arrivals(arrivals);
+    CHECK_FALSE(reader.inflow.is_fenced());
+  }
+}
+
 TEST_CASE("each kind of damage to a link is named") {
   const auto damage = [](const Header& header) { return Reader().put(header).damage(); };
   CHECK(damage({.kind = FrameKind{}}) == "unknown kind");

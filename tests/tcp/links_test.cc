@@ -34,6 +34,24 @@ TEST_CASE("data does not pass a system message that was sent before it") {
   });
 }
 
+TEST_CASE("a large message is not passed over for ever by small ones that come one at a time") {
+  with_couriers([](MPSystem& pe, Courier& courier) {
+    if (pe.this_pe() == 2 || pe.this_pe() == 3) courier.send(main_pe, 0);
+    if (is_main(pe)) courier.recv(2);
+    meet();
+    if (pe.this_pe() == 3) courier.send(main_pe, 400 * kibibyte);
+    std::vector<std::byte> buffer(mebibyte);
+    bool has_come = false;
+    for (int round = 0; round < 100; ++round) {
+      if (pe.this_pe() == 2) pe.send(main_pe, data_opcode, {});
+      is_main(pe) ? meet() : meet_probing(pe);
+      if (is_main(pe) && pe.recv(buffer).sender == 3) has_come = pe.recv(buffer).sender == 2;
+      meet();
+    }
+    CHECK(has_come == is_main(pe));
+  });
+}
+
 void move_to_core(int core) {
   cpu_set_t one{};
   CPU_SET(static_cast<std::size_t>(core), &one);

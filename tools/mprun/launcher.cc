@@ -135,7 +135,7 @@ void Launcher::kill() {
   if (status_) return;
   for (const pid_t child : children_of(process_))
     ::kill(child, SIGTERM);  // it may have ended meanwhile
-  os::checked(::kill(process_, SIGKILL), "kill");
+  os::checked(::kill(host_.empty() ? process_ : -process_, SIGKILL), "kill");
 }
 
 }  // namespace mpsystem::mprun

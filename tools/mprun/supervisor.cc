@@ -213,6 +213,8 @@ class Supervisor {
     if (ending.in_mid_job || ending.phase == Phase::outside || ending.phase == Phase::not_run)
       termination_.note_loss();
     if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
+    if (tcp_ && ending.phase == Phase::evicted)
+      verdict_.fail(1, agents_.name_of(pe) + " was ended from outside, through its agent");
     verdict_.note_ending(pe, agents_.name_of(pe), ending);
     // Only mpirun can tell whether it has left others waiting in an MPI that it initialised itself.
     if (plan_.needs_mpirun() && ending.phase == Phase::outside && !verdict_.is_forced() &&

@@ -1,6 +1,7 @@
 #include "tools/mprun/tcp_hosts.h"
 
 #include <algorithm>
+#include <filesystem>
 #include "tools/mprun/agent_command.h"
 
 namespace mpsystem::mprun {
@@ -14,7 +15,8 @@ LauncherCommand command_for_host(const Plan& plan, const Host& host, const Words
   LauncherCommand command{plan.environment, plan.launcher};
   // A batch system may send them to every process of the job.
   command.ignored.set(SIGUSR1 - 1);
-  if (plan.launcher.front() == "srun" || plan.launcher.front().ends_with("/srun")) {
+  const std::string program = std::filesystem::path(plan.launcher.front()).filename();
+  if (program == "srun") {
     keep_only_launchers_variables(command.environment);
     std::erase_if(command.environment,
                   [](const auto& each) { return each.first.starts_with("SLURM_CPU_BIND"); });
@@ -26,7 +28,7 @@ LauncherCommand command_for_host(const Plan& plan, const Host& host, const Words
     return command;
   }
   // It has no terminal on which to ask for a password.
-  if (plan.launcher.front() == "ssh") command.add({"-x", "-T", "-o", "BatchMode=yes"});
+  if (program == "ssh") command.add({"-x", "-T", "-o", "BatchMode=yes"});
   command.add({host.login()});
   for (const std::string& word : words) command.add({shell_word(word)});
   return command;

@@ -35,7 +35,11 @@ class Inflow {
   [[nodiscard]] bool is_fenced() const {
     return static_cast<std::int32_t>(fence_ - system_arrivals_) > 0;
   }
-  void note_system_arrivals(std::uint32_t count) { system_arrivals_ = count; }
+  void note_system_arrivals(std::uint32_t count) {
+    const bool was_fenced = is_fenced();
+    system_arrivals_ = count;
+    if (!was_fenced || !is_fenced()) fence_ = count;  // or it would close again as the count wraps
+  }
 
   [[nodiscard]] bool has_message() const { return !arrived_.empty(); }
   [[nodiscard]] Envelope front() const {
@@ -48,6 +52,12 @@ class Inflow {
 
   // The next message, if it is on its way and the rest could land in a caller's buffer.
   [[nodiscard]] std::optional<Envelope> divertible() const;
+  // Whether the reading should stop for that message. It does so only once for each, so that one
+  // which is passed over still arrives.
+  bool pauses_for(std::size_t capacity) {
+    const std::optional<Envelope> next = divertible();
+    return next && next->size <= capacity && !std::exchange(body_->has_paused, true);
+  }
   void divert(std::byte* into);
   [[nodiscard]] bool is_diverting() const { return body_ && body_->place != body_->chunk.data(); }
   // Returns whether the buffer has the message. If not, that arrives as any other does.
@@ -70,6 +80,7 @@ class Inflow {
     std::size_t landed = 0;
     std::size_t piece_end = 0;
     std::byte* place = nullptr;  // where it lands
+    bool has_paused = false;
     bool was_diverted = false;
   };
 

@@ -52,7 +52,8 @@ void Links::collect() {
   switchboard_.collect([this](Switchboard::Made& made) {
     if (find(made.line) == nullptr) add(made.line);
     Link& link = *find(made.line);
-    link.stream = std::move(made.stream);
+    if (made.stream) link.stream = std::move(made.stream);  // or this is a second try
+
     link.out.connect(*link.stream);
     os::set_option(link.stream->socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent_in_kernel);
     watch(link, true);

@@ -1,5 +1,7 @@
 #include "mpsystem/transports/tcp/receiver.h"
 
+#include <algorithm>
+
 #include "mpsystem/base/causes.h"
 #include "mpsystem/transports/tcp/transport.h"
 
@@ -31,7 +33,8 @@ void Receiver::read_all(std::size_t direct_capacity) {
     readable_.pop_back();
     read(link, direct_capacity);
     // It is listed again if it has more, and must then wait for the next call.
-    if (link.is_readable) std::swap(readable_[index++], readable_.back());
+    if (link.is_readable)
+      std::swap(readable_[index++], *std::find(readable_.rbegin(), readable_.rend(), &link));
   }
   asked_at_ = events_taken_at_ = rough_now();
 }
@@ -39,10 +42,11 @@ void Receiver::read_all(std::size_t direct_capacity) {
 void Receiver::listen(std::size_t direct_capacity) {
   if (streak_ < streak_to_guess || abs(asked_at_ - events_taken_at_) > guessing_time) {
     read_all(direct_capacity);
-    if (streak_ < streak_to_guess || has_messages() || has_more_to_read()) return;
+    if (streak_ < streak_to_guess || has_messages() || has_more_to_read() || divertible_ != nullptr)
+      return;
   }
   Link& link = *last_sender_;
-  for (int guess = 0; guess < guesses_in_a_call; ++guess) {
+  for (int guess = 0; guess < guesses_in_a_call && divertible_ == nullptr; ++guess) {
     link.stream->note_readable();
     if (!read(link, direct_capacity)) continue;
     if (++right_guesses_ == right_guesses_to_unwatch) links_.watch(link, false);
@@ -94,8 +98,7 @@ void Receiver::list(Link& link) {
   const Buffer scratch(scratch_.data(), scratch_.capacity());
   const bool was_diverting = link.in.is_diverting();
   const auto stops_short = [&] {
-    const std::optional<Envelope> next = link.in.divertible();
-    if (!next || next->size > direct_capacity) return false;
+    if (!link.in.pauses_for(direct_capacity)) return false;
     divertible_ = &link;
     return true;
   };
