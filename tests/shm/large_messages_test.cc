@@ -46,10 +46,15 @@ doctest::skip needs_direct_copies() {
 
 doctest::skip needs_filters() { return skip_unless(prctl(PR_GET_SECCOMP) >= 0, "no seccomp"); }
 
+// Of the large messages in one job.
+std::atomic<int> sent;
+std::atomic<int> checked;
+
 using Role = std::function<void(MPSystem&)>;
 
 void run_roles(const std::vector<Role>& roles) {
   REQUIRE(setenv("MPSYSTEM_DIRECT_SIZE", "1M", 1) == 0);
+  sent = checked = 0;
   const auto pes =
       create_threads(static_cast<Pe>(roles.size()), {.system_opcodes = {system_opcode}});
   std::latch finished(std::ssize(roles));
@@ -74,14 +79,16 @@ bool is_filled(Bytes bytes, int mark) {
 }
 
 // A direct copy needs the receiver to answer in time, so this sends until `enough` says that one
-// has been tried.
+// has been tried. It sends one at a time, as a receiver that has fallen behind would never answer.
 void send_until(MPSystem& pe, const std::function<bool()>& enough) {
   std::vector<std::byte> payload(large);
   for (int mark = 1; !enough(); ++mark) {
     std::memset(payload.data(), mark, large);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    sent = mark;
     pe.send(main_pe, data_opcode, payload);
     std::memset(payload.data(), 0, large);
+    while (checked < mark && !enough()) std::ignore = pe.probe();
   }
 }
 
@@ -89,10 +96,13 @@ void send_last(MPSystem& pe) { pe.send(main_pe, last_opcode, {}); }
 
 void receive_all(MPSystem& pe, const std::function<void(Envelope, Buffer)>& after_each = {}) {
   std::vector<std::byte> buffer(large);
-  for (int mark = 1;;) {
+  for (;;) {
     const Envelope message = pe.recv(buffer);
     if (message.opcode == last_opcode) return;
-    if (message.opcode == data_opcode) CHECK(is_filled(buffer, mark++));
+    if (message.opcode == data_opcode) {
+      CHECK(is_filled(buffer, checked + 1));
+      ++checked;
+    }
     if (after_each) after_each(message, buffer);
   }
 }
@@ -146,30 +156,25 @@ TEST_CASE("a system message overtakes a stalled direct copy, whose writer is the
 
 TEST_CASE("a writer that stalls after its half keeps nobody waiting" * needs_direct_copies()) {
   std::atomic<bool> stalled = false;
-  std::atomic<int> received = 0;
   const Role sender = [&](MPSystem& pe) {
-    int sent = 0;
     Hook stall = [&](const auto& write) {
       const long result = write();
       stalled = result > static_cast<long>(large / 2);
-      while (stalled && received < sent) std::this_thread::yield();
+      while (stalled && checked < sent) std::this_thread::yield();
       return result;
     };
     send_until(pe, [&] {
-      ++sent;
       on_write = stall;
       return stalled.load();
     });
     send_last(pe);
   };
-  run_roles(
-      {[&](MPSystem& pe) { receive_all(pe, [&](Envelope, Buffer) { ++received; }); }, sender});
+  run_roles({[](MPSystem& pe) { receive_all(pe); }, sender});
 }
 
 TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets what was sent" *
           needs_direct_copies()) {
   std::atomic<bool> stalled = false;
-  std::atomic<int> received = 0;
   std::latch moved_on(1);
   const Role receiver = [&](MPSystem& pe) {
     on_read = [&](const auto& read) {
@@ -177,16 +182,10 @@ TEST_CASE("a reader that stalls in a direct copy keeps nobody waiting, and gets 
       moved_on.wait();
       return read();
     };
-    receive_all(pe, [&](Envelope, Buffer) { ++received; });
+    receive_all(pe);
   };
   const Role sender = [&](MPSystem& pe) {
-    // One message at a time, or a second could be waiting for the reader's room.
-    int sent = 0;
-    send_until(pe, [&] {
-      while (!stalled && received < sent) std::ignore = pe.probe();
-      ++sent;
-      return stalled.load();
-    });
+    send_until(pe, [&] { return stalled.load(); });
     moved_on.count_down();
     send_last(pe);
   };
@@ -202,7 +201,7 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
         if (pe.this_pe() == filtered)
           REQUIRE(forbid(SYS_process_vm_readv, SYS_process_vm_writev, action));
         if (pe.this_pe() == main_pe) return receive_all(pe);
-        send_until(pe, [left = 4]() mutable { return left-- == 0; });
+        send_until(pe, [] { return sent == 4; });
         send_last(pe);
       };
       run_roles({role, role});
@@ -213,17 +212,16 @@ TEST_CASE("messages arrive where a filter denies direct copies, or kills for the
 TEST_CASE("the helper thread finishes a message where a filter denies membarrier" *
           needs_filters()) {
   constexpr int count = 5;
-  std::atomic<int> received = 0;
+
   const Role sender = [&](MPSystem& pe) {
     REQUIRE(forbid(SYS_membarrier, SYS_membarrier, SECCOMP_RET_ERRNO | EPERM));
     for (int mark = 1; mark <= count; ++mark) {
       CHECK(pe.try_send(main_pe, data_opcode, std::vector(large, static_cast<std::byte>(mark))));
-      while (received < mark) std::this_thread::yield();
+      while (checked < mark) std::this_thread::yield();
     }
     send_last(pe);
   };
-  run_roles(
-      {[&](MPSystem& pe) { receive_all(pe, [&](Envelope, Buffer) { ++received; }); }, sender});
+  run_roles({[](MPSystem& pe) { receive_all(pe); }, sender});
 }
 
 }  // namespace

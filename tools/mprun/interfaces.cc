@@ -28,12 +28,15 @@ Words reachable_addresses() {
   constexpr std::size_t most = 128;  // so that they fit in a hello and on a command line
   std::vector<Interface> all = network_interfaces(AF_INET);
   std::ranges::move(network_interfaces(AF_INET6), std::back_inserter(all));
-  std::ranges::stable_partition(all, &Interface::has_carrier);
+
   Words addresses;
-  for (const Interface& each : all) {
-    const bool is_link_local = each.address.find('%') != std::string::npos;
-    if (!each.is_loopback && !is_link_local && addresses.size() < most)
-      addresses.push_back(each.address);
+  for (const bool has_carrier : {true, false}) {
+    for (const Interface& each : all) {
+      const bool is_link_local = each.address.find('%') != std::string::npos;
+      if (each.has_carrier == has_carrier && !each.is_loopback && !is_link_local &&
+          addresses.size() < most)
+        addresses.push_back(each.address);
+    }
   }
   return addresses;
 }

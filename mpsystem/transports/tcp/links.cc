@@ -33,8 +33,12 @@ Links::~Links() {
   }
 }
 
+// A worker's quit needs both links to the main PE, and may find no descriptor free. So the one that
+// sync needs is made only after the other.
 Link& Links::begin(Line line) {
-  switchboard_.dial(line);  // which ignores one that the peer has made
+  if (line != Line{main_pe, Lane::system} || to({main_pe, Lane::data}).stream) {
+    switchboard_.dial(line);  // which ignores one that the peer has made
+  }
   return add(line);
 }
 
@@ -58,6 +62,11 @@ void Links::collect() {
     os::set_option(link.stream->socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent_in_kernel);
     watch(link, true);
   });
+  const Link* const data = find({main_pe, Lane::data});
+  const Link* const system = find({main_pe, Lane::system});
+  if (data != nullptr && data->stream && system != nullptr && !system->stream) {
+    switchboard_.dial(system->line);  // as begin has left it
+  }
 }
 
 void Links::watch(Link& link, bool watched) const {

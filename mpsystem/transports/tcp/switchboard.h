@@ -56,7 +56,7 @@ class Switchboard {
   void dial(Line line);
   // Readable while there are links to collect, whoever began them.
   [[nodiscard]] const os::FileDescriptor& bell() const { return made_bell_.file(); }
-  // If `take` throws, that link stays.
+  // `take` must not dial. If it throws, that link stays.
   void collect(const std::function<void(Made&)>& take);
 
  private:
