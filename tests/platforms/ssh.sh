@@ -102,8 +102,9 @@ refuses "a cut between two workers' hosts ends the job" 'nothing has come over i
   "drop 'iif wire ip saddr 10.0.0.2 drop; iif wire ip6 saddr fd00::2 drop'" 'two:2 three:2' --host-timeout 2 ./actor
 drop 'iif lo accept'
 refuses "a host that is cut off ends the job, and its own PEs" 'lost host three' while_running \
-  'ip link set to-three nomaster' 'two:2 three:2' --host-timeout 2 ./actor
-ip link set to-three master bridge || exit
+  'ip link set to-three down' 'two:2 three:2' --host-timeout 2 ./actor
+ip link set to-three up || exit
+until ssh -q three true; do sleep 0.2; done
 
 drop 'iif wire meta l4proto tcp numgen random mod 100 < 1 drop'
 expect "no message is lost when 1% of packets are" '' scenarios
