@@ -11,6 +11,7 @@ mp_library(
     hdrs = [
         "bootstrap.h",
         "chunk.h",
+        "detail/collective_kind.h",
         "detail/lease.h",
         "error.h",
         "mpsystem.h",

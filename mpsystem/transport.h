@@ -120,6 +120,15 @@ struct Survey {
   std::map<Pe, std::uint64_t> refused;  // the size of a message that found no room
 };
 
+// Bytes that a PE lets another copy straight from its memory, for as long as the word at
+// `mark_address` holds `mark`. The addresses are the owner's.
+struct Exposure {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::uint64_t mark_address = 0;
+  std::uint64_t mark = 0;
+};
+
 // One thread calls at a time, which may be the helper thread. No call waits for another PE.
 class Transport {
  public:
@@ -148,7 +157,7 @@ class Transport {
   // it was still on its way and its sender has stalled; it is then offered again once it is whole.
   virtual bool take(Lane lane, Pe sender, std::byte* into) = 0;
 
-  // The rest are optional. These three save copies.
+  // The rest are optional. These four save copies.
   // Memory from which a data message could go to `to` without a copy, if Port's is not that.
   virtual Chunk lend(Pe /*to*/, std::size_t /*capacity*/) { return {}; }
   // As send, for data in a chunk from lend or the Port. If it says yes, it may have taken `chunk`.
@@ -160,6 +169,9 @@ class Transport {
   // Takes the whole data message that `sender` has on offer by handing over the memory that it is
   // in. If that cannot be done, it returns none and the offer stands.
   virtual Chunk take_in_place(Pe /*sender*/) { return {}; }
+  // Returns whether it has copied them all while the mark stood. It is only for a PE that shares
+  // memory with `owner`, and may run beside another thread's call.
+  virtual bool fetch(Pe /*owner*/, const Exposure& /*bytes*/, std::byte* /*into*/) { return false; }
   // Whether it is the source of chunks. Those may be held after quit, so it then outlives quit.
   [[nodiscard]] virtual bool lends() const { return false; }
 

@@ -15,14 +15,15 @@ namespace {
 constexpr int timed_pairs = 9;
 
 // The time of the slower PE, since the root of a broadcast is done before its data has arrived.
-double take_sample(Dispatcher& job, const std::string& work, const Side& side) {
+// Each side waits in its own barriers. A PE that spun in MPI's would take a core from ours.
+double take_sample(Dispatcher& job, const std::string& work, const Side& side, bool is_mpi) {
   side.prepare();
   barrier(job);
-  MPI_Barrier(MPI_COMM_WORLD);
+  if (is_mpi) MPI_Barrier(MPI_COMM_WORLD);
   const auto begun = std::chrono::steady_clock::now();
   side.work();
   double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - begun).count();
-  MPI_Barrier(MPI_COMM_WORLD);
+  if (is_mpi) MPI_Barrier(MPI_COMM_WORLD);
   all_reduce(job, seconds, op::max);
   if (!side.verify()) throw std::runtime_error(work + " gave a wrong result");
   return side.sample(seconds);
@@ -36,8 +37,8 @@ void compare(Dispatcher& job, const Comparison& comparison) {
   if (!comparison.goal.empty()) row["goal"] = comparison.goal;
   // Pair 0 warms both sides up.
   for (int pair = 0; pair <= timed_pairs; ++pair) {
-    const double ours = take_sample(job, comparison.work, comparison.ours);
-    const double yardstick = take_sample(job, comparison.work, comparison.yardstick);
+    const double ours = take_sample(job, comparison.work, comparison.ours, false);
+    const double yardstick = take_sample(job, comparison.work, comparison.yardstick, true);
     if (pair == 0) continue;
     row["ours"].push_back(ours);
     row["yardstick"].push_back(yardstick);

@@ -1,4 +1,4 @@
-// Times our way and MPI's way of doing one piece of work, turn about, in one job of two PEs.
+// Times our way and MPI's way of doing one piece of work, turn about, in one job.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// services_bench [--tcp]: the services beside plain MPI, on two PEs. `run` starts it.
+// services_bench [--tcp]: the services beside plain MPI. More than two PEs time only all-gather
+// and all-to-all. `run` starts it.
 // MPI's default error handler aborts, so its calls need no checks.
 #include <mpi.h>
 
@@ -99,7 +100,7 @@ class CollectiveBench {
         repeats_(repeats),
         size_name_(std::move(size_name)),
         data_(static_cast<std::size_t>(length)),
-        all_(2 * data_.size()) {}
+        all_(job.pe_count() * data_.size()) {}
 
   void run() {
     // PE 1 starts with ones and PE 2 with twos.
@@ -134,6 +135,33 @@ class CollectiveBench {
                  (holds(all.first(data_.size()), 1) && holds(all.last(data_.size()), 2));
         },
         goal_if_long);
+  }
+
+  // Each PE sends its own number.
+  void run_exchanges() {
+    const AlignedVector<std::uint64_t> out(all_.size(), job_.this_pe());
+    const auto has_all = [&] {
+      for (Pe pe = main_pe; pe <= job_.pe_count(); ++pe) {
+        if (!holds(std::span(all_).subspan((pe - 1) * data_.size(), data_.size()), pe))
+          return false;
+      }
+      return true;
+    };
+    const std::string among = " on " + std::to_string(job_.pe_count()) + " PEs";
+    row(
+        "all-gather" + among, [&] { all_gather(job_, data_, all_); },
+        [&] {
+          MPI_Allgather(data_.data(), length_, MPI_UINT64_T, all_.data(), length_, MPI_UINT64_T,
+                        MPI_COMM_WORLD);
+        },
+        has_all, "ratio <= 1");
+    row(
+        "all-to-all" + among, [&] { all_to_all(job_, out, all_); },
+        [&] {
+          MPI_Alltoall(out.data(), length_, MPI_UINT64_T, all_.data(), length_, MPI_UINT64_T,
+                       MPI_COMM_WORLD);
+        },
+        has_all, "ratio <= 1");
   }
 
   void row(const std::string& name, const std::function<void()>& ours,
@@ -174,7 +202,11 @@ class CollectiveBench {
 };
 
 void run_all(Dispatcher& job, bool tcp) {
-  if (job.pe_count() != 2) throw std::invalid_argument("the benchmark needs 2 PEs");
+  if (job.pe_count() > 2) {
+    CollectiveBench(job, 1, 4, "8 B ").run_exchanges();
+    return CollectiveBench(job, 131'072, 1, "1 MiB ").run_exchanges();
+  }
+  if (job.pe_count() != 2) throw std::invalid_argument("the benchmark needs 2 PEs or more");
   compare_streams(job, tcp);
   if (tcp || job.info().backend != "hybrid") return;
   CollectiveBench(job, 0, 20'000, "")
@@ -182,7 +214,9 @@ void run_all(Dispatcher& job, bool tcp) {
           "Barrier", [&] { barrier(job); }, [] { MPI_Barrier(MPI_COMM_WORLD); },
           [] { return true; });
   CollectiveBench(job, 1, 20'000, "8 B ").run();
+  CollectiveBench(job, 1, 20'000, "8 B ").run_exchanges();
   CollectiveBench(job, 131'072, 40, "1 MiB ").run();
+  CollectiveBench(job, 131'072, 40, "1 MiB ").run_exchanges();
 }
 
 }  // namespace

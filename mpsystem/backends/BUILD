@@ -2,9 +2,9 @@ load("//bazel:cc.bzl", "mp_library")
 
 mp_library(
     name = "one_host",
-    srcs = ["group.cc"],
+    srcs = ["meeting.cc"],
     hdrs = [
-        "group.h",
+        "meeting.h",
         "one_host.h",
     ],
     visibility = [":__subpackages__"],

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpsystem/backends/group.h"
+#include "mpsystem/backends/meeting.h"
 #include "mpsystem/transports/shm/transport.h"
 
 namespace mpsystem {
@@ -8,17 +8,24 @@ namespace mpsystem {
 // A job whose PEs all share memory, for their collectives as for their messages.
 class OneHostBackend : public Backend {
  public:
-  void begin_tally(std::span<const Tally> for_each_pe) final { group_->begin_tally(for_each_pe); }
-  std::optional<Tally> test_tally() final { return group_->test_tally(self_); }
+  void begin_tally(std::span<const Tally> for_each_pe) final {
+    if (!meeting_->begin_tally(for_each_pe)) return;
+    for (std::size_t slot = 0; slot < segment_->slots(); ++slot) {
+      segment_->control_block(slot).event_count.notify();
+    }
+  }
+  [[nodiscard]] bool notifies_of_tally() const final { return true; }
+  std::optional<Tally> test_tally() final { return meeting_->test_tally(self_); }
   void gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) final {
-    group_->gather(self_, blob, consume);
+    meeting_->gather(self_, blob, consume);
   }
 
  protected:
   // The end of join, once the two below are set.
   Membership join_segment(const std::string& backend, const shm::Segment& segment,
                           std::size_t cores, std::optional<std::size_t> direct_size, Port& port,
-                          Pacing& pacing) const {
+                          Pacing& pacing) {
+    segment_ = segment;
     Membership membership;
     JobInfo& info = membership.info;
     info.this_pe = self_;
@@ -33,8 +40,11 @@ class OneHostBackend : public Backend {
     return membership;
   }
 
-  std::optional<Group> group_;
+  std::optional<Meeting> meeting_;
   Pe self_ = 0;
+
+ private:
+  std::optional<shm::Segment> segment_;
 };
 
 }  // namespace mpsystem

@@ -1,4 +1,5 @@
-// The opcodes above max_opcode, and the layers that own them. All but roll_call travel as data.
+// The opcodes above max_opcode, and the layers that own them. They travel as data, but for the main
+// PE's roll call.
 #pragma once
 
 #include <array>
@@ -20,29 +21,37 @@ constexpr const char* wait_name(Layer layer) {
 
 namespace opcodes {
 
-inline constexpr Opcode leaving = max_opcode + 1;  // the services' last message from a PE
-inline constexpr Opcode batch = 241;               // active messages
-inline constexpr Opcode transfer = 242;            // a piece of a channel's transfer
-// Each collective has its own, so PEs that disagree about which comes next are found out.
+inline constexpr Opcode report = max_opcode + 1;  // see traffic/collective_call.h
+inline constexpr Opcode batch = 241;              // active messages
+inline constexpr Opcode transfer = 242;           // a piece of a channel's transfer
+// Collectives have several only so that statistics and traces tell them apart.
 inline constexpr Opcode barrier = 243;
 inline constexpr Opcode broadcast = 244;
 inline constexpr Opcode reduce = 245;
 inline constexpr Opcode all_reduce = 246;
-inline constexpr Opcode gather = 247;
+inline constexpr Opcode gather = 247;  // and all-gather and scatter
 inline constexpr Opcode quiesce = 248;
-inline constexpr Opcode measure_links = 249;
+inline constexpr Opcode link_test = 249;
 inline constexpr Opcode termination = 250;
+inline constexpr Opcode all_to_all = 251;
+inline constexpr Opcode exposure = 252;  // a collective's offer of its data in place, or the reply
 
-constexpr bool is_collective(Opcode opcode) { return opcode >= barrier && opcode <= measure_links; }
+constexpr bool is_collective(Opcode opcode) {
+  return (opcode >= barrier && opcode <= quiesce) || opcode == all_to_all || opcode == exposure;
+}
 
-inline constexpr Opcode roll_call = 251;  // see traffic/roll_call.h
-inline constexpr Opcode roll_answer = 252;
+inline constexpr Opcode roll_call = 253;  // see traffic/roll_call.h
 
 inline constexpr Opcode clock_ping = 254;
 inline constexpr Opcode clock_done = 255;
 
 // A worker's notice after quit(0), which follows its data. It never leaves the engine.
 inline constexpr Opcode farewell = opcode_count;
+
+// The engine sends these for its own ends, so no count of messages includes them.
+constexpr bool is_engines(Opcode opcode) {
+  return opcode == report || opcode == roll_call || opcode == farewell;
+}
 
 constexpr Layer owner_of(Opcode opcode) {
   if (opcode <= max_opcode || opcode == farewell) return Layer::runtime;

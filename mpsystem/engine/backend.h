@@ -47,6 +47,8 @@ class Backend {
   virtual void begin_tally(std::span<const Tally> for_each_pe) = 0;
   // The sum for this PE, once every PE has begun. Never waits.
   virtual std::optional<Tally> test_tally() = 0;
+  // Whether the event count is notified of that, so that waiting for it needs no naps.
+  [[nodiscard]] virtual bool notifies_of_tally() const { return false; }
 
   // Hands every PE's blob to `consume` on the main PE, in order. The transports are gone by now.
   virtual void gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) = 0;

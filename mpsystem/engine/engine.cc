@@ -34,9 +34,9 @@ void Engine::refuse_wrapper(const MPSystem* job, const char* purpose) {
   MPSYSTEM_AUDIT(layer == opcodes::owner_of(opcode));
   const Lane lane = lanes_[opcode];
   const bool accepted =
-      (at_once && parts_->traffic->send_at_once(to, opcode, payload, lane, may_wait(when_full))) ||
+      (at_once && traffic_->send_at_once(to, opcode, payload, lane, may_wait(when_full))) ||
       send_in_full(layer, {to, lane, opcode, payload}, when_full);
-  if (accepted) ++counts_[opcode].sent;
+  if (accepted) counter_.count_sent(opcode, to);
   return accepted;
 }
 
@@ -56,7 +56,7 @@ void Engine::refuse_wrapper(const MPSystem* job, const char* purpose) {
 
 [[gnu::noinline]] bool Engine::send_in_full(Layer layer, const Outgoing& message,
                                             WhenFull when_full) {
-  Traffic& traffic = *parts_->traffic;
+  Traffic& traffic = *traffic_;
   return observer_ != nullptr ? observer_->send(traffic, layer, message, when_full)
                               : traffic.send(layer, message, when_full);
 }
@@ -76,7 +76,7 @@ bool Engine::send_as(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull 
 Chunk Engine::loan_as(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
   return gate_.run("loan", [&] {
     check_data_message(info_, to, capacity);
-    Traffic& traffic = *parts_->traffic;
+    Traffic& traffic = *traffic_;
     return observer_ != nullptr ? observer_->loan(traffic, layer, to, capacity, when_full)
                                 : traffic.loan(layer, to, capacity, when_full);
   });
@@ -92,7 +92,7 @@ bool Engine::send_loan_as(Layer layer, Pe to, Opcode opcode, Chunk& loan, std::s
     if (!send_in_full(layer, {to, Lane::data, opcode, {loan.data(), size}, &loan}, when_full)) {
       return false;
     }
-    ++counts_[opcode].sent;
+    counter_.count_sent(opcode, to);
     loan = {};
     return true;
   });
@@ -102,24 +102,24 @@ bool Engine::flush_within(Duration limit, bool wakeable) {
   const Call call(gate_, "flush");
   const Observer::Waiting waiting(limit > Duration::zero() ? observer_ : nullptr,
                                   observe::Blocked::flush);
-  return parts_->traffic->flush(limit, wakeable ? &woken_ : nullptr);
+  return traffic_->flush(limit, wakeable ? &woken_ : nullptr);
 }
 
 std::optional<Envelope> Engine::probe() {
   // This changes nothing, so it needs no Call.
-  if (gate_.is_open() && parts_->traffic->quiet()) return std::nullopt;
+  if (gate_.is_open() && traffic_->quiet()) return std::nullopt;
   return probe_as(Layer::runtime);
 }
 
 [[gnu::noinline, gnu::flatten]] std::optional<Envelope> Engine::probe_as(Layer layer) {
   if (!gate_.is_open()) return probe_with_parts(layer);
   const QuickCall call(gate_);
-  return parts_->traffic->probe(layer);
+  return traffic_->probe(layer);
 }
 
 [[gnu::noinline, gnu::flatten]] std::optional<Envelope> Engine::probe_with_parts(Layer layer) {
   const Call call(gate_, "probe");
-  return parts_->traffic->probe(layer);
+  return traffic_->probe(layer);
 }
 
 [[gnu::flatten]] Envelope Engine::recv(Buffer into) { return recv_as(Layer::runtime, into); }
@@ -127,26 +127,39 @@ std::optional<Envelope> Engine::probe() {
 Envelope Engine::recv_as(Layer layer, Buffer into) {
   if (!gate_.is_open()) return recv_with_parts(layer, into);
   const QuickCall call(gate_);
-  const Envelope message = parts_->traffic->recv_directly(layer, into);
-  ++counts_[message.opcode].received;
+  const Envelope message = traffic_->recv_directly(layer, into);
+  counter_.count_received(message);
   return message;
 }
 
 [[gnu::noinline, gnu::flatten]] Envelope Engine::recv_with_parts(Layer layer, Buffer into) {
   const Call call(gate_, "recv");
-  Traffic& traffic = *parts_->traffic;
+  Traffic& traffic = *traffic_;
   const Envelope message =
       observer_ != nullptr ? observer_->recv(traffic, layer, into) : traffic.recv(layer, into);
-  ++counts_[message.opcode].received;
+  counter_.count_received(message);
   return message;
+}
+
+[[gnu::flatten]] bool Engine::probe_or_take(Buffer into, Envelope& next) {
+  if (!gate_.is_open()) {
+    const std::optional<Envelope> found = probe_with_parts(Layer::services);
+    if (!found || !Traffic::is_taken_at_once(next = *found, into)) return false;
+    recv_with_parts(Layer::services, into);
+    return true;
+  }
+  const QuickCall call(gate_);
+  const bool taken = traffic_->probe_or_take(into, next);
+  if (taken) counter_.count_received(next);
+  return taken;
 }
 
 Chunk Engine::borrow_as(Layer layer, Envelope& message) {
   return gate_.run("borrow", [&] {
-    Traffic& traffic = *parts_->traffic;
+    Traffic& traffic = *traffic_;
     Chunk chunk = observer_ != nullptr ? observer_->borrow(traffic, layer, message)
                                        : traffic.borrow(layer, message);
-    ++counts_[message.opcode].received;
+    counter_.count_received(message);
     return chunk;
   });
 }
@@ -160,20 +173,21 @@ Event Engine::wait_as(Layer layer, Duration limit) {
   const Call call(gate_, "wait");
   const Observer::Waiting waiting(limit > Duration::zero() ? observer_ : nullptr,
                                   observe::Blocked::wait);
-  if (layer != Layer::runtime) return parts_->traffic->wait(layer, limit, nullptr);
-  const Event event = parts_->traffic->wait(layer, limit, &woken_);
+  if (layer != Layer::runtime) return traffic_->wait(layer, limit, nullptr);
+  const Event event = traffic_->wait(layer, limit, &woken_);
   return event == Event::timeout && parts_->descriptor ? watch_descriptor() : event;
 }
 
 // As with EventCount::arm, one more look must follow.
 Event Engine::watch_descriptor() {
   Pacing& pacing = parts_->pacing;
-  if (parts_->descriptor->watch(parts_->traffic->owed_to_poller_since()) && pacing.must_poll) {
+  if (parts_->descriptor->watch(traffic_->owed_to_poller_since(), pacing.alarm) &&
+      pacing.must_poll) {
     parts_->helper->poll_for_descriptor();
   }
   pacing.progressed = false;
   pacing.next_poll_is_thorough = true;
-  const Event last_look = parts_->traffic->wait(Layer::runtime, Duration::zero(), &woken_);
+  const Event last_look = traffic_->wait(Layer::runtime, Duration::zero(), &woken_);
   // Nobody will notify for a message that this thread may leave to another, nor for what is left
   // after a look's bounded amount of work.
   if (last_look == Event::message || (pacing.progressed && !pacing.must_poll)) {
@@ -217,55 +231,14 @@ work::Ledger& Engine::ledger() {
   return parts_->own_ledger ? *parts_->own_ledger : work::Ledger::of_process();
 }
 
-void Engine::wake_for_services() {
-  const Call call(gate_, "wait");
-  parts_->traffic->wake_for_services();
-}
-
-void Engine::note_service_work(bool any) {
-  const Call call(gate_, "wait");
-  parts_->traffic->note_service_work(any);
-}
-
-MessageCounts Engine::count_messages(std::span<const Opcode> opcodes) {
+MessageCounts Engine::count_messages(std::span<const Opcode> opcodes, std::span<const Pe> peers) {
   const Call call(gate_, "probe");
-  MessageCounts total;
-  for (const Opcode opcode : opcodes) {
-    total.sent += counts_.at(opcode).sent;
-    total.received += counts_.at(opcode).received;
-  }
-  return total;
+  return counter_.total(opcodes, peers);
 }
 
-QueueCounts Engine::queued_for(Pe to) {
-  return gate_.exclusively([&] { return parts_->traffic->queued_for(to); });
-}
-
-std::optional<Ending> Engine::ending() {
-  return gate_.run("probe", [&] { return parts_->traffic->ending(); });
-}
-
-void Engine::hold(Pe sender, std::size_t bytes) {
-  const Call call(gate_, "probe");
-  BacklogLimit& limit = parts_->traffic->backlog_limit();
-  const bool passed = limit.is_passed();
-  limit.add(sender, bytes);
-  if (passed) limit.fail();
-}
-
-void Engine::stop_holding(Pe sender, std::size_t bytes) {
-  const Call call(gate_, "probe");
-  parts_->traffic->backlog_limit().remove(sender, bytes);
-}
-
-void Engine::end_collective(bool finished) {
-  gate_.run("flush", [&] {
-    if (finished && !parts_->traffic->flushed()) {
-      const Observer::Waiting waiting(observer_, observe::Blocked::flush);
-      parts_->traffic->flush();
-    }
-    parts_->traffic->end_collective(finished);
-  });
+bool Engine::fetch(Pe owner, const Exposure& bytes, std::byte* into) {
+  return observer_ == nullptr &&
+         with_traffic([&](Traffic& traffic) { return traffic.fetch(owner, bytes, into); });
 }
 
 }  // namespace mpsystem

@@ -7,6 +7,7 @@
 
 #include "mpsystem/base/opcodes.h"
 #include "mpsystem/engine/gate.h"
+#include "mpsystem/engine/message_counter.h"
 #include "mpsystem/mpsystem.h"
 #include "mpsystem/traffic/terms.h"
 
@@ -14,6 +15,7 @@ namespace mpsystem {
 
 class Backend;
 class Observer;
+class Traffic;
 class Watchdog;
 struct Departure;
 struct Outgoing;
@@ -86,20 +88,18 @@ class Engine final : public MPSystem {
   // For the services.
   [[nodiscard]] bool is_running() const { return gate_.phase() == Gate::Phase::running; }
   [[nodiscard]] Pe pe_if_started() const { return info_.this_pe; }
-  // As Traffic's.
-  void wake_for_services();
-  void note_service_work(bool any);
-  [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes);
-  [[nodiscard]] QueueCounts queued_for(Pe to);
-  // Looks for a notice, and leaves it for the runtime.
-  std::optional<Ending> ending();
-  // The services keep a message of `sender`'s in so many bytes, which count towards the limit on
-  // the backlog. If that had been passed, they still count, and it throws.
-  void hold(Pe sender, std::size_t bytes);
-  void stop_holding(Pe sender, std::size_t bytes);
-  // The main PE's quit(0) waits for every worker to end as many collectives as it has finished.
-  // One that has `finished` is flushed first.
-  void end_collective(bool finished);
+  // As MessageCounter::total.
+  [[nodiscard]] MessageCounts count_messages(std::span<const Opcode> opcodes,
+                                             std::span<const Pe> peers);
+  // As Traffic's. `next` is left alone if there is no message.
+  bool probe_or_take(Buffer into, Envelope& next);
+  // As Transport::fetch. It says no while messages are being recorded, as this would be missed.
+  bool fetch(Pe owner, const Exposure& bytes, std::byte* into);
+  // For all but sending, receiving and waiting, which are checked, counted and recorded above.
+  template <typename Action>
+  auto with_traffic(Action action) {
+    return gate_.run("a service", [&] { return action(*traffic_); });
+  }
 
  private:
   using Call = Gate::Call;
@@ -114,7 +114,7 @@ class Engine final : public MPSystem {
   void meet_others();
   int leave(int error, bool together);
   void shut_down(const Departure& departure);
-  void announce_departure();
+
   void abandon(int error, const char* how);
   void run_gather(const Gather& gather);
 
@@ -134,7 +134,8 @@ class Engine final : public MPSystem {
   mutable Gate gate_;
   Observer* observer_ = nullptr;            // in parts_, once it records
   std::array<Lane, opcode_count> lanes_{};  // by opcode
-  std::array<MessageCounts, opcode_count> counts_{};
+  Traffic* traffic_ = nullptr;              // in parts_, from start on
+  MessageCounter counter_;
   bool has_services_ = false;
   int status_ = 0;  // set before Phase::finished
 

@@ -48,12 +48,12 @@ void EventLoopFd::relay() {
   }
 }
 
-bool EventLoopFd::watch(std::optional<Duration> owed_since) {
-  if (owed_since) {
-    remind(*owed_since);
-  } else {
-    next_reminder_.store(forever, std::memory_order_relaxed);
-    drain();
+bool EventLoopFd::watch(std::optional<Duration> owed_since, Duration alarm) {
+  if (!owed_since) drain();  // before the relay can write
+  const Duration next = std::min(owed_since ? remind(*owed_since) : forever, alarm);
+  if (next != next_reminder_.load(std::memory_order_relaxed)) {
+    next_reminder_ = next;
+    if (next != forever) event_count_.relay().raise(rescheduled);
   }
   return event_count_.watch();
 }
@@ -61,13 +61,17 @@ bool EventLoopFd::watch(std::optional<Duration> owed_since) {
 // The thread that is owed an event may be asleep in poll, and must find this readable when it gets
 // a core. Or it may have gone for good, and then the other pollers must not spin. Nothing tells the
 // two apart, so this stays readable for a moment, again and again, with pauses that double.
-void EventLoopFd::remind(Duration owed_since) {
+// Returns when the next such moment is due.
+Duration EventLoopFd::remind(Duration owed_since) {
   const Duration now = clock_now();
   const Duration next = reminded_at_ + (reminded_at_ - owed_since) + 2 * length_of_reminder;
   if (owed_since > reminded_at_ || now >= next) reminded_at_ = now;
-  if (now - reminded_at_ < length_of_reminder) return make_readable();
-  drain();  // before the relay can write
-  if (next_reminder_.exchange(next) != next) event_count_.relay().raise(rescheduled);
+  if (now - reminded_at_ < length_of_reminder) {
+    make_readable();
+    return forever;
+  }
+  drain();
+  return next;
 }
 
 void EventLoopFd::make_readable() {

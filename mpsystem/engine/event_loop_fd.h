@@ -25,7 +25,8 @@ class EventLoopFd {
 
   // After a wait has timed out: has the next notification make it readable, and returns whether
   // that is new. `owed_since` is set if another thread, which may be polling it, is owed an event.
-  bool watch(std::optional<Duration> owed_since);
+  // It becomes readable by `alarm` in any case.
+  bool watch(std::optional<Duration> owed_since, Duration alarm);
   // For good.
   void stay_readable() noexcept;
 
@@ -33,7 +34,7 @@ class EventLoopFd {
   void relay();
   void make_readable();
   void drain();
-  void remind(Duration owed_since);
+  Duration remind(Duration owed_since);
 
   EventCount& event_count_;
   os::FileDescriptor fd_;

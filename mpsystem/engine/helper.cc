@@ -196,6 +196,7 @@ std::string Helper::status() {
       // Once the counts of shutdown are taken, no frame may be sent.
       status.survey =
           charge_.traffic.survey(advances_sends_ && !handover.caller_waits() && !is_retired());
+      status.collectives = charge_.traffic.roll_call().log().describe();
       handover.release();
       break;
     }

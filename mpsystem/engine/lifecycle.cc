@@ -93,6 +93,8 @@ void Engine::join() {
     Traffic& traffic =
         parts.traffic.emplace(*parts.port, parts.pacing, info_, std::move(membership.transports),
                               parts.settings.backlog_limit);
+    traffic_ = &traffic;
+    if (has_services_) counter_.switch_on(info_.pe_count);
     Watchdog& watchdog = parts.watchdog.emplace(info_, traffic.handshake(), parts.pulse,
                                                 parts.settings.quit_timeout);
     watchdog_ = &watchdog;
@@ -204,11 +206,11 @@ void Engine::shut_down(const Departure& departure) {
   try {
     parts.traffic->dismiss_line();
     if (owes_sync) meet_others();
-    if (has_services_ && !departure.ends_job()) announce_departure();
+
     if (observer_ != nullptr) observer_->end(*parts.port);
     status_ =
         Shutdown{*parts.backend, *parts.port, parts.pacing, *parts.traffic, *parts.watchdog}.run(
-            departure, has_services_);
+            departure);
     // The rest may wait for other PEs' callbacks, and this PE's may call the engine.
     gate_.give_up_for(nullptr, [&] {
       for (const Gather& gather : parts.gathers) run_gather(gather);
@@ -222,18 +224,6 @@ void Engine::shut_down(const Departure& departure) {
   parts.helper->dismiss(status_);
   parts.watchdog->dismiss();
   gate_.move_to(Phase::finished);
-}
-
-// Only the main PE gets a worker's notice, and a service on any PE may be waiting for this one.
-void Engine::announce_departure() {
-  if (parts_->traffic->ending()) return;
-  const std::uint64_t finished = parts_->traffic->roll_call().finished();
-  for (Pe to = main_pe; to <= info_.pe_count; ++to) {
-    if (to == info_.this_pe) continue;
-    send_in_full(Layer::services,
-                 {to, Lane::data, opcodes::leaving, std::as_bytes(std::span(&finished, 1))},
-                 WhenFull::queue);
-  }
 }
 
 // The program is leaving without a quit.

@@ -84,7 +84,8 @@ Chunk Observer::loan(Traffic& traffic, Layer layer, Pe to, std::size_t capacity,
 // `take` waits for the layer's next message, and returns its envelope.
 template <typename Take>
 Envelope Observer::receive(Traffic& traffic, Layer layer, Take take) {
-  if (traffic.probe(layer)) {
+  if (const std::optional<Envelope> next = traffic.probe(layer)) {
+    if (opcodes::is_engines(next->opcode)) return take();
     const observe::Time begin = recorder_.now_if_tracing();
     return recorder_.received(begin, take());
   }

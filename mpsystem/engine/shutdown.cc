@@ -4,11 +4,12 @@
 
 namespace mpsystem {
 
-int Shutdown::run(const Departure& departure, bool has_services) {
+int Shutdown::run(const Departure& departure) {
   port.begin_discarding();
   if (!departure.ends_job()) {
     traffic.handshake().arrive();
-    departure.by_main ? await_workers() : await_main(has_services);
+    traffic.roll_call().leave();
+    departure.by_main ? await_workers() : await_main();
   } else if (departure.error == 0) {
     call_roll();
   }
@@ -33,9 +34,9 @@ void Shutdown::await_workers() {
 }
 
 // Delivers what was accepted, says farewell, and waits for the end.
-void Shutdown::await_main(bool has_services) {
+void Shutdown::await_main() {
   const Handshake& handshake = traffic.handshake();
-  if (has_services && !traffic.links().ending()) traffic.roll_call().answer();
+
   const Notice notice{info.notice_opcode, 0};
   const Outgoing farewell{main_pe, Lane::data, opcodes::farewell,
                           std::as_bytes(std::span(&notice, 1))};
@@ -48,23 +49,25 @@ void Shutdown::await_main(bool has_services) {
 
 // Waits until every worker has answered the RollCall, or has failed.
 void Shutdown::call_roll() {
-  const std::uint64_t finished = traffic.roll_call().finished();
-  if (finished == 0) return;
+  RollCall& roll_call = traffic.roll_call();
+  const auto questions = roll_call.open(info.pe_count);
+  if (questions.empty()) return;
   watchdog.start(Watchdog::Stage::roll_call);
-  const auto for_each_worker = [&](auto done) {
-    for (Pe worker = main_pe + 1; worker <= info.pe_count; ++worker) {
+  const auto for_each_question = [&](auto done) {
+    for (const auto& each : questions) {
+      const Pe worker = each.first;
       watchdog.await_in_roll_call(worker);
       drain_until([&](bool) {
-        return traffic.links().ending() || traffic.roll_call().has_answered(worker) || done(worker);
+        return traffic.links().ending() || roll_call.has_answered(worker) ||
+               done(worker, std::as_bytes(std::span(&each.second, 1)));
       });
     }
   };
-  const Bytes question = std::as_bytes(std::span(&finished, 1));
-  for_each_worker([&](Pe worker) {
+  for_each_question([&](Pe worker, Bytes question) {
     return traffic.send(Layer::roll_call, {worker, Lane::system, opcodes::roll_call, question},
                         WhenFull::refuse);
   });
-  for_each_worker([](Pe) { return false; });
+  for_each_question([](Pe, Bytes) { return false; });
 }
 
 void Shutdown::agree(int error) {
@@ -100,7 +103,7 @@ int Shutdown::count_and_drain() {
   }
 
   MPSYSTEM_ASSERT(traffic.handshake().agreed());
-  pacing.must_poll = true;  // the barrier notifies no event count
+  if (!backend.notifies_of_tally()) pacing.must_poll = true;
   backend.begin_tally(sent);
   Tally expected;
   drain_until([&](bool) {
@@ -108,6 +111,7 @@ int Shutdown::count_and_drain() {
     if (sum) expected = *sum;
     return sum.has_value();
   });
+  pacing.must_poll = true;  // a transport need not notify when it has settled
   drain_until([&](bool emptied) {
     MPSYSTEM_ASSERT(port.frames_arrived() <= expected.frames);
     return emptied && port.frames_arrived() == expected.frames && traffic.settled();

@@ -27,13 +27,13 @@ struct Shutdown {
   const JobInfo& info = traffic.info();
 
   // Returns the job's status.
-  int run(const Departure& departure, bool has_services);
+  int run(const Departure& departure);
 
  private:
   template <typename Condition>
   void drain_until(Condition done);
   void await_workers();
-  void await_main(bool has_services);
+  void await_main();
   void call_roll();
   void agree(int error);
   int count_and_drain();

@@ -87,7 +87,7 @@ std::string doing(const Status& status) {
 }  // namespace
 
 std::string Status::text() const {
-  return doing(*this) + describe(spans) + (survey ? describe(*survey) : "");
+  return doing(*this) + collectives + describe(spans) + (survey ? describe(*survey) : "");
 }
 
 std::optional<bool> is_working(work::State state) {

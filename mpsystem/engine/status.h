@@ -18,6 +18,7 @@ struct Status {
   Duration since{};  // when that call began, or else the last one ended
   Duration quit_began = forever;
   std::optional<Survey> survey{};  // unset if it is busy in a call
+  std::string collectives{};       // as CollectiveLog::describe
 
   [[nodiscard]] std::string text() const;
 };

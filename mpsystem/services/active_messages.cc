@@ -7,8 +7,8 @@
 #include "mpsystem/base/pe_number.h"
 #include "mpsystem/os/memory.h"
 #include "mpsystem/os/process.h"
+#include "mpsystem/services/detail/agenda.h"
 #include "mpsystem/services/detail/batch.h"
-#include "mpsystem/services/detail/collective.h"
 #include "mpsystem/services/detail/routes.h"
 
 namespace mpsystem {
@@ -18,8 +18,9 @@ using detail::Exchange;
 
 class ActiveMessages::Batcher {
  public:
-  Batcher(Exchange& exchange, Routing routing)
-      : exchange_(exchange),
+  Batcher(Dispatcher& job, Exchange& exchange, Routing routing)
+      : job_(job),
+        exchange_(exchange),
         next_hops_(detail::next_hops(exchange.engine().info(), routing)),
         places_(os::Mapping::wiped_on_fork(exchange.pe_count() * sizeof(Destination))),
         destinations_(exchange.pe_count()) {
@@ -30,7 +31,8 @@ class ActiveMessages::Batcher {
   Batcher(const Batcher&) = delete;
   Batcher& operator=(const Batcher&) = delete;
   ~Batcher() {
-    exchange_.mailboxes().batches().claimed = exchange_.mailboxes().batches().wakes = false;
+    exchange_.mailboxes().batches().claimed = false;
+    exchange_.stop_waking_for(exchange_.mailboxes().batches());
   }
 
   void end_waits() { exchange_.wake_for(exchange_.mailboxes().batches()); }
@@ -60,6 +62,7 @@ class ActiveMessages::Batcher {
       ship_all();
       exchange_.engine().flush();
     }
+    exchange_.mailboxes().batches().is_stirred = false;
     exchange_.wake_if_more(exchange_.mailboxes().batches());
   }
 
@@ -67,7 +70,7 @@ class ActiveMessages::Batcher {
   // decides is taken with handlers stopped: no PE resumes until all have given theirs.
   void quiesce() {
     require_idle("quiesce");
-    while (count_unhandled([this] { work(); }) != 0 || count_unhandled({}) != 0) {
+    while (count_unhandled(true) != 0 || count_unhandled(false) != 0) {
     }
   }
 
@@ -159,16 +162,16 @@ class ActiveMessages::Batcher {
     for (int turn = 0; turn < batches_per_turn; ++turn) {
       const detail::Arrival arrival = exchange_.take(exchange_.mailboxes().batches());
       if (!arrival) break;
-      const bool forbidden = std::exchange(exchange_.collectives().forbidden, true);
+      const bool forbidden = std::exchange(exchange_.forbids_collectives, true);
       state_ = State::handling;
       try {
         handle_batch(arrival.envelope.sender, arrival.payload);
       } catch (...) {
-        exchange_.collectives().forbidden = forbidden;
+        exchange_.forbids_collectives = forbidden;
         state_ = State::broken;
         throw;
       }
-      exchange_.collectives().forbidden = forbidden;
+      exchange_.forbids_collectives = forbidden;
       state_ = State::idle;
       --shipped_less_handled_;
       exchange_.note_movement();  // a handler that waited may have used up our caller's event
@@ -213,14 +216,17 @@ class ActiveMessages::Batcher {
   }
 
   // The batches of the whole job that have been shipped and not handled.
-  std::int64_t count_unhandled(std::function<void()> meanwhile) {
-    detail::Collective wave(exchange_, opcodes::quiesce, std::move(meanwhile));
+  std::int64_t count_unhandled(bool works_meanwhile) {
     work();
     std::int64_t count = shipped_less_handled_;
-    const std::span counts(&count, 1);
-    wave.combine_within(wave.everyone(), std::as_writable_bytes(counts),
-                        detail::reduction_of(counts, op::sum));
-    wave.finish();
+    const detail::Agenda::Handle wave = detail::Agenda::of(exchange_).begin(
+        exchange_.roster_of(job_),
+        detail::reduction_of(detail::CollectiveKind::quiesce, count, detail::unowned(op::sum), 0));
+    for (; works_meanwhile; exchange_.sleep()) {
+      work();
+      if (wave->agenda().test(*wave)) break;
+    }
+    wave->agenda().wait(*wave);
     return count;
   }
 
@@ -252,6 +258,7 @@ class ActiveMessages::Batcher {
     throw Error(exchange_.this_pe(), "active messages: " + cause);
   }
 
+  Dispatcher& job_;
   Exchange& exchange_;
   os::Process process_;
   std::vector<Pe> next_hops_;
@@ -267,7 +274,8 @@ class ActiveMessages::Batcher {
 };
 
 ActiveMessages::ActiveMessages(Dispatcher& job, Routing routing)
-    : batcher_(std::make_unique<Batcher>(Exchange::of(job), routing)), runs_(job.pe_count() + 1) {}
+    : batcher_(std::make_unique<Batcher>(job, Exchange::of(job), routing)),
+      runs_(job.pe_count() + 1) {}
 
 ActiveMessages::~ActiveMessages() = default;
 

@@ -1,6 +1,7 @@
 // The four-counter method. In a wave, each PE adds its counts at a moment when it is idle, up a
-// binary tree, and the main PE's verdict comes down. If one wave's receives equal the next one's
-// sends, then between the two nothing was in flight and nobody had received since it was idle.
+// binary tree, and the first member's verdict comes down. If one wave's receives equal the next
+// one's sends, then between the two nothing was in flight and nobody had received since it was
+// idle.
 #include "mpsystem/services/termination.h"
 
 #include <algorithm>
@@ -8,15 +9,15 @@
 #include <utility>
 
 #include "mpsystem/services/detail/exchange.h"
-#include "mpsystem/services/values.h"
 
 namespace mpsystem {
 
 class Termination::Detector {
  public:
-  Detector(detail::Exchange& exchange, std::span<const Opcode> opcodes)
+  Detector(detail::Exchange& exchange, Scope scope, std::span<const Opcode> opcodes)
       : exchange_(exchange),
-        mailbox_(exchange.mailboxes().termination()),
+        group_(exchange.roster_of(scope).record().id),
+        mailbox_(exchange.mailboxes().termination(group_)),
         self_(exchange.this_pe()) {
     if (!opcodes.empty() && std::ranges::max(opcodes) > max_opcode) {
       fail(opcodes::too_high(std::ranges::max(opcodes)));
@@ -25,17 +26,28 @@ class Termination::Detector {
       const bool named = opcodes.empty() || std::ranges::count(opcodes, opcode) > 0;
       if (named && opcode != exchange.engine().info().notice_opcode) opcodes_.push_back(opcode);
     }
-    for (const Pe child : {2 * self_, 2 * self_ + 1}) {
-      if (child <= exchange.pe_count()) children_.push_back(child);
+    const detail::Tree members = exchange.roster_of(scope).members();
+    if (group_ != whole_job) peers_.assign(members.pes.begin(), members.pes.end());
+    if (members.own != 0) parent_ = members.pes[(members.own - 1) / 2];
+    for (const detail::Rank child : {2 * members.own + 1, 2 * members.own + 2}) {
+      if (child < members.pes.size()) children_.push_back(members.pes[child]);
     }
     awaited_ = children_;
-    if (mailbox_.claimed) fail("this job has a Termination already");
+    if (mailbox_.claimed) {
+      fail(std::string(group_ == whole_job ? "this job" : "this group") +
+           " has a Termination already");
+    }
+    if (parent_ != 0) exchange.watch(parent_);
+    for (const Pe child : children_) exchange.watch(child);
     exchange_.wake_for(mailbox_);
     mailbox_.claimed = true;
   }
   Detector(const Detector&) = delete;
   Detector& operator=(const Detector&) = delete;
-  ~Detector() { mailbox_.claimed = mailbox_.wakes = false; }
+  ~Detector() {
+    exchange_.stop_waking_for(mailbox_);
+    exchange_.mailboxes().release_termination(group_);
+  }
 
   bool idle() {
     try {
@@ -48,14 +60,23 @@ class Termination::Detector {
       abandon();
       throw;
     }
+    mailbox_.is_stirred = false;
     exchange_.wake_if_more(mailbox_);
     // Another thread may take the last message, and no wave will come to say so.
-    if (exchange_.pe_count() == 1) exchange_.note_work(true);
+    if (parent_ == 0 && children_.empty()) exchange_.note_work(true);
     return false;
   }
 
  private:
   static constexpr const char* name = "termination detection";
+
+  struct Message {
+    enum class Says : std::uint64_t { counts, go_on, over, abandoned };
+
+    MessageCounts counts;
+    Says says;
+    GroupId group;  // last, for Mailboxes
+  };
 
   bool advance() {
     // Twice, since a PE that is alone needs two waves and has nobody to wake it.
@@ -66,11 +87,11 @@ class Termination::Detector {
         if (hear(message)) return true;
         continue;
       }
-      const MessageCounts own = exchange_.engine().count_messages(opcodes_);
-      const MessageCounts sum{sum_.sent + own.sent, sum_.received + own.received};
-      if (self_ != main_pe) {
-        send(parent(), sum);
-        awaited_.push_back(parent());
+      MessageCounts sum = exchange_.engine().count_messages(opcodes_, peers_);
+      sum += sum_;
+      if (parent_ != 0) {
+        send(parent_, Message::Says::counts, sum);
+        awaited_.push_back(parent_);
         continue;
       }
       ++waves;
@@ -79,12 +100,11 @@ class Termination::Detector {
     return false;
   }
 
-  // An empty message passes that on along the tree, whatever the program then does.
+  // It passes that on along the tree, whatever the program then does.
   void abandon() {
     if (std::exchange(abandoned_, true)) return;
-    for (const Pe child : children_)
-      exchange_.send(WhenFull::queue, child, opcodes::termination, {});
-    if (self_ != main_pe) exchange_.send(WhenFull::queue, parent(), opcodes::termination, {});
+    for (const Pe child : children_) send(child, Message::Says::abandoned);
+    if (parent_ != 0) send(parent_, Message::Says::abandoned);
   }
 
   [[noreturn]] void throw_abandoned() const {
@@ -93,50 +113,52 @@ class Termination::Detector {
 
   // Returns whether the phase is over.
   bool hear(const detail::Arrival& message) {
-    if (message.payload.empty()) throw_abandoned();
+    const auto [counts, says, group] = message.read_end<Message>(self_);
+    if (says == Message::Says::abandoned) throw_abandoned();
     const Pe sender = message.envelope.sender;
-    const std::size_t size = sender == parent() ? sizeof(bool) : sizeof(MessageCounts);
-    if (std::erase(awaited_, sender) == 0 || message.payload.size() != size) {
+    if (std::erase(awaited_, sender) == 0 ||
+        (sender == parent_) == (says == Message::Says::counts)) {
       fail("a message from PE " + std::to_string(sender) + " is out of step");
     }
-    if (sender == parent()) return conclude(message.payload.front() != std::byte{});
-    const auto counts = detail::load<MessageCounts>(message.payload.data());
-    sum_ = {sum_.sent + counts.sent, sum_.received + counts.received};
+    if (sender == parent_) return conclude(says == Message::Says::over);
+    sum_ += counts;
     return false;
   }
 
   bool conclude(bool over) {
-    for (const Pe child : children_) send(child, over);
+    for (const Pe child : children_) send(child, over ? Message::Says::over : Message::Says::go_on);
     awaited_ = children_;
     sum_ = {};
     if (over) received_before_.reset();
     return over;
   }
 
-  template <typename T>
-  void send(Pe to, const T& value) {
-    exchange_.send(WhenFull::queue, to, opcodes::termination, std::as_bytes(std::span(&value, 1)));
+  void send(Pe to, Message::Says says, MessageCounts counts = {}) {
+    const Message message{counts, says, group_};
+    exchange_.send(WhenFull::queue, to, opcodes::termination,
+                   std::as_bytes(std::span(&message, 1)));
   }
-
-  [[nodiscard]] Pe parent() const { return self_ / 2; }
 
   [[noreturn]] void fail(const std::string& cause) const {
     throw Error(self_, std::string(name) + ": " + cause);
   }
 
   detail::Exchange& exchange_;
+  GroupId group_;
   detail::Mailbox& mailbox_;
   Pe self_;
   std::vector<Opcode> opcodes_;
+  std::vector<Pe> peers_;  // whose messages count, unless all do
+  Pe parent_ = 0;
   std::vector<Pe> children_;
   std::vector<Pe> awaited_;  // the children that have not reported, or else the parent
   bool abandoned_ = false;
   MessageCounts sum_;                             // of those that have
-  std::optional<std::uint64_t> received_before_;  // on the main PE, in this phase's last wave
+  std::optional<std::uint64_t> received_before_;  // at the top, in this phase's last wave
 };
 
-Termination::Termination(Dispatcher& job, std::span<const Opcode> opcodes)
-    : detector_(std::make_unique<Detector>(detail::Exchange::of(job), opcodes)) {}
+Termination::Termination(Scope scope, std::span<const Opcode> opcodes)
+    : detector_(std::make_unique<Detector>(detail::Exchange::of(scope), scope, opcodes)) {}
 
 Termination::~Termination() = default;
 

@@ -1,20 +1,21 @@
-// Finds out, without ever waiting, that the runtime has run out of work on every PE.
+// Finds out, without ever waiting, that the runtime has run out of work on every PE, or on every
+// member of a group.
 #pragma once
 
 #include <memory>
 #include <span>
 
-#include "mpsystem/services/dispatcher.h"
+#include "mpsystem/services/group.h"
 
 namespace mpsystem {
 
-// A job has one of these at a time, on every PE. Its own messages end the job's wait with
-// Event::woken.
+// A job or a group has one of these at a time, on every member. In a group, only messages between
+// members count. Its own messages end the job's wait with Event::woken.
 class MPSYSTEM_API Termination {
  public:
   // Messages under `opcodes` can give a PE work; none means all. Leave out those that idle PEs keep
   // sending, such as requests to steal.
-  explicit Termination(Dispatcher& job, std::span<const Opcode> opcodes = {});
+  explicit Termination(Scope scope, std::span<const Opcode> opcodes = {});
   Termination(const Termination&) = delete;
   Termination& operator=(const Termination&) = delete;
   ~Termination();

@@ -20,6 +20,12 @@ class BacklogLimit {
     by_sender_[sender] += bytes;
     total_ += bytes;
   }
+  // If the limit had been passed, the bytes still count, and it throws.
+  void add_or_fail(Pe sender, std::size_t bytes) {
+    const bool passed = is_passed();
+    add(sender, bytes);
+    if (passed) fail();
+  }
   void remove(Pe sender, std::size_t bytes) {
     MPSYSTEM_AUDIT(bytes <= by_sender_[sender]);
     by_sender_[sender] -= bytes;

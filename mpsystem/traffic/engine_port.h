@@ -20,7 +20,7 @@ class EnginePort final : public Port {
   void open(Pe pe_count) { frames_sent_to_.assign(pe_count + 1, 0); }
 
   void count_discarded(Opcode opcode, std::size_t size) override {
-    if (opcode == opcodes::farewell) return;  // the runtime never sent it
+    if (opcodes::is_engines(opcode)) return;
     ++messages_discarded_;
     bytes_discarded_ += size;
   }

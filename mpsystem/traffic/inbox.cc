@@ -108,10 +108,12 @@ void Inbox::set_aside(const Offer& offer) {
 
 void Inbox::pass_to_roll_call(const Offer& offer) {
   const Envelope message = offer.envelope;
-  std::uint64_t payload = 0;
-  take_fresh(offer,
-             message.size == sizeof payload ? reinterpret_cast<std::byte*>(&payload) : nullptr);
-  roll_call_.hear(message, payload);
+  RollCall::Question question;
+  if (message.size != sizeof question) {
+    throw Error(self_, "damaged frame from PE " + std::to_string(message.sender) + ": roll call");
+  }
+  take_fresh(offer, reinterpret_cast<std::byte*>(&question));
+  roll_call_.hear(message.sender, question);
 }
 
 // The roll call's messages are not kept.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <vector>
 
+#include "mpsystem/base/rota.h"
 #include "mpsystem/base/thread_id.h"
 #include "mpsystem/traffic/engine_port.h"
 #include "mpsystem/traffic/links.h"
@@ -29,6 +32,7 @@ struct Want {
 
 // Hands messages to the transports, and keeps track of those that found no room: it remembers what
 // was refused, queues what may not be, and keeps waiting threads in line. It never waits.
+// What holds up messages for one PE costs those for the others nothing.
 class Outbox {
  public:
   // A thread's place in the line for one lane of one PE, for as long as this lives.
@@ -67,16 +71,19 @@ class Outbox {
     Pe to_;
   };
 
-  // `routes` is by PE number.
+  // `routes` is by PE number. `on_moved` is as for has_left.
   Outbox(EnginePort& port, Links& links, const Pacing& pacing, Pe self,
-         std::vector<Transport*> routes);
+         const std::vector<Transport*>& routes, std::function<void(Pe)> on_moved);
 
-  [[nodiscard]] Transport& route(Pe to) const { return *routes_[to]; }
-  // Nothing is refused, queued, in line or being dropped, so a send may go straight to its route.
-  [[nodiscard]] bool clear() const { return clear_; }
+  [[nodiscard]] Transport& route(Pe to) const { return *routes_[to].transport; }
+  // Nothing for `to` is refused, in line or being dropped, and no queue needs advancing, so a send
+  // may go straight to its route.
+  [[nodiscard]] bool is_clear(Pe to) const { return routes_[to].is_clear && !has_queued(); }
   // It may be asked without the turn.
   [[nodiscard]] bool has_queued() const { return has_queued_.load(std::memory_order_relaxed); }
   [[nodiscard]] QueueCounts queued_for(Pe to) const;
+  // Whether so many messages have left the queue. After a no, the next to leave calls on_moved.
+  bool has_left(Pe to, std::uint64_t entered);
 
   // Returns whether the message was sent, or dropped because its receiver is quitting.
   bool submit(const Want& want, const Outgoing& message, WhenFull when_full);
@@ -84,8 +91,8 @@ class Outbox {
   bool has_room(const Want& want);
 
   void queue(const Outgoing& message);
-  // Sends as much of the queues as there is room for.
-  void advance();
+  // Sends what there is room for, from all queues or from the next few.
+  void advance(bool all);
   void discard_queued();
   // For quit, which the threads in line will not survive.
   void dismiss_line();
@@ -93,17 +100,20 @@ class Outbox {
   // Only the latest refusal for each layer, thread, PE and lane counts.
   void note_refusal(const Want& want);
   void forget_refusal(const Want& want);
-  // Forgets each of the layer's refusals that is over, and tells `report` its thread.
+  // Forgets the layer's refusals that are over, for all PEs or the next few, and tells `report` the
+  // thread of each.
   template <typename Report>
-  void end_refusals(Layer layer, Report report) {
-    if (refusals_.empty()) return;
-    std::erase_if(refusals_, [&](const Refusal& refused) {
-      if (refused.layer != layer || !is_over(refused)) return false;
-      make_promise(refused);
-      report(refused.thread);
-      return true;
+  void end_refusals(Layer layer, bool all, Report report) {
+    refusing_.visit(all, [&](Peer* peer) {
+      std::erase_if(peer->refusals, [&](const Refusal& refused) {
+        if (refused.layer != layer || !is_over(refused)) return false;
+        make_promise(refused);
+        report(refused.thread);
+        return true;
+      });
+      update_route(*peer);
+      return peer->is_refusing = !peer->refusals.empty();
     });
-    update_flags();
   }
   bool has_refusal_to_end(Layer layer);
 
@@ -124,33 +134,51 @@ class Outbox {
     bool passed = false;
   };
 
+  // Made when a message for it is first held up.
+  struct Peer {
+    Pe pe = 0;
+    std::vector<Refusal> refusals{};
+    std::vector<Want> promises{};
+    std::vector<Place*> line{};  // for both lanes, in order
+    QueueCounts counts{};
+    unsigned long_copies = 0;
+    bool is_refusing = false;  // it is in that rota
+    bool is_queueing = false;  // and in that
+    bool is_awaited = false;   // by has_left
+  };
+
+  struct Route {
+    Transport* transport = nullptr;
+    bool is_clear = true;
+  };
+
+  Peer& peer(Pe pe);
   bool is_over(const Refusal& refused);
   void make_promise(const Want& want);
-  [[nodiscard]] Place* first_in_line(Pe to, Lane lane) const;
+  [[nodiscard]] static Place* first_in_line(const Peer& peer, Lane lane);
   [[nodiscard]] bool is_due(const Place& place) const;
   bool may_go(const Want& want);
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
-  void tell_those_behind() const;
-  void update_flags() {
-    has_queued_.store(!queued_.empty(), std::memory_order_relaxed);
-    clear_ = refusals_.empty() && queued_.empty() && line_.empty() && !has_closed_a_link_;
+  void advance_queue(Peer& peer);
+  void tell_those_behind(Pe to) const;
+  void update_route(const Peer& peer) {
+    routes_[peer.pe].is_clear =
+        peer.refusals.empty() && peer.line.empty() && links_.state(peer.pe) != Links::State::closed;
   }
+  void update_has_queued() { has_queued_.store(!queued_.empty(), std::memory_order_relaxed); }
 
   EnginePort& port_;
   Links& links_;
   const Pacing& pacing_;
   Pe self_;
-  std::vector<Transport*> routes_;
-  bool clear_ = true;
+  std::vector<Route> routes_;  // by PE number
   std::atomic<bool> has_queued_ = false;
-  bool has_closed_a_link_ = false;
   bool queue_advanced_ = false;
-  std::vector<Refusal> refusals_;
-  std::vector<Want> promises_;
-  std::vector<Place*> line_;  // for all PEs and lanes, in order
-  std::vector<Pe> copying_for_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
+  Rota<Peer*> refusing_;
+  Rota<Peer*> queueing_;
   PeerQueues queued_;
-  std::vector<QueueCounts> counts_;  // by PE number, as far as any was queued for
+  std::function<void(Pe)> on_moved_;
 };
 
 }  // namespace mpsystem

@@ -50,8 +50,17 @@ Chunk Traffic::borrow(Layer layer, Envelope& message) {
   return inbox_.borrow(layer, *offer);
 }
 
+bool Traffic::fetch(Pe owner, const Exposure& bytes, std::byte* into) {
+  bool fetched = false;
+  const auto copy = [&, &route = outbox_.route(owner)] {
+    fetched = route.fetch(owner, bytes, into);
+  };
+  pacing_.turn != nullptr ? pacing_.turn->give_up_for(nullptr, copy) : copy();
+  return fetched;
+}
+
 void Traffic::take_in_arrivals(bool data_too) {
-  if (outbox_.has_queued()) outbox_.advance();
+  advance_queues();
   inbox_.take_in_arrivals(data_too);
   handle_cues();
 }

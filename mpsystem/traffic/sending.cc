@@ -9,12 +9,12 @@ template <typename Attempt>
 bool Traffic::find_room(const Want& want, WhenFull when_full, Attempt try_once) {
   const auto attempt = [&] {
     if (!try_once()) return false;
-    if (!outbox_.clear()) outbox_.note_passing(want);
+    if (!outbox_.is_clear(want.to)) outbox_.note_passing(want);
     return true;
   };
   const auto succeeds = [&] { return outbox_.has_room(want) && attempt(); };
   // A loan that is sent answers no earlier refusal.
-  if (!outbox_.clear() && when_full != WhenFull::queue) outbox_.forget_refusal(want);
+  if (!outbox_.is_clear(want.to) && when_full != WhenFull::queue) outbox_.forget_refusal(want);
   if (attempt()) return true;
   // A caller that only ever retries must still advance its sends and learn that the job is ending.
   if (when_full == WhenFull::queue) {
@@ -45,7 +45,7 @@ bool Traffic::await_room(const Want& want, WhenFull when_full) {
 }
 
 bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
-  if (message.chunk != nullptr && outbox_.clear() &&
+  if (message.chunk != nullptr && outbox_.is_clear(message.to) &&
       outbox_.route(message.to)
           .send_chunk(message.to, message.opcode, *message.chunk, message.payload.size(),
                       when_full == WhenFull::queue)) {
@@ -81,9 +81,10 @@ Chunk Traffic::memory_for(Pe to, std::size_t capacity) {
 }
 
 Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full) {
-  const bool has_room = when_full == WhenFull::queue ||
-                        (outbox_.clear() && outbox_.route(to).has_room(to, Lane::data, capacity)) ||
-                        await_room({layer, caller(), to, Lane::data, capacity}, when_full);
+  const bool has_room =
+      when_full == WhenFull::queue ||
+      (outbox_.is_clear(to) && outbox_.route(to).has_room(to, Lane::data, capacity)) ||
+      await_room({layer, caller(), to, Lane::data, capacity}, when_full);
   return has_room ? memory_for(to, capacity) : Chunk();
 }
 
@@ -102,13 +103,14 @@ bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
 }
 
 bool Traffic::advance_unattended() {
-  if (outbox_.has_queued()) outbox_.advance();
+  if (outbox_.has_queued()) outbox_.advance(true);
   bool unfinished = outbox_.has_queued();
   for (const auto& transport : transports_) unfinished |= transport->advance();
   return unfinished;
 }
 
 void Traffic::stop_sending() {
+  roll_call_.close();
   outbox_.discard_queued();
   for (const auto& transport : transports_) transport->stop_sending();
 }

@@ -25,6 +25,11 @@ constexpr bool may_wait(WhenFull when_full) {
 struct MessageCounts {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
+
+  void operator+=(const MessageCounts& more) {
+    sent += more.sent;
+    received += more.received;
+  }
 };
 
 // Of the messages for one PE that ever had to be queued.

@@ -17,7 +17,8 @@ Traffic::Traffic(EnginePort& port, Pacing& pacing, const JobInfo& info,
       backlog_limit_(info, backlog_limit),
       inbox_(port, links_, info.this_pe, transports_, backlog_limit_, roll_call_),
       loopback_(info.this_pe, inbox_, pacing),
-      outbox_(port, links_, pacing, info.this_pe, find_routes()),
+      outbox_(port, links_, pacing, info.this_pe, find_routes(),
+              [this](Pe peer) { report_room(peer); }),
       handshake_(info.this_pe, info.pe_count,
                  [this](const Cue& cue) { outbox_.route(cue.peer).send_cue(cue); }) {
   port.open(info.pe_count);
@@ -41,7 +42,7 @@ Event Traffic::wait(Layer layer, Duration limit, std::atomic<bool>* woken) {
     const bool arrived = look_or_repeat_notice(layer, 0) != nullptr;
     // The events that are reported once come first, or a flood would hide them.
     if (take(woken)) return Event::woken;
-    if (found_room(layer)) return Event::room;
+    if (found_room(layer, !arrived)) return Event::room;
     if (arrived) return Event::message;
     if (layer == Layer::runtime ? found_service_work() : found_departure()) return Event::woken;
   } while (waiter.pause());
@@ -50,11 +51,19 @@ Event Traffic::wait(Layer layer, Duration limit, std::atomic<bool>* woken) {
   return Event::timeout;
 }
 
+// As a message, it ends whichever wait the services' caller is in.
+void Traffic::report_room(Pe peer) {
+  const Report report{Report::Kind::room, peer};
+  copy_bytes(inbox_.add(Lane::data, {info_.this_pe, opcodes::report, sizeof report}),
+             std::as_bytes(std::span(&report, 1)));
+  pacing_.event_count->notify();
+}
+
 // The thread that finds the room hears of it too: a runtime may do all its waiting on one thread.
-inline bool Traffic::found_room(Layer layer) {
+inline bool Traffic::found_room(Layer layer, bool thorough) {
   bool found = layer != Layer::runtime ? outbox_.take_queue_news()
                                        : pacing_.turn != nullptr && dues_.take_room(caller());
-  outbox_.end_refusals(layer, [&](ThreadId refused) {
+  outbox_.end_refusals(layer, thorough, [&](ThreadId refused) {
     found = true;
     if (layer != Layer::runtime || refused == caller()) return;
     dues_.owe_room(refused);

@@ -29,13 +29,15 @@ class Traffic {
 
   // The usual send, if nothing stands in its way. After a no, call send.
   bool send_at_once(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) {
-    return outbox_.clear() && outbox_.route(to).send(to, opcode, payload, lane, may_wait);
+    return outbox_.is_clear(to) && outbox_.route(to).send(to, opcode, payload, lane, may_wait);
   }
   bool send(Layer layer, const Outgoing& message, WhenFull when_full);
   Chunk loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full);
   // Returns whether it has flushed. If it is given `woken`, it takes that and gives up.
   bool flush(Duration limit = forever, std::atomic<bool>* woken = nullptr);
   [[nodiscard]] QueueCounts queued_for(Pe to) const { return outbox_.queued_for(to); }
+
+  bool has_left_queue(Pe to, std::uint64_t entered) { return outbox_.has_left(to, entered); }
 
   // If this says yes, the runtime's probe would say no and do nothing.
   [[nodiscard]] bool quiet() const { return inbox_.quiet() && !outbox_.has_queued(); }
@@ -44,6 +46,18 @@ class Traffic {
     if (offer == nullptr) return std::nullopt;
     inbox_.reserve(layer, *offer);
     return as_delivered(offer->envelope);
+  }
+  // As probe, but it takes a collective's message that fits `into`. Returns whether it has.
+  bool probe_or_take(Buffer into, Envelope& next) {
+    const Offer* const offer = look(Layer::services, 0);
+    if (offer == nullptr) return false;
+    next = offer->envelope;
+    if (is_taken_at_once(next, into)) return inbox_.take(Layer::services, *offer, into.data());
+    inbox_.reserve(Layer::services, *offer);
+    return false;
+  }
+  static bool is_taken_at_once(const Envelope& message, Buffer into) {
+    return opcodes::is_collective(message.opcode) && message.size <= into.size();
   }
   // For a job that is not concurrent: the message may be assembled in `into`, with the turn held.
   Envelope recv_directly(Layer layer, Buffer into) {
@@ -71,8 +85,9 @@ class Traffic {
     return message;
   }
   Chunk borrow(Layer layer, Envelope& message);
+  bool fetch(Pe owner, const Exposure& bytes, std::byte* into);
   // The cue that ends the job may be behind system messages.
-  std::optional<Ending> ending() {
+  const std::optional<Ending>& ending() {
     if (!links_.ending() && !quiet()) ignoring_shortage([this] { take_in_arrivals(false); });
     return links_.ending();
   }
@@ -91,11 +106,6 @@ class Traffic {
   void note_service_work(bool any);
   BacklogLimit& backlog_limit() { return backlog_limit_; }
   RollCall& roll_call() { return roll_call_; }
-  // The answer leaves now: another thread may be asleep in a wait, with no helper to wake it.
-  void end_collective(bool finished) {
-    roll_call_.end_collective(finished);
-    if (outbox_.has_queued()) outbox_.advance();
-  }
 
   // For the helper thread. As Transport's.
   bool advance_unattended();
@@ -116,9 +126,12 @@ class Traffic {
   void close();
 
  private:
+  void advance_queues() {
+    if (outbox_.has_queued()) outbox_.advance(pacing_.next_poll_is_thorough);
+  }
   // Advances sends, handles cues, and gives the layer's next message, if there is one.
   const Offer* look(Layer layer, std::size_t direct_capacity) {
-    if (outbox_.has_queued()) outbox_.advance();
+    advance_queues();
     const Offer* const offer = inbox_.next(layer, direct_capacity);
     return port_.cues().empty() ? offer : look_after_cues(layer, direct_capacity);
   }
@@ -148,7 +161,8 @@ class Traffic {
   void handle_cues();
   void post_notice(const Ending& ending);
 
-  bool found_room(Layer layer);
+  void report_room(Pe peer);
+  bool found_room(Layer layer, bool thorough);
   bool found_departure();
   bool found_service_work();
   std::uint64_t service_work();
@@ -162,7 +176,7 @@ class Traffic {
   Inbox inbox_;
   Loopback loopback_;
   Outbox outbox_;
-  RollCall roll_call_{port_, links_, outbox_};
+  RollCall roll_call_{info_.this_pe, links_, outbox_, pacing_};
   Handshake handshake_;
   Dues dues_;
   Pe farewells_reported_ = 0;

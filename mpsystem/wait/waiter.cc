@@ -76,6 +76,8 @@ bool Waiter::pause_by_clock() {
   if (pacing_.pulse != nullptr) pacing_.pulse->beat();
   const Duration now = clock_now();
   if (began_ == Duration::zero()) began_ = idle_since_ = now;
+  const bool heeds_alarm = call_.name != nullptr && pacing_.alarm != forever;
+  if (heeds_alarm && now >= pacing_.alarm) pacing_.on_alarm();
   if (now - began_ >= limit_) return false;
 
   if (std::exchange(pacing_.progressed, false)) {
@@ -93,6 +95,7 @@ bool Waiter::pause_by_clock() {
   } else {
     Duration length = limit_ == forever ? forever : limit_ - (now - began_);
     if (pacing_.must_poll && !pacing_.sleep) length = std::min(length, nap_after(idle));
+    if (heeds_alarm) length = std::min(length, pacing_.alarm - now);
     sleep(*ticket_, length);
   }
   pacing_.next_poll_is_thorough = idle >= std::min(wait_before_thorough_polls, pacing_.spin);

@@ -69,12 +69,19 @@ struct Pacing {
   // Readable while that network has news, or -1.
   int network = -1;
 
+  // About how long a collective waits for a PE before it asks that PE what it is doing.
+  Duration patience = std::chrono::milliseconds(50);
+
   // The engine sets these, and each is null while it is not needed.
   Turn* turn = nullptr;  // of a concurrent job
   // For status lines. Without a Turn, a sleep lets the helper thread look in.
   Activity* activity = nullptr;
   Handover* handover = nullptr;
   Pulse* pulse = nullptr;  // in quit
+
+  // The first pause of a call from this time on calls on_alarm, which must move it.
+  Duration alarm = forever;
+  std::function<void()> on_alarm{};
 
   // Set by whoever moves part of a message: more will follow soon, so the spin starts again.
   bool progressed = false;

@@ -5,11 +5,13 @@ exports_files(["mpsystem_c.h"])
 mp_library(
     name = "c",
     srcs = [
+        "collectives.cc",
         "events.cc",
         "job.h",
         "loans.cc",
         "mpsystem_c.cc",
         "services.cc",
+        "services.h",
         "work.cc",
     ],
     hdrs = [

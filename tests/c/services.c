@@ -58,6 +58,87 @@ static int await_event(void) {
   return event;
 }
 
+static void await_request(int begun, mpsystem_request** request) {
+  EXPECT(begun == 0);
+  for (int over; (over = mpsystem_test(job, *request)) != 1;) {
+    EXPECT(over == 0 && await_event() == MPSYSTEM_EVENT_WOKEN);
+  }
+  EXPECT_ERROR(mpsystem_test(job, *request), "request");
+}
+
+static void check_shares(void) {
+  uint32_t all[most_pes] = {0};
+  uint32_t in[most_pes] = {0};
+  uint32_t word = 0;
+  EXPECT(mpsystem_all_gather(job, &pe, sizeof pe, all) == 0 && all[count - 1] == count);
+  EXPECT(mpsystem_scatter(job, pe == 1 ? all : NULL, &word, sizeof word, 1) == 0 && word == pe);
+  EXPECT(mpsystem_all_to_all(job, all, in, sizeof pe) == 0 && in[0] == pe && in[count - 1] == pe);
+}
+
+/* The group has every PE, last first. */
+static void check_group(mpsystem_group* group) {
+  mpsystem_request* request = NULL;
+  mpsystem_request* barrier = NULL;
+  uint32_t all[most_pes] = {0};
+  uint32_t in[most_pes] = {0};
+  uint32_t word = pe;
+  const size_t size = sizeof word;
+  int base = 10;
+  int digits = (int)pe;
+  EXPECT(mpsystem_begin_barrier(job, NULL, &barrier) == 0);
+  await_request(mpsystem_begin_all_reduce(job, group, &digits, 1, sizeof digits, append_digits,
+                                          &base, &request),
+                &request);
+  EXPECT(digits == (count == 3 ? 321 : 1) && mpsystem_finish(job, barrier) == 0);
+  digits = (int)pe;
+  await_request(mpsystem_begin_reduce(job, group, &digits, 1, sizeof digits, append_digits, &base,
+                                      1, &request),
+                &request);
+  EXPECT(digits == (pe == 1 && count == 3 ? 321 : (int)pe));
+  await_request(mpsystem_begin_broadcast(job, group, &word, size, count, &request), &request);
+  EXPECT(word == count);
+  await_request(mpsystem_begin_gather(job, group, &pe, size, in, 1, &request), &request);
+  EXPECT(in[0] == (pe == 1 ? count : 0));
+  await_request(mpsystem_begin_all_gather(job, group, &pe, size, all, &request), &request);
+  await_request(mpsystem_begin_scatter(job, group, all, &word, size, 1, &request), &request);
+  await_request(mpsystem_begin_all_to_all(job, group, all, in, size, &request), &request);
+  EXPECT(all[0] == count && word == pe && in[0] == pe && in[count - 1] == pe);
+}
+
+/* PE n has n letters. */
+static void check_uneven_shares(void) {
+  mpsystem_request* request = NULL;
+  const size_t sizes[] = {1, 2, 3};
+  const size_t own_sizes[] = {pe, pe, pe};
+  const char* const letters = count == 3 ? "abbccc" : "a";
+  const char* const mine = letters + pe * (pe - 1) / 2;
+  char all[4][10] = {{0}};
+  await_request(mpsystem_begin_uneven_gather(job, NULL, mine, pe, all[0], pe == 1 ? sizes : NULL, 1,
+                                             &request),
+                &request);
+  await_request(mpsystem_begin_uneven_all_gather(job, NULL, mine, pe, all[1], sizes, &request),
+                &request);
+  await_request(mpsystem_begin_uneven_scatter(job, NULL, letters, sizes, all[2], pe, 1, &request),
+                &request);
+  await_request(
+      mpsystem_begin_uneven_all_to_all(job, NULL, letters, sizes, all[3], own_sizes, &request),
+      &request);
+  EXPECT(strcmp(all[0], pe == 1 ? letters : "") == 0 && strcmp(all[1], letters) == 0);
+  EXPECT(strspn(all[2], (char[]){*mine, 0}) == pe && strspn(all[3], all[2]) == (size_t)pe * count);
+}
+
+static void check_groups(void) {
+  const uint32_t backwards[] = {3, 2, 1};
+  mpsystem_group* group = NULL;
+  EXPECT_ERROR(mpsystem_group_create(job, backwards, 0, 7, &group), "not one of the members");
+  EXPECT(mpsystem_group_create(job, backwards + 3 - count, count, 7, &group) == 0);
+  check_group(group);
+  EXPECT(mpsystem_group_use_termination(job, group, NULL, 0) == 0);
+  for (int over; (over = mpsystem_group_idle(job, group)) != 1; await_event()) EXPECT(over == 0);
+  EXPECT(mpsystem_group_destroy(job, group) == 0);
+  EXPECT_ERROR(mpsystem_group_destroy(job, group), "group");
+}
+
 static void add_size(void* total, uint32_t from, const void* message, size_t size) {
   EXPECT(from % count + 1 == pe && memcmp(message, "hello", size) == 0);
   *(size_t*)total += size;
@@ -140,6 +221,9 @@ int main(int argc, char** argv) {
   count = (uint32_t)mpsystem_pe_count(job);
 
   check_collectives();
+  check_shares();
+  check_uneven_shares();
+  check_groups();
   check_active_messages();
   check_termination();
   check_threads();

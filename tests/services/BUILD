@@ -6,10 +6,14 @@ mp_library(
     name = "support",
     testonly = True,
     hdrs = [
+        "random_collective.h",
         "service_job.h",
         "spy.h",
     ],
-    visibility = ["//tests/conformance:__pkg__"],
+    visibility = [
+        "//tests/conformance:__pkg__",
+        "//tests/simulation:__pkg__",
+    ],
     deps = [
         "//mpsystem/services",
         "//tests/harness:forwarder",
@@ -24,7 +28,9 @@ mp_job_tests(
         "channel_test.cc",
         "collectives_test.cc",
         "departure_test.cc",
+        "disagreement_test.cc",
         "dispatcher_test.cc",
+        "groups_test.cc",
     ],
     runs = SERVICES_RUNS,
     deps = [":support"],

@@ -5,8 +5,10 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "mpsystem/services/collectives.h"
+#include "tests/services/random_collective.h"
 #include "tests/services/service_job.h"
 
 namespace mpsystem::testing {
@@ -118,6 +120,77 @@ TEST_CASE("all_reduce agrees with MPI_Allreduce") {
     compare_located<int>(job, MPI_2INT, op::max_located, MPI_MAXLOC);
     compare_located<double>(job, MPI_DOUBLE_INT, op::min_located, MPI_MINLOC);
     compare_located<double>(job, MPI_DOUBLE_INT, op::max_located, MPI_MAXLOC);
+  });
+}
+
+// The signature is MPI's.
+// NOLINTNEXTLINE(readability-non-const-parameter)
+void compose_for_mpi(void* left, void* right, int* length, MPI_Datatype* /*type*/) {
+  const std::span results(static_cast<Word*>(right), static_cast<std::size_t>(*length));
+  std::transform(results.begin(), results.end(), static_cast<Word*>(left), results.begin(),
+                 [](Word later, Word earlier) { return compose(earlier, later); });
+}
+
+// Counts and offsets, as MPI wants them.
+struct Layout {
+  explicit Layout(Counts shares) : counts(shares.begin(), shares.end()), offsets(shares.size()) {
+    std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
+  }
+
+  std::vector<int> counts;
+  std::vector<int> offsets;
+};
+
+void run_in_mpi(RandomCollective& call, MPI_Comm members, MPI_Op composition) {
+  const Word* const from = call.from.data();
+  Word* const into = call.into.data();
+  const auto sent = static_cast<int>(call.from.size());
+  const auto received = static_cast<int>(call.into.size());
+  const auto root = static_cast<int>(call.root);
+  const Layout out(call.out_counts);
+  const Layout in(call.in_counts);
+  MPI_Datatype word = MPI_UINT32_T;
+  using enum detail::CollectiveKind;
+  if (call.kind == broadcast) MPI_Bcast(into, received, word, root, members);
+  if (call.kind == all_reduce) MPI_Allreduce(from, into, received, word, composition, members);
+  if (call.kind == reduce) MPI_Reduce(from, into, received, word, composition, root, members);
+  if (call.kind == gather || call.kind == uneven_gather) {
+    MPI_Gatherv(from, sent, word, into, in.counts.data(), in.offsets.data(), word, root, members);
+  } else if (call.kind == all_gather || call.kind == uneven_all_gather) {
+    MPI_Allgatherv(from, sent, word, into, in.counts.data(), in.offsets.data(), word, members);
+  } else if (call.kind == scatter || call.kind == uneven_scatter) {
+    MPI_Scatterv(from, out.counts.data(), out.offsets.data(), word, into, received, word, root,
+                 members);
+  } else if (call.kind == all_to_all || call.kind == uneven_all_to_all) {
+    MPI_Alltoallv(from, out.counts.data(), out.offsets.data(), word, into, in.counts.data(),
+                  in.offsets.data(), word, members);
+  }
+}
+
+TEST_CASE("every collective agrees with MPI's, on random groups, roots and sizes") {
+  with_services([](Dispatcher& job) {
+    MPI_Op composition{};
+    MPI_Op_create(compose_for_mpi, 0, &composition);
+    Random random = seeded(9);
+    for (std::uint32_t tag = 0; tag < 3; ++tag) {
+      const std::vector<Pe> pes = random_members(random, job.pe_count());
+      const auto own = std::ranges::find(pes, job.this_pe());
+      MPI_Comm members{};
+      MPI_Comm_split(MPI_COMM_WORLD, own != pes.end() ? 0 : MPI_UNDEFINED,
+                     static_cast<int>(own - pes.begin()), &members);
+      if (own == pes.end()) continue;
+      const Group group(job, pes, tag);
+      for (std::uint64_t turn = 0; turn < RandomCollective::kinds; ++turn) {
+        RandomCollective ours(random.split(turn), turn, group, 80'000);
+        RandomCollective theirs = ours;
+        INFO(ours.describe());
+        ours.begin(group).wait();
+        run_in_mpi(theirs, members, composition);
+        CHECK(ours.into == theirs.into);
+      }
+      MPI_Comm_free(&members);
+    }
+    MPI_Op_free(&composition);
   });
 }
 

@@ -1,11 +1,11 @@
 #include "mpsystem/services/collectives.h"
-#include <cmath>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "mpsystem/base/opcodes.h"
 #include "mpsystem/services/links.h"
 #include "tests/services/service_job.h"
 
@@ -112,22 +112,42 @@ TEST_CASE("the caller's own operation gets its operands in PE order") {
   });
 }
 
-TEST_CASE("a floating sum has the same bits on every PE, at every root, every time") {
-  with_services([](Dispatcher& job) {
-    Random random = seeded(2).split(job.this_pe());
-    std::vector<double> mine(200);
-    for (double& value : mine) {
-      value = std::ldexp(random.below(2'000'001) / 1e6 - 1, random.below(40));
-    }
-    auto first = mine;
-    all_reduce(job, first, op::sum);
-    for (Pe root = 1; root <= job.pe_count(); ++root) {
-      auto again = mine;
-      reduce(job, again, op::sum, root);
-      broadcast(job, again, root);
-      CHECK(again == first);
-    }
-  });
+std::vector<double> floats_of(Pe pe, std::size_t length) {
+  Random random = seeded(2).split(pe);
+  std::vector<double> values(length);
+  for (double& value : values) {
+    value = std::ldexp(random.below(2'000'001) / 1e6 - 1, random.below(40));
+  }
+  return values;
+}
+
+// The grouping of release 0.2.0, whose results must not change.
+std::vector<double> sum_by_halves(Pe first, Pe count, std::size_t length) {
+  if (count == 1) return floats_of(first, length);
+  const Pe left = count - count / 2;
+  std::vector<double> sum = sum_by_halves(first, left, length);
+  std::ranges::transform(sum, sum_by_halves(first + left, count - left, length), sum.begin(),
+                         std::plus());
+  return sum;
+}
+
+TEST_CASE("a floating sum has the same bits on every PE, at every root, on any hosts") {
+  for (const Pe hosts : {1U, 2U, 3U}) {
+    with_services({.host_of = [hosts](Pe pe) { return pe % hosts; }}, [](Dispatcher& job, Spy&) {
+      for (const std::size_t length : {200U, 2000U}) {
+        const auto mine = floats_of(job.this_pe(), length);
+        const auto expected = sum_by_halves(1, job.pe_count(), length);
+        auto sum = mine;
+        all_reduce(job, sum, op::sum);
+        CHECK(sum == expected);
+        for (Pe root = 1; root <= job.pe_count(); ++root) {
+          sum = mine;
+          begin_reduce(job, sum, op::sum, root).wait();
+          CHECK(sum == (job.this_pe() == root ? expected : mine));
+        }
+      }
+    });
+  }
 }
 
 TEST_CASE("a collective takes a logarithmic number of messages") {
@@ -135,7 +155,13 @@ TEST_CASE("a collective takes a logarithmic number of messages") {
     const auto depth = static_cast<std::size_t>(std::bit_width(job.pe_count() - 1));
     std::vector<int> all(job.pe_count());
     int value = 0;
-    const auto messages_sent = [&] { return spy.take_sent().size(); };
+    // A PE that waits for long asks why, which is not the collective's own doing.
+    const auto take_sent = [&] {
+      auto sent = spy.take_sent();
+      std::erase_if(sent, [](const auto& each) { return !opcodes::is_collective(each.second); });
+      return sent;
+    };
+    const auto messages_sent = [&] { return take_sent().size(); };
     barrier(job);
     CHECK(messages_sent() <= 2 * depth);
     all_reduce(job, value, op::sum);
@@ -144,7 +170,7 @@ TEST_CASE("a collective takes a logarithmic number of messages") {
     CHECK(messages_sent() <= depth);
     // These flow inwards, so what counts is how many reach the root.
     const auto messages_to_root = [&] {
-      const auto sent = spy.take_sent();
+      const auto sent = take_sent();
       CHECK(sent.size() <= 1);
       return sum_over_pes(!sent.empty() && sent[0].first == main_pe ? 1 : 0);
     };
@@ -161,26 +187,37 @@ TEST_CASE("a collective that is misused says how") {
     CHECK_FAILS(broadcast(job, value, 0), Error, "broadcast: there is no PE 0");
     CHECK_FAILS(reduce(job, value, op::sum, job.pe_count() + 1), Error, "reduce: there is no PE");
     std::vector<int> too_many(job.pe_count() + 1);
-    CHECK_FAILS(gather(job, value, too_many, job.this_pe()), Error, "gather: the root has room");
-    barrier(job);
-    if (job.pe_count() != 2) return;
-
-    if (job.this_pe() == 1) {
-      CHECK_FAILS(barrier(job), Error, "barrier: PE 2 called all_reduce instead");
-    } else {
-      CHECK_FAILS(all_reduce(job, value, op::sum), Error,
-                  "all_reduce: PE 1 called barrier instead");
-    }
-    CHECK_FAILS(barrier(job), Error, "barrier: an earlier collective failed midway");
+    CHECK_FAILS(gather(job, value, too_many, job.this_pe()), Error,
+                "gather: the array of all shares has");
+    CHECK_FAILS(all_gather(job, value, too_many), Error, "all_gather: the array of all shares has");
+    CHECK_FAILS(scatter(job, too_many, value, job.this_pe()), Error,
+                "scatter: the array of all shares has");
+    std::vector<int> all(job.pe_count());
+    CHECK_FAILS(all_to_all(job, all, all), Error, "all_to_all: the two arrays overlap");
+    std::vector<std::size_t> counts(job.pe_count() + 1, 1);
+    CHECK_FAILS(uneven_all_gather(job, value, all, counts), Error, " counts for ");
+    counts.assign(job.pe_count(), SIZE_MAX / 2);
+    CHECK_FAILS(uneven_all_gather(job, value, all, counts), Error, "the counts are too large");
+    counts.assign(job.pe_count(), 1);
+    CHECK_FAILS(uneven_all_gather(job, too_many, all, counts), Error, "its count says 4");
+    barrier(job);  // none of those has counted as a call
   });
-  for (const std::size_t length : {1U, 65'536U}) {
-    with_services([length](Dispatcher& job) {
-      if (job.pe_count() != 2) return;
-      std::vector<int> data(length * job.this_pe());
-      CHECK_FAILS(all_reduce(job, data, op::sum), Error,
-                  "PE " + std::to_string(next_pe(job)) + " passed data of another size");
-    });
-  }
+}
+
+TEST_CASE("a broadcast crosses to each host once") {
+  const auto host_of = [](Pe pe) { return pe % 3; };
+  with_services({.host_of = host_of}, [&](Dispatcher& job, Spy& spy) {
+    for (Pe root = 1; root <= job.pe_count(); ++root) {
+      Pe value = job.this_pe();
+      broadcast(job, value, root);
+      CHECK(value == root);
+      const auto crossings = std::ranges::count_if(spy.take_sent(), [&](const auto& sent) {
+        return sent.second == opcodes::broadcast && host_of(sent.first) != host_of(job.this_pe());
+      });
+      CHECK(sum_over_pes(static_cast<std::uint64_t>(crossings)) + 1 ==
+            std::min(job.pe_count(), 3U));
+    }
+  });
 }
 
 TEST_CASE("measure_links gives every PE the same figures for every ordered pair") {

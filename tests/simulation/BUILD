@@ -11,6 +11,7 @@ mp_library(
     ],
     hdrs = [
         "fiber.h",
+        "meter.h",
         "network.h",
         "scheduler.h",
         "simulation.h",
@@ -18,6 +19,7 @@ mp_library(
     copts = ["-O2"],
     deps = [
         "//mpsystem/engine",
+        "//mpsystem/services",
         "//mpsystem/transports/net",
         "//tests/harness:traffic",
     ],
@@ -55,6 +57,24 @@ mp_test(
     name = "simulation_test",
     srcs = ["simulation_test.cc"],
     deps = [":simulation"],
+)
+
+mp_test(
+    name = "collectives_test",
+    srcs = ["collectives_test.cc"],
+    deps = [
+        ":simulation",
+        "//tests/services:support",
+    ],
+)
+
+mp_test(
+    name = "growth_test",
+    srcs = ["growth_test.cc"],
+    deps = [
+        ":simulation",
+        "//mpsystem/services",
+    ],
 )
 
 mp_test(

@@ -21,9 +21,10 @@ bool pairs_with(const auto& send, const auto& receive) {
 
 }  // namespace
 
-Network::Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage)
+Network::Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage, Meter* meter)
     : scheduler_(scheduler),
       sabotage_(sabotage),
+      meter_(meter),
       eager_tenths_(5 * scheduler.random().below(3U)),
       ports_(pe_count + 1) {}
 
@@ -57,6 +58,7 @@ void Network::dispatch(Transfer& send, net::Mode mode) {
     }
   }
   ++ports_[send.peer].inbound;
+  if (meter_ != nullptr) send.step = meter_->note_send(send.owner);
   Duration& arrival = last_arrival_[{send.owner, send.peer, send.tag}];
   arrival = std::max(arrival, scheduler_.now() + scheduler_.any_delay(send.owner));
   scheduler_.at(arrival, [this, &send] { arrive(send); });
@@ -94,6 +96,7 @@ Network::Handle Network::receive(Pe from, net::Tag tag, Buffer into) {
 
 void Network::match(Transfer& send, Transfer& receive) {
   --ports_[receive.owner].inbound;
+  if (meter_ != nullptr) meter_->note_arrival(receive.owner, send.step);
   receive.completion = {send.owner, send.from.size()};
   copy_bytes(receive.into.data(), send.from.first(std::min(send.from.size(), receive.into.size())));
   if (sabotage_ == Sabotage::damage_a_frame && send.tag == net::Tag::data) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mpsystem/transports/net/wire.h"
+#include "tests/simulation/meter.h"
 #include "tests/simulation/scheduler.h"
 
 namespace mpsystem::testing {
@@ -19,7 +20,7 @@ enum class Sabotage : std::uint8_t { none, lose_a_frame, damage_a_frame, shorten
 // completions late and out of order. It fails the run if a PE breaks a rule of Wire or of shutdown.
 class Network final : public net::Wire {
  public:
-  Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage);
+  Network(Scheduler& scheduler, Pe pe_count, Sabotage sabotage, Meter* meter);
 
   Handle send(Pe to, net::Tag tag, Bytes bytes, net::Mode mode) override;
   Handle receive(Pe from, net::Tag tag, Buffer into) override;
@@ -45,6 +46,7 @@ class Network final : public net::Wire {
     Buffer into{};
     State state = State::posted;
     net::Completion completion{};
+    std::size_t step = 0;  // as for the Meter
   };
 
   struct Port {
@@ -65,6 +67,7 @@ class Network final : public net::Wire {
 
   Scheduler& scheduler_;
   Sabotage sabotage_;
+  Meter* meter_;  // or null
   unsigned eager_tenths_;
   std::deque<Transfer> transfers_;  // by handle
   std::vector<Port> ports_;         // by PE number

@@ -3,6 +3,7 @@
 #include "mpsystem/base/settings.h"
 #include "mpsystem/engine/backend.h"
 #include "mpsystem/engine/engine.h"
+#include "mpsystem/services/dispatcher.h"
 #include "mpsystem/transports/net/transport.h"
 #include "tests/harness/courier.h"
 
@@ -53,13 +54,17 @@ struct Cluster {
   Network network;
   CountingBarrier barrier;
   std::vector<std::uint32_t> hosts;
+  Duration patience;
 
   explicit Cluster(const Simulation& simulation)
       : scheduler(simulation.seed, simulation.pe_count),
-        network(scheduler, simulation.pe_count, simulation.sabotage),
+        network(scheduler, simulation.pe_count, simulation.sabotage, simulation.meter),
         barrier(scheduler, simulation.pe_count),
-        hosts(simulation.pe_count) {
-    const Pe host_count = 1 + scheduler.random().below(simulation.pe_count);
+        hosts(simulation.pe_count),
+        patience(simulation.is_patient ? forever : Duration::zero()) {
+    const Pe host_count = simulation.host_count != 0
+                              ? simulation.host_count
+                              : 1 + scheduler.random().below(simulation.pe_count);
     for (Pe index = 0; index < simulation.pe_count; ++index) hosts[index] = index % host_count;
   }
 };
@@ -76,9 +81,10 @@ class SimulatedBackend final : public Backend {
     membership.info.backend = "simulation";
     membership.transports.push_back(net::make_transport(cluster_.network, port, membership.info));
     // With no spin, the real clock has no say in what a PE does.
-    pacing = {.event_count = &event_count_, .must_poll = true, .sleep = [this](auto, Duration) {
-                cluster_.scheduler.nap();
-              }};
+    pacing = {.event_count = &event_count_,
+              .must_poll = true,
+              .sleep = [this](auto, Duration) { cluster_.scheduler.nap(); },
+              .patience = cluster_.patience};
     return membership;
   }
 
@@ -103,6 +109,12 @@ class SimulatedBackend final : public Backend {
 };
 
 }  // namespace
+
+Simulation Simulation::with_services(std::uint64_t seed, Pe pe_count) {
+  return {.seed = seed, .pe_count = pe_count, .wrap = [](std::unique_ptr<MPSystem> backend) {
+            return std::make_unique<Dispatcher>(std::move(backend));
+          }};
+}
 
 Duration Simulation::run(const Body& body) const {
   Cluster cluster(*this);

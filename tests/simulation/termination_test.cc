@@ -77,25 +77,20 @@ class Worker {
   Termination termination_{job_, work_opcodes};
 };
 
-Simulation with_services(std::uint64_t seed, Pe pe_count) {
-  return {.seed = seed, .pe_count = pe_count, .wrap = [](std::unique_ptr<MPSystem> backend) {
-            return std::make_unique<Dispatcher>(std::move(backend));
-          }};
-}
-
 TEST_CASE("termination is never detected early, and always detected, phase after phase") {
   for (std::uint64_t seed = 1; seed <= 600; ++seed) {
     CAPTURE(seed);
     const auto pe_count = static_cast<Pe>(seed % 100 == 0 ? 40 : 1 + seed % 7);
     Unfinished unfinished;
     unfinished.fill(pe_count);
-    REQUIRE_NOTHROW(with_services(seed, pe_count).run([&](MPSystem& pe, const auto& pause) {
-      pe.start();
-      pe.sync();
-      Worker worker(static_cast<Dispatcher&>(pe), unfinished, seed, pause);
-      for (std::uint8_t phase = 0; phase < phases; ++phase) worker.run_phase(phase);
-      if (pe.quit_together() != 0) throw Error(pe.this_pe(), "the job failed");
-    }));
+    REQUIRE_NOTHROW(
+        Simulation::with_services(seed, pe_count).run([&](MPSystem& pe, const auto& pause) {
+          pe.start();
+          pe.sync();
+          Worker worker(static_cast<Dispatcher&>(pe), unfinished, seed, pause);
+          for (std::uint8_t phase = 0; phase < phases; ++phase) worker.run_phase(phase);
+          if (pe.quit_together() != 0) throw Error(pe.this_pe(), "the job failed");
+        }));
   }
 }
 
@@ -103,7 +98,7 @@ TEST_CASE("termination detection is interrupted when a PE quits without it") {
   for (std::uint64_t seed = 1; seed <= 50; ++seed) {
     CAPTURE(seed);
     Pe interrupted = 0;
-    REQUIRE_NOTHROW(with_services(seed, 5).run([&](MPSystem& pe, const auto& pause) {
+    REQUIRE_NOTHROW(Simulation::with_services(seed, 5).run([&](MPSystem& pe, const auto& pause) {
       pe.start();
       pe.sync();
       try {

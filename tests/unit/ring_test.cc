@@ -19,6 +19,7 @@ struct Ring {
 
   bool read() {
     if (!reader.has_record()) return false;
+    if (reader.follow_move()) return read();
     const shm::RingHeader header = reader.header();
     const Buffer into =
         received.emplace_back(Message{header.opcode, std::vector<std::byte>(header.size)}).payload;
@@ -31,8 +32,11 @@ struct Ring {
 
   shm::Progress consumed{};
   std::vector<std::uint64_t> memory = std::vector<std::uint64_t>(shm::RingView::min_capacity / 8);
-  shm::RingWriter writer{consumed, std::as_writable_bytes(std::span(memory))};
-  shm::RingReader reader{consumed, std::as_writable_bytes(std::span(memory))};
+  std::vector<std::uint64_t> porch = std::vector<std::uint64_t>(shm::RingMemory::porch_size / 8);
+  shm::RingMemory places{consumed, reinterpret_cast<std::byte*>(porch.data()),
+                         std::as_writable_bytes(std::span(memory))};
+  shm::RingWriter writer{places};
+  shm::RingReader reader{places};
   std::deque<Message> sent;
   std::deque<Message> received;
   int rooms_reported = 0;
@@ -59,6 +63,22 @@ TEST_CASE("an empty ring takes the largest record, wherever its ends stand") {
     }
     RC_ASSERT(ring.writer.has_room(ring.writer.max_payload()));
   }));
+}
+
+TEST_CASE_FIXTURE(Ring, "a ring's memory is untouched until its porch is full") {
+  const Message message{1, std::vector<std::byte>(8, std::byte{1})};
+  const auto is_untouched = [&] { return std::ranges::count(memory, 0) == std::ssize(memory); };
+  for (int count = 0; count < 15; ++count) REQUIRE(write(message));
+  CHECK(is_untouched());
+  REQUIRE(write(message));
+  CHECK(!is_untouched());
+
+  std::size_t seen = 0;
+  reader.for_each_record([&](const shm::RingReader& record) { seen += record.header().size; });
+  CHECK(seen == 16 * 8);
+  while (read()) {
+  }
+  CHECK(received == sent);
 }
 
 TEST_CASE_FIXTURE(Ring, "a reader reports room once, and only after the writer was refused") {

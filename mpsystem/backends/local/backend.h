@@ -17,12 +17,12 @@ class LocalBackend final : public OneHostBackend {
   [[nodiscard]] bool is_process() const override { return true; }
 
  private:
-  os::FileDescriptor find_group();
+  os::FileDescriptor find_meeting();
   [[nodiscard]] std::string find_problem() const;
   void agree(std::size_t step, const std::string& complaint);
 
   Settings settings_;
-  os::Mapping groups_memory_;
+  os::Mapping meetings_memory_;
   bool launched_ = false;  // by mprun, as a job of this backend
   // Mapped for as long as the Backend lives, since wake may notify its event count even after
   // quit.

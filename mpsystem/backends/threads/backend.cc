@@ -15,14 +15,14 @@ struct Commons {
   Commons(Pe pe_count, const Settings& settings)
       : segment(pe_count, settings.ring_size),
         memory(os::Mapping::anonymous(segment.size())),
-        groups_memory(os::Mapping::anonymous(Group::size_for(static_cast<int>(pe_count)))),
+        meetings_memory(os::Mapping::anonymous(Meeting::size_for(static_cast<int>(pe_count)))),
         direct_size(settings.direct_size) {
     segment.place_at(memory.data());
   }
 
   shm::Segment segment;
   os::Mapping memory;
-  os::Mapping groups_memory;
+  os::Mapping meetings_memory;
   std::size_t cores = os::Cores::of_this_thread().count();
   std::optional<std::size_t> direct_size;
 };
@@ -32,8 +32,8 @@ class ThreadBackend final : public OneHostBackend {
   ThreadBackend(std::shared_ptr<Commons> commons, Pe self, Pe pe_count)
       : commons_(std::move(commons)) {
     self_ = self;
-    group_.emplace(commons_->groups_memory.data(), static_cast<int>(self - 1),
-                   static_cast<int>(pe_count));
+    meeting_.emplace(commons_->meetings_memory.data(), static_cast<int>(self - 1),
+                     static_cast<int>(pe_count));
   }
 
   Membership join(Port& port, Pacing& pacing) override {

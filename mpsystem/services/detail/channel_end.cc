@@ -68,11 +68,11 @@ void SendingEnd::begin() {
     cursor.pack(begin_piece(piece.bytes(), header, name()));
     exchange().send(WhenFull::queue, peer(), opcodes::transfer, piece, length);
   }
-  queued_ = exchange().engine().queued_for(peer()).entered;
+  queued_ = exchange().queued_for(peer()).entered;
 }
 
 bool SendingEnd::advance() {
-  const auto has_left = [&] { return exchange().engine().queued_for(peer()).left >= queued_; };
+  const auto has_left = [&] { return exchange().queued_for(peer()).left >= queued_; };
   if (has_left()) return true;
   exchange().advance();
   exchange().look_for_notice();
@@ -87,6 +87,7 @@ ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region
       mailbox_(exchange.mailboxes().channel(from, this->name())),
       cursor_(this->region()) {
   if (!this->region().writable()) fail("cannot receive into const memory");
+  exchange.watch(from);
   if (std::exchange(mailbox_.claimed, true)) {
     fail("it has a receiver from PE " + std::to_string(from) + " already");
   }

@@ -1,140 +1,112 @@
 #include "mpsystem/services/detail/collective.h"
 
-#include <algorithm>
-#include <array>
-#include <utility>
+#include <cstring>
 
 #include "mpsystem/base/block.h"
+#include "mpsystem/services/detail/scramble.h"
 
 namespace mpsystem::detail {
 namespace {
 
-constexpr std::size_t most_unpaced = std::size_t{8} << 20U;
-constexpr std::size_t cost_of_a_step = 1024;  // so that empty steps count too
+using Action = Plan::Step::Action;
 
-std::string_view collective_name(Opcode kind) {
-  static constexpr std::array<std::string_view, 7> names{
-      "barrier", "broadcast", "reduce", "all_reduce", "gather", "quiesce", "measure_links"};
-  return names.at(kind - opcodes::barrier);
+Opcode opcode_of(CollectiveKind kind) {
+  using enum CollectiveKind;
+  switch (kind) {
+    case barrier:
+    case measure_links:
+      return opcodes::barrier;
+    case broadcast:
+      return opcodes::broadcast;
+    case reduce:
+      return opcodes::reduce;
+    case all_reduce:
+      return opcodes::all_reduce;
+    case quiesce:
+      return opcodes::quiesce;
+
+    case all_to_all:
+    case uneven_all_to_all:
+      return opcodes::all_to_all;
+    default:
+      return opcodes::gather;
+  }
 }
 
 }  // namespace
 
-Collective::Collective(Exchange& exchange, Opcode kind, std::function<void()> meanwhile)
-    : exchange_(exchange),
-      kind_(kind),
-      number_(exchange.collectives().finished + 1),
-      meanwhile_(std::move(meanwhile)) {
-  if (exchange_.collectives().forbidden) fail("called from a handler or from another collective");
-  exchange_.look_for_notice();
-  try {
-    exchange_.departures().require_collective(number_, collective_name(kind_));
-  } catch (const Interrupted&) {
-    give_up();
-    throw;
-  }
-  if (exchange_.collectives().out_of_step) fail("an earlier collective failed midway");
-  exchange_.collectives().forbidden = true;
+void Collective::prepare(GroupRecord& group, Signature signature, const Reduction& reduction) {
+  group_ = &group;
+  call_ = {group.id, group.begun + 1, signature};
+  opcode_ = opcode_of(signature.kind());
+  reduction_ = reduction;
 }
 
-Collective::~Collective() {
-  exchange_.collectives().forbidden = false;
-  if (under_way_) give_up();
-}
-
-// What it has sent would be taken for a part of the next.
-void Collective::give_up() noexcept try {
-  exchange_.collectives().out_of_step = true;
-  exchange_.engine().end_collective(false);
-} catch (const Error&) {
-  return;  // this PE has quit, or is a forked child
-}
-
-void Collective::send(Pe to, Bytes payload) { exchange_.send(WhenFull::wait, to, kind_, payload); }
-
-void Collective::send(Pe to, Lease loan) {
-  exchange_.send(WhenFull::wait, to, kind_, loan, loan.bytes().size());
-}
-
-void Collective::receive(Pe from, Buffer into) {
-  copy_bytes(into.data(), borrow(from, into.size()).payload);
-}
-
-Arrival Collective::borrow(Pe from, std::size_t size) {
-  Arrival message = borrow(from);
-  if (message.payload.size() != size) {
-    fail("PE " + std::to_string(from) + " passed data of another size");
-  }
-  return message;
-}
-
-Arrival Collective::borrow(Pe from) {
-  Mailbox& mailbox = exchange_.mailboxes().collective(from);
-  for (;;) {
-    if (meanwhile_) meanwhile_();
-    if (Arrival message = exchange_.take(mailbox, short_message_)) {
-      if (const Opcode kind = message.envelope.opcode; kind != kind_) {
-        fail("PE " + std::to_string(from) + " called " + std::string(collective_name(kind)) +
-             " instead");
-      }
-      return message;
+bool Collective::proceed() {
+  for (;; ++next_) {
+    if (queued_for_ != 0 && !exchange_.has_left_queue(queued_for_, queued_)) return false;
+    queued_for_ = 0;
+    if (next_ == plan_.steps().size()) return true;
+    const auto& [action, peer, from, into, size] = step();
+    if (action == Action::send || (action == Action::send_unless_fetched && !was_fetched_)) {
+      send(peer, opcode_, {from, size});
+    } else if (action == Action::copy) {
+      std::memmove(into, from, size);
+    } else if (action == Action::expose) {
+      expose(peer, {from, size});
+    } else if (action != Action::send_unless_fetched &&
+               !(action == Action::receive_unless_fetched && has_fetched_)) {
+      return false;
     }
-    exchange_.departures().require_collective(number_, collective_name(kind_));
-    exchange_.departures().require_pe(from, collective_name(kind_));
-    exchange_.wait();
   }
 }
 
-// Each half combines its own data, and then each PE swaps with its counterpart in the other half.
-// Where one half is longer, its last PE hears from the last of the shorter one.
-void Collective::combine_within(PeRange range, Buffer data, const Reduction& reduction) {
-  if (range.count == 1) return;
-  const Halves halves = halve(range, this_pe());
-  const auto [own, other] = halves;
-  combine_within(own, data, reduction);
-
-  const Pe counterpart = other.first + (this_pe() - own.first);
-  if (other.contains(counterpart)) send(counterpart, data);
-  if (this_pe() == own.last() && other.count > own.count) send(other.last(), data);
-  combine_with(std::min(counterpart, other.last()), halves, data, data, reduction);
+// The call comes last, so that the data is aligned for the caller's operation.
+void Collective::send(Pe to, Opcode opcode, Bytes data) {
+  exchange_.send_built(to, opcode, data.size() + sizeof call_, [&](std::byte* message) {
+    copy_bytes(message, data);
+    store(message + data.size(), call_);
+  });
+  const auto [entered, left] = exchange_.queued_for(to);
+  queued_ = entered;
+  queued_for_ = left < entered ? to : 0;
 }
 
-void Collective::combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
-                              const Reduction& reduction) {
-  const Arrival theirs = borrow(from, ours.size());
-  const std::byte* left = ours.data();
-  const std::byte* right = theirs.payload.data();
-  if (!halves.own_is_left()) std::swap(left, right);
-  reduction.combine(reduction.operation, left, right, result);
+void Collective::expose(Pe to, Bytes data) {
+  mark_ = scramble(call_.group + call_.number) | 1U;
+  const Exposure exposure{reinterpret_cast<std::uintptr_t>(data.data()), data.size(),
+                          reinterpret_cast<std::uintptr_t>(&mark_), mark_};
+  send(to, opcodes::exposure, std::as_bytes(std::span(&exposure, 1)));
 }
 
-void Collective::meet() {
-  combine_within(everyone(), {}, reduction_of(std::span<unsigned char>(), op::bit_or));
-}
-
-// Only earlier steps count, so PEs that differ about this one's size still find that out.
-void Collective::pace(std::size_t size) {
-  std::size_t& unpaced = exchange_.collectives().unpaced;
-  if (unpaced >= most_unpaced) {
-    meet();
-    unpaced = 0;
+bool Collective::accept(const Arrival& message) {
+  const auto& [action, peer, ours, into, size] = step();
+  const Bytes data = message.payload.first(message.payload.size() - sizeof call_);
+  const bool is_about_fetch = action == Action::fetch || action == Action::hear_of_fetch;
+  if (is_about_fetch != (message.envelope.opcode == opcodes::exposure)) return false;
+  if (is_about_fetch ? !accept_about_fetch(data) : data.size() != size) return false;
+  if (action == Action::combine_after) {
+    reduction_.combine(reduction_.operation.get(), ours, data.data(), {into, size});
+  } else if (action == Action::combine_before) {
+    reduction_.combine(reduction_.operation.get(), data.data(), ours, {into, size});
+  } else if (!is_about_fetch) {
+    copy_bytes(into, data);
   }
-  unpaced += size + cost_of_a_step;
+  ++next_;
+  has_received_ = true;
+  return true;
 }
 
-void Collective::finish() {
-  exchange_.engine().end_collective(true);
-  exchange_.collectives().finished = number_;
-  under_way_ = false;
-}
-
-void Collective::refuse(const std::string& cause) {
-  under_way_ = false;
-  fail(cause);
-}
-
-void Collective::fail(const std::string& cause) const {
-  throw Error(this_pe(), std::string(collective_name(kind_)) + ": " + cause);
+bool Collective::accept_about_fetch(Bytes data) {
+  const Plan::Step& now = step();
+  if (now.action == Action::hear_of_fetch) {
+    was_fetched_ = data.size() == sizeof(bool) && data.front() != std::byte{};
+    return data.size() == sizeof(bool);
+  }
+  if (data.size() != sizeof(Exposure) || load<Exposure>(data.data()).size != now.size) return false;
+  has_fetched_ = exchange_.engine().fetch(now.peer, load<Exposure>(data.data()), now.into);
+  send(now.peer, opcodes::exposure, std::as_bytes(std::span(&has_fetched_, 1)));
+  return true;
 }
 
 }  // namespace mpsystem::detail

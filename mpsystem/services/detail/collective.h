@@ -1,65 +1,81 @@
-// One PE's part in one collective: its messages, and the checks that keep it from hanging.
 #pragma once
 
-#include <array>
-#include <functional>
-#include <string_view>
+#include <atomic>
+#include <exception>
 
-#include "mpsystem/services/collectives.h"
-#include "mpsystem/services/detail/exchange.h"
-#include "mpsystem/services/detail/halving.h"
+#include "mpsystem/services/detail/plan.h"
 
 namespace mpsystem::detail {
 
+class Agenda;
+
+// One PE's way through the plan of one collective. Its agenda brings it messages, and ends it.
 class Collective {
  public:
-  // `meanwhile` is called before each look for a message.
-  Collective(Exchange& exchange, Opcode kind, std::function<void()> meanwhile = {});
-  Collective(const Collective&) = delete;
-  Collective& operator=(const Collective&) = delete;
-  ~Collective();
+  Collective(Agenda& agenda, Exchange& exchange) : agenda_(agenda), exchange_(exchange) {}
 
-  [[nodiscard]] Pe this_pe() const { return exchange_.this_pe(); }
-  [[nodiscard]] PeRange everyone() const { return {.first = 1, .count = exchange_.pe_count()}; }
+  // Lets go of what is the caller's. It may then be prepared again.
+  void reset() {
+    withdraw();
+    is_under_way = false;
+    error = nullptr;
+    reduction_.operation.reset();
+    next_ = 0;
+    has_received_ = false;
+    queued_for_ = noted_as_awaited = 0;
+  }
+  // For the group's next call.
+  void prepare(GroupRecord& group, Signature signature, const Reduction& reduction);
+  void make_plan(const Roster& roster, const Operands& operands) { plan_.make(roster, operands); }
 
-  void send(Pe to, Bytes payload);
-  Lease loan(Pe to, std::size_t size) { return exchange_.loan(to, size); }
-  void send(Pe to, Lease loan);
-  // The payload is valid until the next.
-  Arrival borrow(Pe from);
-  // The message must have this size, or fill `into` exactly.
-  Arrival borrow(Pe from, std::size_t size);
-  void receive(Pe from, Buffer into);
+  [[nodiscard]] Agenda& agenda() const { return agenda_; }
+  [[nodiscard]] GroupRecord& group() const { return *group_; }
+  [[nodiscard]] const CollectiveCall& call() const { return call_; }
 
-  // Receives the other half's data, and combines it with `ours` in PE order.
-  void combine_with(Pe from, const Halves& halves, Bytes ours, Buffer result,
-                    const Reduction& reduction);
-  // Leaves the combination of the `data` of all PEs in `range` with each of them.
-  void combine_within(PeRange range, Buffer data, const Reduction& reduction);
+  // Takes steps until one needs a message, or a queue to move. Returns whether none is left.
+  bool proceed();
+  // After a no.
+  [[nodiscard]] Pe awaited() const { return queued_for_ != 0 ? queued_for_ : step().peer; }
+  [[nodiscard]] bool awaits_message() const { return queued_for_ == 0; }
+  [[nodiscard]] bool awaits_message_from(Pe pe) const {
+    return awaits_message() && awaited() == pe;
+  }
+  // Takes the step that awaits this message. Returns false if the sender had another size in mind.
+  [[nodiscard]] bool accept(const Arrival& message);
 
-  // Returns once every PE has called it.
-  void meet();
-  // Comes before each step in which data flows one way. Nothing else keeps the senders from running
-  // ahead, and a PE that waits for one of them keeps all that the others send. Every PE gives the
-  // same `size`, so all meet at the same steps.
-  void pace(std::size_t size);
+  [[nodiscard]] bool has_received() const { return has_received_; }
+  // After this, a peer that is fetching the caller's data throws it away.
+  void withdraw() {
+    if (mark_.load(std::memory_order_relaxed) != 0) mark_ = 0;
+  }
 
-  // Sees this PE's messages off, so that nobody waits on its next call to the library.
-  void finish();
-
-  [[noreturn]] void fail(const std::string& cause) const;
-  // Fails before the first step, so the call may be made again.
-  [[noreturn]] void refuse(const std::string& cause);
+  // The agenda's.
+  bool is_under_way = false;
+  bool ended_flushed = false;  // nothing that this PE had sent needed another call
+  Pe noted_as_awaited = 0;
+  std::exception_ptr error;
 
  private:
-  void give_up() noexcept;
+  [[nodiscard]] const Plan::Step& step() const { return plan_.steps()[next_]; }
+  void send(Pe to, Opcode opcode, Bytes data);
+  void expose(Pe to, Bytes data);
+  bool accept_about_fetch(Bytes data);
 
+  Agenda& agenda_;
   Exchange& exchange_;
-  bool under_way_ = true;
-  Opcode kind_;
-  std::uint64_t number_;
-  std::function<void()> meanwhile_;
-  alignas(64) std::array<std::byte, 256> short_message_;
+  GroupRecord* group_ = nullptr;
+  CollectiveCall call_;
+  Opcode opcode_ = 0;
+  Reduction reduction_;
+  Plan plan_;
+  std::size_t next_ = 0;
+  bool has_received_ = false;
+  std::atomic<std::uint64_t> mark_ = 0;  // as in Exposure
+  bool was_fetched_ = false;             // what it last exposed
+  bool has_fetched_ = false;             // what it last tried to
+  // It sends no more until its last message has left the queue, if that had to join one.
+  Pe queued_for_ = 0;
+  std::uint64_t queued_ = 0;  // as QueueCounts::entered
 };
 
 }  // namespace mpsystem::detail

@@ -1,14 +1,13 @@
 #include "mpsystem/services/detail/exchange.h"
 
+#include <algorithm>
 #include <utility>
-
-#include "mpsystem/services/values.h"
 
 namespace mpsystem::detail {
 namespace {
 
-// A call that must not wait returns after this many, however fast they come.
-constexpr int arrivals_per_call = 64;
+// Over MPI, up to this size, a message that is copied saves the round trip that a loan takes.
+constexpr std::size_t longest_staged_for_network = std::size_t{96} << 10U;
 
 // A mailbox may have twice the room that it uses.
 std::size_t footprint(Arrival& message) {
@@ -19,52 +18,91 @@ std::size_t footprint(Arrival& message) {
 
 Exchange::Exchange(Engine& engine)
     : engine_(engine),
-      this_pe_(engine.this_pe()),
-      pe_count_(engine.pe_count()),
+      job_(engine.info()),
+      this_pe_(job_.this_pe),
+
       departures_(this_pe_),
-      mailboxes_(this_pe_, pe_count_) {}
+      mailboxes_(this_pe_),
+      staged_(longest_staged) {}
+
+Exchange& Exchange::make_for(Dispatcher* job) {
+  if (job == nullptr) throw Error(0, "a Group was used after it had been moved from");
+  Engine& engine = *job->engine_;
+  if (!engine.is_running()) {
+    throw Error(engine.pe_if_started(), "services work only between sync and quit");
+  }
+  return *(job->exchange_ = std::make_unique<Exchange>(engine));
+}
+
+void Exchange::hold(Pe sender, std::size_t bytes) {
+  engine_.with_traffic(
+      [&](Traffic& traffic) { traffic.backlog_limit().add_or_fail(sender, bytes); });
+}
+
+void Exchange::stop_holding(Pe sender, std::size_t bytes) {
+  engine_.with_traffic([&](Traffic& traffic) { traffic.backlog_limit().remove(sender, bytes); });
+}
+
+bool Exchange::stages(Pe to, std::size_t size) {
+  if (shares_memory_with(to) || size > longest_staged_for_network) return false;
+  if (staged_.size() < size) staged_.resize(size);
+  return true;
+}
+
+void Exchange::watch(Pe peer) {
+  with_roll_call([peer](RollCall& roll) { roll.watch(peer); });
+}
 
 Arrival Exchange::take(Mailbox& mailbox, Buffer for_short) {
   if (!mailbox.messages.empty()) {
     moved_ = true;
-    engine_.stop_holding(mailbox.messages[0].envelope.sender, footprint(mailbox.messages[0]));
+    stop_holding(mailbox.messages[0].envelope.sender, footprint(mailbox.messages[0]));
     return mailbox.messages.pop();
   }
   for (int turn = 0; turn < arrivals_per_call; ++turn) {
-    const std::optional<Envelope> next = engine_.probe_as(Layer::services);
-    if (!next) break;
+    Envelope envelope;
+    const bool is_taken = engine_.probe_or_take(for_short, envelope);
+    if (envelope.sender == 0) break;
     moved_ = true;
-    Envelope envelope = *next;
-    if (opcodes::is_collective(envelope.opcode) &&
-        &mailboxes_.collective(envelope.sender) == &mailbox && envelope.size <= for_short.size()) {
-      return {engine_.recv_as(Layer::services, for_short), for_short.first(envelope.size), {}};
-    }
+    if (is_taken) return {envelope, for_short.first(envelope.size), {}};
     Chunk chunk = engine_.borrow_as(Layer::services, envelope);
     const Bytes payload(chunk.data(), envelope.size);
     Arrival message{envelope, payload, {engine_, std::move(chunk), envelope.size}};
-    if (envelope.opcode == opcodes::leaving) {
-      note_departure(message);
-      continue;
-    }
+    if (envelope.opcode == opcodes::report && note_departure(message)) continue;
     Mailbox& owner = mailboxes_.for_message(message);
     if (&owner == &mailbox) return message;
     const std::size_t bytes = footprint(owner.messages.push(std::move(message)));
     if (owner.wakes) note_work(true);
-    engine_.hold(envelope.sender, bytes);
+    hold(envelope.sender, bytes);
   }
   return {};
 }
 
 void Exchange::wake_for(Mailbox& mailbox) {
-  engine_.wake_for_services();
+  engine_.with_traffic([](Traffic& traffic) { traffic.wake_for_services(); });
+  if (!mailbox.wakes) waking_.push_back(&mailbox);
   mailbox.wakes = true;
   wake_if_more(mailbox);
+}
+
+void Exchange::stop_waking_for(Mailbox& mailbox) {
+  std::erase(waking_, &mailbox);
+  mailbox.wakes = mailbox.is_stirred = false;
+}
+
+void Exchange::stir(Mailbox& mailbox) {
+  if (!mailbox.wakes) return;
+  mailbox.is_stirred = true;
+  note_work(true);
 }
 
 void Exchange::wake_if_more(Mailbox& mailbox) {
   if (!mailbox.wakes) return;
   if (!mailbox.messages.empty() || engine_.probe_as(Layer::services)) return note_work(true);
-  if (!mailboxes_.any_wakes()) note_work(false);
+  const auto has_work = [](const Mailbox* each) {
+    return each->is_stirred || !each->messages.empty();
+  };
+  if (std::ranges::none_of(waking_, has_work)) note_work(false);
 }
 
 void Exchange::advance() {
@@ -73,10 +111,15 @@ void Exchange::advance() {
 }
 
 void Exchange::look_for_notice() {
-  if (const auto ending = engine_.ending()) departures_.note_ending(*ending);
+  engine_.with_traffic([this](Traffic& traffic) { note_ending(traffic.ending()); });
 }
 
 void Exchange::wait() {
+  if (collectives) collectives->advance();
+  sleep();
+}
+
+void Exchange::sleep() {
   if (!std::exchange(moved_, false) && engine_.wait_as(Layer::services, forever) != Event::woken) {
     return;
   }
@@ -84,14 +127,16 @@ void Exchange::wait() {
 }
 
 void Exchange::note_work(bool any) {
-  if (std::exchange(has_work_, any) || any) engine_.note_service_work(any);
+  if (!std::exchange(has_work_, any) && !any) return;
+  engine_.with_traffic([any](Traffic& traffic) { traffic.note_service_work(any); });
 }
 
-void Exchange::note_departure(const Arrival& message) {
-  const Bytes payload = message.payload;
-  if (payload.size() != sizeof(std::uint64_t))
-    throw Error(this_pe_, "a notice of departure is damaged");
-  departures_.note_departure(message.envelope.sender, load<std::uint64_t>(payload.data()));
+// Returns whether the report was of one.
+bool Exchange::note_departure(const Arrival& message) {
+  if (message.read_end<Report>(this_pe_).kind != Report::Kind::left) return false;
+  departures_.note_departure(message.envelope.sender);
+  for (Mailbox* const mailbox : waking_) stir(*mailbox);
+  return true;
 }
 
 }  // namespace mpsystem::detail

@@ -18,11 +18,17 @@ void Mailboxes::release_channel(Pe from, std::string_view name) {
   if (found->second.messages.empty()) by_name.erase(found);
 }
 
+void Mailboxes::release_termination(GroupId group) {
+  termination(group).claimed = false;
+  if (termination(group).messages.empty()) terminations_.erase(group);
+}
+
 Mailbox& Mailboxes::for_message(const Arrival& message) {
   const auto [sender, opcode, size] = message.envelope;
   if (opcode == opcodes::batch) return batches_;
-  if (opcode == opcodes::termination) return termination_;
-  if (opcode != opcodes::transfer) return collective(sender);
+  if (opcode == opcodes::termination) return termination(message.read_end<GroupId>(this_pe_));
+  if (opcode == opcodes::link_test) return link_test(sender);
+  if (opcode != opcodes::transfer) return collectives_;
   return channel(sender, parse_piece(this_pe_, message.payload).name);
 }
 

@@ -3,10 +3,12 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "mpsystem/base/fifo.h"
 #include "mpsystem/detail/lease.h"
+#include "mpsystem/error.h"
+#include "mpsystem/services/values.h"
+#include "mpsystem/traffic/collective_call.h"
 
 namespace mpsystem::detail {
 
@@ -16,39 +18,47 @@ struct Arrival {
   Lease lease;  // holds the payload, unless that was copied to the reader's buffer
 
   explicit operator bool() const { return envelope.sender != 0; }
+
+  // Throws Error if the payload is too short.
+  template <typename T>
+  [[nodiscard]] T read_end(Pe this_pe) const {
+    if (payload.size() < sizeof(T)) {
+      throw Error(this_pe, "a message from PE " + std::to_string(envelope.sender) + " is damaged");
+    }
+    return load<T>(payload.last(sizeof(T)).data());
+  }
 };
 
 // Holds the messages that come before their service asks for them, even before it exists.
 struct Mailbox {
   Fifo<Arrival> messages;
-  bool claimed = false;  // by its one reader
-  bool wakes = false;    // its messages end the runtime's wait
+  bool claimed = false;     // by its one reader
+  bool wakes = false;       // its messages end the runtime's wait
+  bool is_stirred = false;  // its reader has news that is not a message in it
 };
 
 // Says which service each message is for.
 class Mailboxes {
  public:
-  Mailboxes(Pe this_pe, Pe pe_count) : this_pe_(this_pe), collectives_(pe_count) {}
+  explicit Mailboxes(Pe this_pe) : this_pe_(this_pe) {}
 
   Mailbox& batches() { return batches_; }
-  Mailbox& termination() { return termination_; }
-  Mailbox& collective(Pe from) { return collectives_[from - 1]; }
+  // For the messages of all collectives, and the reports about them.
+  Mailbox& collectives() { return collectives_; }
+  Mailbox& termination(GroupId group) { return terminations_[group]; }
+  void release_termination(GroupId group);
+  Mailbox& link_test(Pe from) { return link_tests_[from]; }
   Mailbox& channel(Pe from, std::string_view name);
   void release_channel(Pe from, std::string_view name);
-
-  // Whether any holds a message that should end the runtime's wait.
-  [[nodiscard]] bool any_wakes() const {
-    return (batches_.wakes && !batches_.messages.empty()) ||
-           (termination_.wakes && !termination_.messages.empty());
-  }
 
   Mailbox& for_message(const Arrival& message);
 
  private:
   Pe this_pe_;
   Mailbox batches_;
-  Mailbox termination_;
-  std::vector<Mailbox> collectives_;
+  Mailbox collectives_;
+  std::map<GroupId, Mailbox> terminations_;
+  std::map<Pe, Mailbox> link_tests_;
   std::map<Pe, std::map<std::string, Mailbox, std::less<>>> channels_;
 };
 

@@ -73,6 +73,7 @@ struct Flow {
   bool slices_are_eager = false;
   bool overdrawn = false;  // last_flight has been used
   bool refused = false;    // the last look for room found none
+  bool held = false;       // listed as holding back a burst
   bool busy = false;       // listed as having work to advance
 
   // Incoming, kept by Receiver.

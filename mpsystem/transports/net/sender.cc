@@ -56,6 +56,8 @@ bool Sender::try_send(Flow& flow, Opcode opcode, Bytes payload) {
     flow.burst.add(wire_.now(), epoch_);
   } else if (flow.lane == Lane::system || !flow.burst.add(wire_.now(), epoch_)) {
     post_frame(flow);
+  } else {
+    note_held(flow);
   }
   return true;
 }
@@ -73,8 +75,12 @@ bool Sender::try_send_body(Flow& flow, Opcode opcode, Chunk& chunk, std::size_t 
 
 inline void Sender::note_busy(Flow& flow) {
   if (std::exchange(flow.busy, true)) return;
-  busy_.push_back(&flow);
+  busy_.add(&flow);
   port_.note_unsent();
+}
+
+inline void Sender::note_held(Flow& flow) {
+  if (!std::exchange(flow.held, true)) held_.push_back(&flow);
 }
 
 inline void Sender::note_unconfirmed(Pe peer) {
@@ -86,11 +92,11 @@ inline void Sender::note_unconfirmed(Pe peer) {
 // MPI may complete a send that it has only queued, as when the connection is new or full, and move
 // it during later calls alone. A synchronous frame behind it shows when none is needed any more.
 bool Sender::advance_unattended() {
-  if (!idle()) advance_all();
+  if (!idle()) advance_busy(true);
   Pe peer = 0;
   for (std::size_t untried = unconfirmed_.size(); untried > 0; --untried) {
     peer = unconfirmed_.first_from(peer + 1);
-    if (std::ranges::find(controls_, peer, &Control::confirms) != controls_.end()) continue;
+    if (confirming_.contains(peer)) continue;
     unconfirmed_.erase(peer);
     post_control(peer, {.kind = FrameKind::credit}, Mode::synchronous);
   }
@@ -138,7 +144,7 @@ void Sender::send_oversized(Flow& flow, Opcode opcode, Bytes payload) {
     if (!body.chunk) body.chunk = port_.allocate(shares ? shared_body_capacity : payload.size());
     copy_bytes(body.chunk.data() + place_in_body(body.size), payload);
     announce(flow, opcode, payload.size());
-    if (shares && body.size + payload.size() <= shared_body_capacity) return;
+    if (shares && body.size + payload.size() <= shared_body_capacity) return note_held(flow);
     post_frame(flow);
   }
   reap_bodies(flow);
@@ -256,6 +262,7 @@ void Sender::post_control(Pe to, const FrameHeader& header, Mode mode) {
   port_.count_sent(to);
   port_.count_as_control();
   if (!control.request.finished()) {
+    if (control.confirms != 0) confirming_.insert(to);
     controls_.splice(controls_.end(), spare_controls_, spare_controls_.begin());
   }
 }
@@ -269,25 +276,25 @@ void Sender::reap_bodies(Flow& flow) {
   }
 }
 
-void Sender::advance_all() {
-  for (std::size_t index = 0; index < busy_.size();) {
-    Flow& flow = *busy_[index];
+void Sender::advance_busy(bool all) {
+  const auto post = [this](Flow& flow) {
     if (!flow.filling.empty() && post_frame(flow)) port_.note_progress();
-    if (!flow.bodies.empty()) reap_bodies(flow);
-    flow.busy = !flow.flight.finished() || !flow.last_flight.finished() || !flow.filling.empty() ||
-                !flow.bodies.empty();
-    if (flow.busy) {
-      ++index;
-    } else {
-      busy_[index] = busy_.back();
-      busy_.pop_back();
-    }
+  };
+  for (; !held_.empty(); held_.pop_back()) {
+    post(*held_.back());
+    held_.back()->held = false;
   }
-  for (auto control = controls_.begin(); control != controls_.end();) {
-    const auto current = control++;
-    if (current->request.finished()) {
-      spare_controls_.splice(spare_controls_.end(), controls_, current);
-    }
+  busy_.visit(all, [&](Flow* flow) {
+    post(*flow);
+    if (!flow->bodies.empty()) reap_bodies(*flow);
+    return flow->busy = !flow->flight.finished() || !flow->last_flight.finished() ||
+                        !flow->filling.empty() || !flow->bodies.empty();
+  });
+  for (std::size_t left = visits_due(controls_.size(), all); left > 0; --left) {
+    const bool finished = controls_.front().request.finished();
+    if (finished && controls_.front().confirms != 0) confirming_.erase(controls_.front().confirms);
+    std::list<Control>& next_place = finished ? spare_controls_ : controls_;
+    next_place.splice(next_place.end(), controls_, controls_.begin());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mpsystem/base/pe_set.h"
+#include "mpsystem/base/rota.h"
 #include "mpsystem/transports/net/flow.h"
 
 namespace mpsystem::net {
@@ -24,10 +25,10 @@ class Sender {
     if (flow.credits_due() >= credit_batch && !stopped_) post_credits(flow);
   }
 
-  // Ends every burst, and posts what was held back.
-  void advance() {
+  // Ends every burst, and posts what was held back. Of what had to wait, it sees to all or a few.
+  void advance(bool all) {
     ++epoch_;
-    if (!idle()) advance_all();
+    if (!idle()) advance_busy(all);
   }
 
   // As Transport::advance. It ends no burst.
@@ -66,13 +67,16 @@ class Sender {
   void post_control(Pe to, const FrameHeader& header, Mode mode = Mode::standard);
   void note_unconfirmed(Pe peer);
   void reap_bodies(Flow& flow);
-  void advance_all();
+  void note_held(Flow& flow);
+  void advance_busy(bool all);
 
   Wire& wire_;
   Port& port_;
   Flows& flows_;
-  std::vector<Flow*> busy_;
+  Rota<Flow*> busy_;
+  std::vector<Flow*> held_;
   PeSet unconfirmed_;            // the peers with frames that no confirmation follows
+  PeSet confirming_;             // the peers with a confirmation in flight
   std::list<Control> controls_;  // in flight
   std::list<Control> spare_controls_;
   std::size_t body_bytes_ = 0;  // in flight, to all peers

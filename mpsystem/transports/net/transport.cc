@@ -47,7 +47,7 @@ class NetTransport final : public Transport {
 
   const Offer* poll(PollRequest request) override {
     const bool was_quiet = is_quiet();
-    sender_.advance();
+    sender_.advance(request.thorough);
     if (receiver_.has_trials()) receiver_.receive_trials();
     const Duration now = wire_.now();
     if (!was_quiet) {

@@ -2,8 +2,12 @@
 
 namespace mpsystem::shm {
 
-// BodyReader rejects whatever is not a body either.
-void Consumer::open_body() {
+// BodyReader rejects whatever is not a move or a body either.
+void Consumer::open_other() {
+  if (ring_.follow_move()) {
+    if (ring_.has_record()) open();
+    return;
+  }
   const Pe sender = message_.envelope.sender;
   if (message_.lane != Lane::data) reject_record(own_, sender);
   if (!bodies_) bodies_ = std::make_unique<BodyReader>(own_, ring_, from_, sender);
@@ -12,6 +16,7 @@ void Consumer::open_body() {
 }
 
 bool Consumer::body_ready(std::size_t direct_capacity) {
+  if (open_ == Open::none) return false;  // after a move
   while (!bodies_->ready(direct_capacity)) {
     if (bodies_->is_open()) return false;
     // A request fell through, and its sender may have notified for what follows already.

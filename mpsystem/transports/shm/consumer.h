@@ -11,8 +11,7 @@ class Consumer {
  public:
   // `offer` has the sender, the lane and the transport.
   Consumer(const OwnEnd& own, std::size_t from, const Offer& offer)
-      : ring_(own.segment.consumed(offer.lane, from, own.slot),
-              own.segment.ring(offer.lane, from, own.slot)),
+      : ring_(own.segment.ring(offer.lane, from, own.slot)),
         message_(offer),
         own_(own),
         senders_event_count_(own.segment.control_block(from).event_count),
@@ -53,14 +52,14 @@ class Consumer {
     idle_polls = 0;
     if (header.kind != RecordKind::message || header.size > ring_.max_payload() ||
         header.opcode > opcodes::farewell) {
-      return open_body();
+      return open_other();
     }
     message_.envelope.size = header.size;
     open_ = Open::record;
     own_.port.count_arrived();
   }
 
-  void open_body();
+  void open_other();
   bool body_ready(std::size_t direct_capacity);
   bool take_body(std::byte* into);
 

@@ -1,5 +1,7 @@
 #include "mpsystem/transports/shm/consumers.h"
 
+#include "mpsystem/base/causes.h"
+
 namespace mpsystem::shm {
 namespace {
 
@@ -10,19 +12,34 @@ constexpr unsigned active_data_polls = 512;
 }  // namespace
 
 Consumers::Consumers(const OwnEnd& own, Lane lane, const Neighbours& host, Transport& transport)
-    : control_block_(own.control_block()),
+    : own_(own),
+      host_(host),
+      transport_(transport),
+      control_block_(own.control_block()),
       lane_(lane),
       active_polls_(lane == Lane::data ? active_data_polls : 1),
       words_((host.pes.size() + 63) / 64),
       consumers_(host.pes.size()),
       slot_from_(host.job_size + 2) {
-  for (std::size_t slot = 0; slot < host.pes.size(); ++slot) {
-    if (slot == host.own_slot) continue;
-    consumers_[slot] =
-        std::make_unique<Consumer>(own, slot, Offer{{host.pes[slot], 0, 0}, lane, &transport});
+  std::uint16_t slot = 0;
+  for (Pe pe = 0; pe <= host.pes.back(); ++pe) {
+    if (pe > host.pes[slot]) ++slot;
+    slot_from_[pe] = slot;
   }
-  for (Pe pe = 0; pe < slot_from_.size(); ++pe) {
-    slot_from_[pe] = static_cast<std::uint16_t>(host.slot_of(pe) % host.pes.size());
+}
+
+Consumer& Consumers::make_consumer(std::size_t slot) {
+  const Offer offer{{host_.pes[slot], 0, 0}, lane_, &transport_};
+  return *(consumers_[slot] = with_memory(own_.pe, sizeof(Consumer), [&] {
+             return std::make_unique<Consumer>(own_, slot, offer);
+           }));
+}
+
+void Consumers::survey(Survey& into) {
+  for (std::size_t slot = 0; slot < consumers_.size(); ++slot) {
+    if (!consumers_[slot] && (active_in(slot / 64).load() >> slot % 64 & 1U) != 0)
+      make_consumer(slot);
+    if (consumers_[slot]) consumers_[slot]->survey(into);
   }
 }
 

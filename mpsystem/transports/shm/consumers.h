@@ -23,7 +23,9 @@ class Consumers {
                       direct_capacity);
   }
 
+  // For a sender that has a message on offer.
   Consumer& from(Pe sender) { return *consumers_[slot_from_[sender]]; }
+  void survey(Survey& into);
 
  private:
   // `active` is from this word of the control block, rotated right by `rotation`.
@@ -33,13 +35,14 @@ class Consumers {
     for (; active != 0; active &= active - 1) {
       const std::size_t slot =
           word * 64 + (static_cast<std::size_t>(std::countr_zero(active)) + rotation) % 64;
-      Consumer& consumer = *consumers_[slot];
+      Consumer& consumer = consumers_[slot] ? *consumers_[slot] : make_consumer(slot);
       if ((consumer.stirring() || stays_active(slot)) && consumer.ready(direct_capacity)) {
         return &consumer.message();
       }
     }
     return nullptr;
   }
+  Consumer& make_consumer(std::size_t slot);
   const Offer* next_of_many(std::size_t first, std::size_t direct_capacity);
 
   [[nodiscard]] std::atomic<std::uint64_t>& active_in(std::size_t word) const {
@@ -50,11 +53,14 @@ class Consumers {
   }
   bool deactivate(std::size_t slot);
 
+  const OwnEnd& own_;
+  const Neighbours& host_;
+  Transport& transport_;
   ControlBlock& control_block_;
   Lane lane_;
   unsigned active_polls_;
   std::size_t words_;  // of the control block, that this host's slots use
-  std::vector<std::unique_ptr<Consumer>> consumers_;  // by slot
+  std::vector<std::unique_ptr<Consumer>> consumers_;  // by slot, from its first message on
   std::vector<std::uint16_t> slot_from_;  // by PE number: the first slot in turn from there
 };
 

@@ -9,7 +9,7 @@ namespace mpsystem::shm {
 class Producer {
  public:
   Producer(const OwnEnd& own, Lane lane, std::size_t to)
-      : ring_(own.segment.consumed(lane, own.slot, to), own.segment.ring(lane, own.slot, to)),
+      : ring_(own.segment.ring(lane, own.slot, to)),
         control_block_(own.segment.control_block(to)),
         lane_(lane),
         active_(control_block_.active[own.slot / 64][lane]),
@@ -18,6 +18,7 @@ class Producer {
   // As RingWriter's.
   [[nodiscard]] std::size_t max_payload() const { return ring_.max_payload(); }
   bool has_room(std::size_t size) { return ring_.has_room(size); }
+  void move_into_ring() { ring_.move_into_ring(); }
   void put(RecordKind kind, Opcode opcode, Bytes head, Bytes tail = {}) {
     ring_.put(kind, opcode, head, tail);
     notify();

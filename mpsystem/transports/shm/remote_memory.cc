@@ -90,6 +90,19 @@ bool RemoteMemory::read(Buffer into, std::uint64_t address) {
                 into.size());
 }
 
+// The owner clears the mark before it lets the bytes change. As in write, the kernel keeps the
+// order.
+bool RemoteMemory::fetch(const Exposure& bytes, std::byte* into) {
+  std::uint64_t mark = 0;
+  const std::array ours{own(into, bytes.size), own(&mark, sizeof mark)};
+  const std::array theirs{remote(bytes.address, bytes.size),
+                          remote(bytes.mark_address, sizeof mark)};
+  return copied(process_vm_readv(static_cast<pid_t>(owner_.process), ours.data(), ours.size(),
+                                 theirs.data(), theirs.size(), 0),
+                bytes.size + sizeof mark) &&
+         mark == bytes.mark;
+}
+
 // The kernel copies the pieces in turn and unpins each before the next, which orders the flags
 // round the payload.
 bool RemoteMemory::write(Bytes from, std::uint64_t address, std::uint64_t guard) {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "mpsystem/os/memory.h"
-#include "mpsystem/types.h"
+#include "mpsystem/transport.h"
 
 namespace mpsystem::shm {
 
@@ -47,6 +47,7 @@ class RemoteMemory {
 
   // These need reachable, and return whether they copied everything.
   bool read(Buffer into, std::uint64_t address);
+  bool fetch(const Exposure& bytes, std::byte* into);
   bool write(Bytes from, std::uint64_t address, std::uint64_t guard);
 
  private:

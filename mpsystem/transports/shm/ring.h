@@ -5,8 +5,12 @@
 // lines and no other. For that, the writer zeroes each header's place before it publishes the
 // record in front of it.
 //
-// Positions count bytes from the start of time. Whatever a sleeper may be waiting for is stored and
-// loaded with sequential consistency, as EventCount requires.
+// The first few records go into a porch, which shares its page with other rings' porches. So a pair
+// of PEs that say little to each other cost little memory. A `moved` header ends the porch.
+//
+// Positions count bytes from the start of the porch, and then from the start of the ring. Whatever
+// a sleeper may be waiting for is stored and loaded with sequential consistency, as EventCount
+// requires.
 #pragma once
 
 #include <algorithm>
@@ -56,12 +60,25 @@ class alignas(line_pair) Progress {
 };
 
 // Sparse values, so that stray bytes are unlikely to pass for a record. body.h has the last two.
-enum class RecordKind : std::uint16_t { message = 0xa55a, part = 0xb66b, request = 0xc77c };
+enum class RecordKind : std::uint16_t {
+  moved = 0x9449,
+  message = 0xa55a,
+  part = 0xb66b,
+  request = 0xc77c
+};
 
 struct RingHeader {
   std::uint32_t size = 0;
   std::uint16_t opcode = 0;
   RecordKind kind{};  // zero until the record is published
+};
+
+struct RingMemory {
+  static constexpr std::size_t porch_size = 256;
+
+  Progress& consumed;
+  std::byte* porch;
+  Buffer bytes;  // aligned, and a power of two, at least RingView::min_capacity
 };
 
 // One side's view of a ring's memory.
@@ -70,11 +87,11 @@ class RingView {
   static constexpr std::size_t header_size = sizeof(RingHeader);
   static constexpr std::size_t min_capacity = 4096;
 
-  // `bytes` is aligned, and its size is a power of two, at least min_capacity.
-  RingView(Progress& consumed, Buffer bytes)
-      : consumed_(consumed),
-        bytes_(bytes.data()),
-        capacity_(bytes.size()),
+  explicit RingView(const RingMemory& memory)
+      : consumed_(memory.consumed),
+        bytes_(memory.porch),
+        ring_(memory.bytes.data()),
+        capacity_(memory.bytes.size()),
         max_payload_(std::min<std::size_t>(capacity_ / 4, 8192)) {}
 
   // Of a record. An empty ring has room for it, however far the reader's report lags.
@@ -92,8 +109,15 @@ class RingView {
     return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(bytes_ + offset(position)));
   }
 
+  void leave_porch() {
+    MPSYSTEM_ASSERT(bytes_ != ring_);
+    bytes_ = ring_;
+    position_ = 0;
+  }
+
   Progress& consumed_;
-  std::byte* bytes_;
+  std::byte* bytes_;  // the porch, or the ring
+  std::byte* ring_;
   std::size_t capacity_;
   std::size_t max_payload_;
   std::uint64_t position_ = 0;

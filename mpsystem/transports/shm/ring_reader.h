@@ -18,6 +18,13 @@ class RingReader : public RingView {
     return std::bit_cast<RingHeader>(header_at(position_).load(std::memory_order_relaxed));
   }
 
+  // Returns whether the header was `moved`. There may then be no record yet.
+  bool follow_move() {
+    if (header().kind != RecordKind::moved || bytes_ == ring_) return false;
+    leave_porch();
+    return true;
+  }
+
   // Fills `into` from the payload, less its first `skip` bytes.
   void copy(Buffer into, std::size_t skip = 0) const {
     MPSYSTEM_AUDIT(skip + into.size() <= header().size);
@@ -44,12 +51,15 @@ class RingReader : public RingView {
   template <typename Visit>
   void for_each_record(Visit visit) const {
     for (RingReader ahead = *this; ahead.has_record();) {
+      if (ahead.follow_move()) continue;
       visit(std::as_const(ahead));
       ahead.position_ += header_size + padded(ahead.header().size);
     }
   }
 
  private:
+  static_assert(RingMemory::porch_size < min_capacity / 8, "pop must not report from the porch");
+
   std::uint64_t reported_ = 0;
 };
 

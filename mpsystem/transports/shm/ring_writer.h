@@ -31,8 +31,20 @@ class RingWriter : public RingView {
     claim_ahead();
   }
 
+  // The next put notifies the reader of this too.
+  void move_into_ring() {
+    if (bytes_ == ring_) return;
+    header_at(position_).store(std::bit_cast<std::uint64_t>(RingHeader{.kind = RecordKind::moved}));
+    leave_porch();
+    limit_ = capacity_;
+  }
+
  private:
   [[gnu::noinline]] bool refresh_limit(std::uint64_t end) {
+    if (bytes_ != ring_) {
+      move_into_ring();
+      return true;
+    }
     return consumed_.is([&](std::uint64_t consumed) {
       limit_ = consumed + capacity_;
       MPSYSTEM_AUDIT(consumed <= position_ && position_ <= limit_);
@@ -57,7 +69,8 @@ class RingWriter : public RingView {
     }
   }
 
-  std::uint64_t limit_ = 0;  // writing may go up to here, as of the last look at the reader
+  // Writing may go up to here, as of the last look at the reader.
+  std::uint64_t limit_ = RingMemory::porch_size;
 };
 
 }  // namespace mpsystem::shm

@@ -34,6 +34,7 @@ Segment::Segment(std::size_t slots, std::optional<std::size_t> ring_size) : slot
   append(slots * sizeof(ControlBlock));
   for (const Lane lane : all_lanes) {
     consumed_[lane] = append(pairs * sizeof(Progress));
+    porches_[lane] = append(pairs * RingMemory::porch_size);
     rings_[lane] = append(pairs * ring_size_[lane]);
   }
   bodies_ = append(pairs * sizeof(BodyControl));
@@ -41,8 +42,20 @@ Segment::Segment(std::size_t slots, std::optional<std::size_t> ring_size) : slot
   pools_ = append(slots * pool_size_);
 }
 
-Buffer Segment::ring(Lane lane, std::size_t from, std::size_t to) const {
-  return {base_ + rings_[lane] + pair(from, to) * ring_size_[lane], ring_size_[lane]};
+// Senders come in bands, and what one band sends to one PE lies together. In plain rows, a receiver
+// would need a page table for each of its rings.
+std::size_t Segment::pair(std::size_t from, std::size_t to) const {
+  constexpr std::size_t band = 16;
+  const std::size_t first = from / band * band;
+  return first * (slots_ - 1) + (to < from ? to : to - 1) * std::min(band, slots_ - first) +
+         (from - first);
+}
+
+RingMemory Segment::ring(Lane lane, std::size_t from, std::size_t to) const {
+  const std::size_t index = pair(from, to);
+  return {array<Progress>(consumed_[lane])[index],
+          base_ + porches_[lane] + index * RingMemory::porch_size,
+          {base_ + rings_[lane] + index * ring_size_[lane], ring_size_[lane]}};
 }
 
 PoolView Segment::pool(std::size_t slot) const {

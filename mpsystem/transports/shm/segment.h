@@ -37,6 +37,8 @@ struct alignas(line_pair) ControlBlock {
   // A worker's control block holds its cues in both directions, by kind; zero when there is
   // none.
   std::array<std::atomic<std::uint64_t>, Cue::kind_count> cues;
+  // A bit per slot that has left a cue for the owner.
+  std::array<std::atomic<std::uint64_t>, max_slots / 64> cued_by;
 
   // The owner is inside the send of a large message, so it is at work on that and not reading.
   alignas(line_pair) std::atomic<bool> sending;
@@ -60,13 +62,10 @@ class Segment {
   [[nodiscard]] ControlBlock& control_block(std::size_t slot) const {
     return array<ControlBlock>(0)[slot];
   }
-  [[nodiscard]] Progress& consumed(Lane lane, std::size_t from, std::size_t to) const {
-    return array<Progress>(consumed_[lane])[pair(from, to)];
-  }
   [[nodiscard]] BodyControl& bodies(std::size_t from, std::size_t to) const {
     return array<BodyControl>(bodies_)[pair(from, to)];
   }
-  [[nodiscard]] Buffer ring(Lane lane, std::size_t from, std::size_t to) const;
+  [[nodiscard]] RingMemory ring(Lane lane, std::size_t from, std::size_t to) const;
   [[nodiscard]] PoolView pool(std::size_t slot) const;
 
   // For HostLoad.
@@ -77,9 +76,7 @@ class Segment {
   [[nodiscard]] T* array(std::size_t offset) const {
     return reinterpret_cast<T*>(base_ + offset);
   }
-  [[nodiscard]] std::size_t pair(std::size_t from, std::size_t to) const {
-    return from * (slots_ - 1) + (to < from ? to : to - 1);
-  }
+  [[nodiscard]] std::size_t pair(std::size_t from, std::size_t to) const;
 
   std::size_t slots_;
   PerLane<std::size_t> ring_size_;
@@ -90,6 +87,7 @@ class Segment {
   PerLane<std::size_t> consumed_;
   std::size_t bodies_;
   std::size_t returned_;
+  PerLane<std::size_t> porches_;
   PerLane<std::size_t> rings_;
   std::size_t pools_;
   std::size_t size_;

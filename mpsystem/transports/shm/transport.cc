@@ -1,5 +1,7 @@
 #include "mpsystem/transports/shm/transport.h"
 
+#include "mpsystem/base/causes.h"
+#include "mpsystem/base/rota.h"
 #include "mpsystem/transports/shm/body_writer.h"
 #include "mpsystem/transports/shm/consumers.h"
 
@@ -16,6 +18,7 @@ class ShmTransport final : public Transport {
   ShmTransport(const Segment& segment, Port& port, Pacing& pacing, const JobInfo& info,
                std::optional<std::size_t> direct_size)
       : port_(port),
+        hosts_(info.hosts),
         host_(info),
         own_{segment, port, pacing, info.this_pe, host_.own_slot},
         control_block_(own_.control_block()),
@@ -24,17 +27,14 @@ class ShmTransport final : public Transport {
         consumers_{{own_, Lane::data, host_, *this}, {own_, Lane::system, host_, *this}},
         peers_(info.pe_count + 1) {
     control_block_.identity.take_from_this_process();
-    for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
-      if (slot == host_.own_slot) continue;
-      peers_[host_.pes[slot]] =
-          std::make_unique<Peer>(Peer{{{own_, Lane::data, slot}, {own_, Lane::system, slot}}});
-    }
   }
 
-  [[nodiscard]] bool reaches(Pe pe) const override { return peers_[pe] != nullptr; }
+  [[nodiscard]] bool reaches(Pe pe) const override {
+    return pe != own_.pe && hosts_[pe - 1] == hosts_[own_.pe - 1];
+  }
 
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) override {
-    Peer& peer = *peers_[to];
+    Peer& peer = peer_at(to);
     Producer& producer = peer.producers[lane];
     if (payload.size() > producer.max_payload()) return send_body(to, opcode, payload, may_wait);
     if (!peer.has_room_for_record(lane, payload.size())) return false;
@@ -44,7 +44,7 @@ class ShmTransport final : public Transport {
   }
 
   bool has_room(Pe to, Lane lane, std::size_t size) override {
-    Peer& peer = *peers_[to];
+    Peer& peer = peer_at(to);
     if (size > peer.producers[lane].max_payload()) return bodies_to(to).has_room(size);
     return peer.has_room_for_record(lane, size);
   }
@@ -54,7 +54,7 @@ class ShmTransport final : public Transport {
   }
 
   bool send_chunk(Pe to, Opcode opcode, Chunk& chunk, std::size_t size, bool committed) override {
-    Peer& peer = *peers_[to];
+    Peer& peer = peer_at(to);
     const bool fits_record = size <= peer.producers.data.max_payload();
     if (size <= longest_copied_loan ||
         (fits_record && !(peer.bodies && chunk.is_from(*peer.bodies)))) {
@@ -64,7 +64,7 @@ class ShmTransport final : public Transport {
       // has_room may have said yes for the ring.
       return fits_record && Transport::send_chunk(to, opcode, chunk, size, committed);
     }
-    note_if_pending(peer);
+    note_if_pending(to);
     return true;
   }
 
@@ -74,6 +74,7 @@ class ShmTransport final : public Transport {
     MPSYSTEM_ASSERT(worker.cues[static_cast<std::size_t>(cue.kind)] == 0);
     worker.cues[static_cast<std::size_t>(cue.kind)] =
         cue_present | static_cast<std::uint32_t>(cue.error);
+    peer.cued_by[own_.slot / 64].fetch_or(std::uint64_t{1} << own_.slot % 64);
     peer.news.fetch_or(ControlBlock::cued);
     peer.event_count.notify();
     port_.count_sent(cue.peer);
@@ -85,7 +86,7 @@ class ShmTransport final : public Transport {
     // Read after the data, so that it shows whatever was sent before that.
     const std::uint32_t news = control_block_.news.load();
     if ((news & ~ControlBlock::active_in(Lane::data)) == 0) return data;
-    const Offer* const system = attend_to(news, request.turn.system);
+    const Offer* const system = attend_to(news, request.turn.system, request.thorough);
     return system != nullptr ? system : data;
   }
 
@@ -98,19 +99,23 @@ class ShmTransport final : public Transport {
   }
   Chunk take_in_place(Pe sender) override { return consumers_.data.from(sender).take_in_place(); }
 
+  bool fetch(Pe owner, const Exposure& bytes, std::byte* into) override {
+    if (direct_size_ && (direct_size_ == 0U || bytes.size < direct_size_)) return false;
+    RemoteMemory memory(own_.segment.control_block(host_.slot_of(owner)).identity);
+    return memory.reachable() && memory.fetch(bytes, into);
+  }
+
   bool advance() override {
-    if (!flushed()) write_pending();
+    if (!flushed()) write_pending(true);
     return !flushed();
   }
   void survey(Survey& into, bool /*may_poll*/) override {
-    for (const Pe pe : host_.pes) {
-      if (!reaches(pe)) continue;
-      for (const Lane lane : all_lanes) consumers_[lane].from(pe).survey(into);
-      if (peers_[pe]->pending) into.unsent[pe] += peers_[pe]->bodies->pending_bytes();
-    }
+    for (const Lane lane : all_lanes) consumers_[lane].survey(into);
+    for (const Pe pe : pending_) into.unsent[pe] += peers_[pe]->bodies->pending_bytes();
   }
   [[nodiscard]] bool flushed() const override { return pending_.empty(); }
   std::function<bool()> flush_test(Pe to) override {
+    if (!peers_[to]) return [] { return true; };
     const Peer& peer = *peers_[to];
     return [&peer, times = peer.times_pending] {
       return !peer.pending || peer.times_pending != times;
@@ -119,7 +124,7 @@ class ShmTransport final : public Transport {
   [[nodiscard]] bool lends() const override { return true; }
 
   void stop_sending() override {
-    for (const Peer* peer : pending_) port_.count_discarded(0, peer->bodies->abandon());
+    for (const Pe pe : pending_) port_.count_discarded(0, peers_[pe]->bodies->abandon());
     pending_.clear();
   }
 
@@ -135,9 +140,20 @@ class ShmTransport final : public Transport {
     }
   };
 
+  Peer& peer_at(Pe pe) { return peers_[pe] ? *peers_[pe] : make_peer(pe); }
+
+  [[gnu::noinline]] Peer& make_peer(Pe pe) {
+    const std::size_t slot = host_.slot_of(pe);
+    return *(peers_[pe] = with_memory(own_.pe, sizeof(Peer), [&] {
+               return std::make_unique<Peer>(
+                   Peer{{{own_, Lane::data, slot}, {own_, Lane::system, slot}}});
+             }));
+  }
+
   BodyWriter& bodies_to(Pe to) {
-    Peer& peer = *peers_[to];
+    Peer& peer = peer_at(to);
     if (!peer.bodies) {
+      peer.producers.data.move_into_ring();  // so that no move comes between the parts of a body
       peer.bodies = std::make_unique<BodyWriter>(own_, pool_, peer.producers.data,
                                                  host_.slot_of(to), to, direct_size_);
     }
@@ -148,21 +164,22 @@ class ShmTransport final : public Transport {
     BodyWriter& bodies = bodies_to(to);
     if (!bodies.has_room(payload.size())) return false;
     bodies.send(opcode, payload, may_wait);
-    note_if_pending(*peers_[to]);
+    note_if_pending(to);
     return true;
   }
 
-  [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn) {
-    if ((news & ControlBlock::sends_pending) != 0) write_pending();
+  [[gnu::noinline]] const Offer* attend_to(std::uint32_t news, Pe turn, bool thorough) {
+    if ((news & ControlBlock::sends_pending) != 0) write_pending(thorough);
     if ((news & ControlBlock::cued) != 0) collect_cues();
     return consumers_.system.next(turn, 0);
   }
 
-  void note_if_pending(Peer& peer) {
+  void note_if_pending(Pe to) {
+    Peer& peer = *peers_[to];
     if (!peer.bodies->pending()) return;
     peer.pending = true;
     ++peer.times_pending;
-    pending_.push_back(&peer);
+    pending_.add(to);
     port_.note_unsent();
     control_block_.news.fetch_or(ControlBlock::sends_pending);
     // The writing may have stopped with room to spare. No peer then wakes a thread that could go
@@ -170,45 +187,54 @@ class ShmTransport final : public Transport {
     if (own_.pacing.turn != nullptr) control_block_.event_count.notify();
   }
 
-  void write_pending() {
-    std::erase_if(pending_, [this](Peer* peer) {
-      if (peer->bodies->advance()) port_.note_progress();
-      peer->pending = peer->bodies->pending();
-      return !peer->pending;
+  void write_pending(bool all) {
+    pending_.visit(all, [this](Pe pe) {
+      Peer& peer = *peers_[pe];
+      if (peer.bodies->advance()) port_.note_progress();
+      return peer.pending = peer.bodies->pending();
     });
     if (pending_.empty()) control_block_.news.fetch_and(~ControlBlock::sends_pending);
   }
 
   void collect_cues() {
     control_block_.news.fetch_and(~ControlBlock::cued);
-    const bool is_main = own_.pe == main_pe;
-    // In the order in which one peer may send them.
-    for (std::size_t index = 0; index < Cue::kind_count; ++index) {
-      const auto kind = static_cast<Cue::Kind>(index);
-      if (Cue::goes_to_main(kind) != is_main) continue;
-      if (!is_main) collect_cue(control_block_, kind, main_pe);
-      for (std::size_t slot = 1; is_main && slot < host_.pes.size(); ++slot) {
-        collect_cue(own_.segment.control_block(slot), kind, host_.pes[slot]);
+    for (std::size_t word = 0; word * 64 < host_.pes.size(); ++word) {
+      std::atomic<std::uint64_t>& cued_by = control_block_.cued_by[word];
+      for (std::uint64_t bits = cued_by.load() != 0 ? cued_by.exchange(0) : 0; bits != 0;
+           bits &= bits - 1) {
+        collect_cues_from(word * 64 + static_cast<std::size_t>(std::countr_zero(bits)));
       }
     }
   }
 
-  void collect_cue(ControlBlock& worker, Cue::Kind kind, Pe sender) {
-    std::atomic<std::uint64_t>& place = worker.cues[static_cast<std::size_t>(kind)];
-    if (place.load() == 0) return;
-    port_.deliver({kind, sender, static_cast<std::int32_t>(place.exchange(0))});
-    port_.count_arrived();
+  // It reads them latest first, so that it cannot find one and miss an earlier one.
+  void collect_cues_from(std::size_t slot) {
+    const bool is_main = own_.pe == main_pe;
+    ControlBlock& worker = is_main ? own_.segment.control_block(slot) : control_block_;
+    std::array<std::uint64_t, Cue::kind_count> found{};
+    for (std::size_t index = found.size(); index-- > 0;) {
+      if (Cue::goes_to_main(static_cast<Cue::Kind>(index)) == is_main) {
+        found[index] = worker.cues[index].exchange(0);
+      }
+    }
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      if (found[index] == 0) continue;
+      port_.deliver({static_cast<Cue::Kind>(index), host_.pes[slot],
+                     static_cast<std::int32_t>(found[index])});
+      port_.count_arrived();
+    }
   }
 
   Port& port_;
+  std::vector<std::uint32_t> hosts_;  // as in JobInfo
   Neighbours host_;
   OwnEnd own_;
   ControlBlock& control_block_;
   std::optional<std::size_t> direct_size_;
   Pool pool_;
   PerLane<Consumers> consumers_;
-  std::vector<std::unique_ptr<Peer>> peers_;  // by PE number
-  std::vector<Peer*> pending_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // by PE number, from the first use on
+  Rota<Pe> pending_;
 };
 
 }  // namespace

@@ -23,6 +23,7 @@ struct Link {
   Burst burst;
   // How many system messages have been sent to the peer. On the data link, as of its last fence.
   std::uint32_t system_messages = 0;
+  bool is_held = false;      // listed as holding back a burst
   bool is_busy = false;      // listed as having something to write
   bool is_readable = false;  // listed as having something to read
   bool is_watched = false;   // its socket is in the epoll, under Line::index

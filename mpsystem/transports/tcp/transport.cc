@@ -1,6 +1,7 @@
 #include "mpsystem/transports/tcp/transport.h"
 
 #include "mpsystem/base/causes.h"
+#include "mpsystem/base/rota.h"
 #include "mpsystem/transports/cadence.h"
 #include "mpsystem/transports/tcp/receiver.h"
 
@@ -17,6 +18,7 @@ class TcpTransport final : public Transport {
         links_(std::move(listener), std::move(directory), overseer, epoll, port),
         receiver_(links_, epoll, port, pacing) {
     busy_.reserve(links_.most());
+    held_.reserve(links_.most());
   }
 
   bool send(Pe to, Opcode opcode, Bytes payload, Lane lane, bool may_wait) override {
@@ -63,7 +65,7 @@ class TcpTransport final : public Transport {
   bool advance() override {
     receiver_.stop_listening();
     receiver_.read_all();  // for room, credits and new links
-    push_all();
+    push_busy(true);
     return !flushed();
   }
   [[nodiscard]] bool flushed() const override { return busy_.empty(); }
@@ -83,7 +85,7 @@ class TcpTransport final : public Transport {
     if (std::exchange(has_sent_, false) || is_at_work) cadence_.note_activity(now);
     if (is_at_work || cadence_.is_due(now, request)) {
       ask(request, now, is_at_work);
-      if (!flushed()) push_all();
+      if (!flushed()) push_busy(request.thorough);
     }
     if (!receiver_.describe_next(offer_, request.turn)) return nullptr;
     cadence_.note_activity(now);
@@ -150,7 +152,7 @@ class TcpTransport final : public Transport {
     if (!may_be_held || follows_full_run) push(link);
     // Time spent in the kernel is no pause.
     if (follows_full_run) link.burst.keep_alive(rough_now(), epoch_);
-    link.burst.add(rough_now(), epoch_) ? note_unsent(link) : push(link);
+    link.burst.add(rough_now(), epoch_) ? hold(link) : push(link);
   }
 
   void note_accepted(Link& link, std::size_t size) {
@@ -172,9 +174,14 @@ class TcpTransport final : public Transport {
     push(link);
   }
 
+  void hold(Link& link) {
+    if (!std::exchange(link.is_held, true)) held_.push_back(&link);
+    note_unsent(link);
+  }
+
   void note_unsent(Link& link) {
     if (std::exchange(link.is_busy, true)) return;
-    busy_.push_back(&link);
+    busy_.add(&link);
     port_.note_unsent();
   }
 
@@ -188,12 +195,19 @@ class TcpTransport final : public Transport {
     note_unsent(link);
   }
 
-  void push_all() {
-    std::erase_if(busy_, [this](Link* link) {
-      if (link->out.push()) receiver_.note_news();
-      links_.check(*link);
-      link->is_busy = !link->out.is_flushed();
-      return !link->is_busy;
+  // Every burst that was held back, and all or a few of the links that had to wait.
+  void push_busy(bool all) {
+    const auto write = [this](Link& link) {
+      if (!link.out.is_flushed() && link.out.push()) receiver_.note_news();
+      links_.check(link);
+    };
+    for (; !held_.empty(); held_.pop_back()) {
+      write(*held_.back());
+      held_.back()->is_held = false;
+    }
+    busy_.visit(all, [&](Link* link) {
+      write(*link);
+      return link->is_busy = !link->out.is_flushed();
     });
   }
 
@@ -204,7 +218,8 @@ class TcpTransport final : public Transport {
   Receiver receiver_;
   Cadence cadence_;
   Offer offer_{.envelope = {}, .source = this};
-  std::vector<Link*> busy_;
+  Rota<Link*> busy_;
+  std::vector<Link*> held_;
   std::uint64_t epoch_ = 1;  // as for Burst
   bool has_sent_ = false;    // since the last poll
   bool stopped_ = false;

@@ -11,7 +11,7 @@ namespace mpsystem {
 
 // The collectives of start and quit, for PEs that share memory. They use size_for bytes of it,
 // which start as zeros. A member that dies is mprun's to notice.
-class Group {
+class Meeting {
  public:
   using Text = std::array<char, 512>;
 
@@ -24,16 +24,24 @@ class Group {
 
   static std::size_t size_for(int count);
 
-  Group(std::byte* memory, int rank, int count) : memory_(memory), rank_(rank), count_(count) {}
+  Meeting(std::byte* memory, int rank, int count) : memory_(memory), rank_(rank), count_(count) {}
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] Member& member(int rank) const { return slot(rank).member; }
 
+  // So that not every member need read every other's.
+  struct Minutes {
+    os::Cores cores;  // rank 0 adds them up
+    std::array<std::atomic<bool>, 2> has_complaint;
+  };
+  [[nodiscard]] Minutes& minutes() const { return shared().minutes; }
+
   void barrier();
 
-  // As Backend's. From here on a member is known by its PE number.
-  void begin_tally(std::span<const Tally> for_each_pe);
+  // As Backend's, but this says whether it was the last to begin. From here on a member is known by
+  // its PE number.
+  [[nodiscard]] bool begin_tally(std::span<const Tally> for_each_pe);
   [[nodiscard]] std::optional<Tally> test_tally(Pe self) const;
   void gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& consume);
 
@@ -46,6 +54,7 @@ class Group {
   };
 
   struct Shared {
+    Minutes minutes;
     std::atomic<std::uint64_t> arrivals;
     EventCount arrived;
     std::atomic<int> tallied;

@@ -1,4 +1,4 @@
-#include "mpsystem/backends/group.h"
+#include "mpsystem/backends/meeting.h"
 
 #include <algorithm>
 
@@ -15,12 +15,12 @@ void await(EventCount& event_count, Condition done) {
 
 }  // namespace
 
-std::size_t Group::size_for(int count) {
+std::size_t Meeting::size_for(int count) {
   const auto page = static_cast<std::size_t>(getpagesize());
   return (sizeof(Shared) + static_cast<std::size_t>(count) * sizeof(Slot) + page - 1) / page * page;
 }
 
-void Group::barrier() {
+void Meeting::barrier() {
   const auto count = static_cast<std::uint64_t>(count_);
   const std::uint64_t before = shared().arrivals++;
   const std::uint64_t complete = (before / count + 1) * count;
@@ -28,31 +28,31 @@ void Group::barrier() {
   await(shared().arrived, [&] { return shared().arrivals >= complete; });
 }
 
-void Group::begin_tally(std::span<const Tally> for_each_pe) {
+bool Meeting::begin_tally(std::span<const Tally> for_each_pe) {
   for (Pe pe = main_pe; pe <= for_each_pe.size(); ++pe) {
     const Tally& tally = for_each_pe[pe - 1];
     if (tally.frames != 0) slot_of(pe).frames += tally.frames;
     if (tally.status != 0) slot_of(pe).status += tally.status;
   }
-  ++shared().tallied;
+  return ++shared().tallied == count_;
 }
 
-std::optional<Tally> Group::test_tally(Pe self) const {
+std::optional<Tally> Meeting::test_tally(Pe self) const {
   if (shared().tallied < count_) return std::nullopt;
   return Tally{slot_of(self).frames, slot_of(self).status};
 }
 
-void Group::pass_turn(Pe to) {
+void Meeting::pass_turn(Pe to) {
   shared().turn = to;
   slot_of(to).event_count.notify();
 }
 
-void Group::await_turn(Pe self) {
+void Meeting::await_turn(Pe self) {
   await(slot_of(self).event_count, [&] { return shared().turn == self; });
 }
 
 // One blob at a time, so that the main PE never holds them all.
-void Group::gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& consume) {
+void Meeting::gather(Pe self, Bytes blob, const std::function<void(Pe, Bytes)>& consume) {
   auto& piece = shared().piece;
   if (self != main_pe) {
     Bytes rest = blob;
