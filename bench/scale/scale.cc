@@ -81,10 +81,11 @@ double broadcast_traffic(Dispatcher& job) {
 }
 
 double measure(Dispatcher& job, const std::string& work, Pe number) {
+  if (work == "nothing") return 0;
   if (work == "stream") return stream_beside_refusals(job, number);
   if (work == "memory") return memory_after_all_to_all(job);
   if (work == "broadcast") return broadcast_traffic(job);
-  throw std::invalid_argument("usage: scale stream|memory|broadcast [NUMBER]");
+  throw std::invalid_argument("usage: scale nothing|stream|memory|broadcast [NUMBER]");
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct MPSYSTEM_API Release {
 
 // A collective that has been begun. Leave its data alone until it is over. To destroy it before
 // that is to give it up, and the other members' collectives in that group then fail.
-class [[nodiscard, gnu::visibility("default")]] Request {
+class [[nodiscard]] Request {
  public:
   Request() = default;  // one that is over
   explicit Request(std::unique_ptr<detail::Collective, detail::Release> collective)
@@ -25,9 +25,9 @@ class [[nodiscard, gnu::visibility("default")]] Request {
   // Never waits. Advances every collective that is under way, and says whether this one is over.
   // After a no, the job's wait ends with Event::woken once another test is worth making. If the
   // collective has failed, it throws, and is then over.
-  [[nodiscard]] bool test();
+  [[nodiscard]] MPSYSTEM_API bool test();
   // The same, but waits until it is over. What this PE sent then arrives with no further call.
-  void wait();
+  MPSYSTEM_API void wait();
 
  private:
   std::unique_ptr<detail::Collective, detail::Release> collective_;

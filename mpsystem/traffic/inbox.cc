@@ -98,6 +98,18 @@ void Inbox::add(const Envelope& envelope, Chunk& chunk) {
   note_held(reader, envelope);
 }
 
+void Inbox::add_report(Pe sender, const Report& report) {
+  copy_bytes(add(Lane::data, {sender, opcodes::report, sizeof report}),
+             std::as_bytes(std::span(&report, 1)));
+}
+
+// The services cannot ask that worker, as what is sent to it may now be dropped.
+void Inbox::note_farewell(Pe worker) {
+  links_.note_farewell(worker);
+  if (port_.discarding()) return;
+  ignoring_shortage([&] { add_report(worker, {Report::Kind::left, worker}); });
+}
+
 void Inbox::set_aside(const Offer& offer) {
   port_.note_progress();
   if (reader_of(offer.envelope.opcode) == Layer::roll_call) return pass_to_roll_call(offer);
@@ -142,8 +154,9 @@ void Inbox::take_in_system_messages(Pe sender) {
 void Inbox::survey(Survey& into) const {
   for (const Reader& reader : readers_) {
     for (const Lane lane : all_lanes) {
-      reader.aside[lane].for_each(
-          [&](const Envelope& message) { into.add_unread(message.sender, message.size); });
+      reader.aside[lane].for_each([&](const Envelope& message) {
+        if (message.opcode != opcodes::report) into.add_unread(message.sender, message.size);
+      });
     }
   }
 }

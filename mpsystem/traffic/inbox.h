@@ -79,6 +79,9 @@ class Inbox {
   // The same for data in a chunk, which it may keep.
   void add(const Envelope& envelope, Chunk& chunk);
 
+  // For the services, behind all that has been taken in from `sender`.
+  void add_report(Pe sender, const Report& report);
+
   // Comes before adding anything that a flood could repeat.
   void require_room() {
     if (limit_.is_passed()) limit_.fail();
@@ -134,10 +137,11 @@ class Inbox {
     return best;
   }
   bool take_fresh(const Offer& offer, std::byte* into) {
-    if (offer.envelope.opcode == opcodes::farewell) links_.note_farewell(offer.envelope.sender);
+    if (offer.envelope.opcode == opcodes::farewell) note_farewell(offer.envelope.sender);
     return offer.source->take(offer.lane, offer.envelope.sender, into);
   }
 
+  void note_farewell(Pe worker);
   const Offer* poll_each(PollRequest request);
   const Offer* next_in_full(Layer layer, const Offer* fresh, std::size_t direct_capacity);
   static const Offer* first_aside(Reader& reader) {

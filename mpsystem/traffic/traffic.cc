@@ -53,9 +53,7 @@ Event Traffic::wait(Layer layer, Duration limit, std::atomic<bool>* woken) {
 
 // As a message, it ends whichever wait the services' caller is in.
 void Traffic::report_room(Pe peer) {
-  const Report report{Report::Kind::room, peer};
-  copy_bytes(inbox_.add(Lane::data, {info_.this_pe, opcodes::report, sizeof report}),
-             std::as_bytes(std::span(&report, 1)));
+  inbox_.add_report(info_.this_pe, {Report::Kind::room, peer});
   pacing_.event_count->notify();
 }
 

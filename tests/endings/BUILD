@@ -5,7 +5,10 @@ mp_binary(
     testonly = True,
     srcs = ["actor.cc"],
     visibility = ["//tests:__subpackages__"],
-    deps = ["//mpsystem:embed"],
+    deps = [
+        "//mpsystem:embed",
+        "//mpsystem/services",
+    ],
 )
 
 mp_test(

@@ -21,6 +21,7 @@
 #include <thread>
 
 #include "mpsystem/events.h"
+#include "mpsystem/services/collectives.h"
 
 namespace mpsystem {
 namespace {
@@ -247,6 +248,13 @@ void hold_files(int count) {
   }
 }
 
+// With SERVICES set.
+void broadcast_in_group(int root) {
+  const Group group(static_cast<Dispatcher&>(*job), std::vector<Pe>{1, 2}, 7);
+  int value = 0;
+  broadcast(group, value, static_cast<Pe>(root));
+}
+
 void run_next_job(int /*unused*/) {
   const Pe before = job->this_pe();
   if (job->quit_together() != 0) std::abort();
@@ -291,6 +299,7 @@ void perform(const std::string& deed, int number) {
       {"send_some", send_some},
       {"await_file", await_file},
       {"hold_files", hold_files},
+      {"broadcast_in_group", broadcast_in_group},
       {"run_next_job", run_next_job},
       {"say_hosts", say_hosts},
       {"exchange", exchange},
@@ -325,8 +334,9 @@ std::optional<int> play(std::span<char*> parts, Pe this_pe, const std::string& n
 int act(std::span<char*> parts) {
   const rlimit no_core{};
   if (setrlimit(RLIMIT_CORE, &no_core) != 0) std::abort();
-  const std::unique_ptr<MPSystem> system =
-      std::getenv("CONCURRENT") != nullptr ? concurrent(create()) : create();
+  std::unique_ptr<MPSystem> system = create();
+  if (std::getenv("CONCURRENT") != nullptr) system = concurrent(std::move(system));
+  if (std::getenv("SERVICES") != nullptr) system = std::make_unique<Dispatcher>(std::move(system));
   job = system.get();
   if (const auto status = play(parts, pe_by_launcher(), "created")) return *status;
   job->start();

@@ -44,6 +44,20 @@ TEST_CASE("SIGQUIT says what each PE is doing, and the job goes on") {
   CHECK(mentions(line_of(outcome, 4), ": in quit for "));
 }
 
+TEST_CASE("SIGQUIT names the collective that a PE is in, and the PE that it waits for") {
+  Job job = actors(2, {"0 synced say_ready", "2 synced await_file", "0 synced broadcast_in_group 2",
+                       "1 synced quit 0"});
+  job.environment["SERVICES"] = "1";
+  const Outcome outcome = run(in_session(command_for(job), R"("$@" >$d/out 2>$d/err &
+      await has 2 ready out; sleep 1; kill -QUIT $!; await has 2 pid err
+      touch $FLAG; wait $! && cat $d/err >&2)"));
+  INFO(outcome.describe());
+  REQUIRE((outcome.ended_cleanly() && outcome.status == 0));
+  CHECK(mentions(line_of(outcome, 1),
+                 "; collective 1 of the group with tag 7 (broadcast with root 2) waits for PE 2"));
+  CHECK_FALSE(mentions(line_of(outcome, 2), "collective"));
+}
+
 TEST_CASE("--timeout names a PE that cannot answer, and ends the job with 124") {
   Job job{
       .arguments = {"sh", "-c", "case $MPRUN_PE in 1) kill -STOP $$ ;; 2) exec sleep 100 ;; esac"},

@@ -5,8 +5,8 @@
 namespace mpsystem::testing {
 namespace {
 
-// The last PE calls `odd`, and the others `usual`. One that only sends may not learn of that before
-// its next collective. They all stay in the job, so that none is released by another's quitting.
+// The last PE calls `odd`, and the others `usual`. One that only sends learns of that in a
+// later collective. They all stay in the job, so that none is released by another's quitting.
 void check_all_hear(const std::function<void(Dispatcher&)>& usual,
                     const std::function<void(Dispatcher&)>& odd,
                     const std::vector<std::string>& phrases) {
@@ -15,12 +15,13 @@ void check_all_hear(const std::function<void(Dispatcher&)>& usual,
     std::string message;
     try {
       (job.this_pe() == job.pe_count() ? odd : usual)(job);
-      barrier(job);
+      for (;;) barrier(job);
     } catch (const Error& error) {
       message = error.what();
     }
-    CHECK(message == doctest::Contains("the PEs disagree about collective 1: "));
-    for (const std::string& phrase : phrases) CHECK(message == doctest::Contains(phrase.c_str()));
+    CAPTURE(message);
+    CHECK(message.find("the PEs disagree about collective 1: ") != std::string::npos);
+    for (const std::string& phrase : phrases) CHECK(message.find(phrase) != std::string::npos);
     CHECK_FAILS(barrier(job), Error, "the PEs disagree about collective 1: ");
     meet([&] { job.wait(std::chrono::milliseconds(1)); });
   });
@@ -36,7 +37,10 @@ auto broadcast_from(Pe root) {
 }
 
 auto sum_of(std::size_t length) {
-  return [length](Dispatcher& job) { all_reduce(job, std::vector<int>(length), op::sum); };
+  return [length](Dispatcher& job) {
+    std::vector<int> values(length);
+    all_reduce(job, values, op::sum);
+  };
 }
 
 TEST_CASE("different collectives are named") {
@@ -67,8 +71,8 @@ TEST_CASE("so are shares that are not as their receiver expects") {
       const std::vector<std::size_t> in_counts = out_counts;
       out_counts.front() = sent;
       const std::vector<char> out(sent + received * (job.pe_count() - 1));
-      uneven_all_to_all(job, out, out_counts, std::vector<char>(received * job.pe_count()),
-                        in_counts);
+      std::vector<char> in(received * job.pe_count());
+      uneven_all_to_all(job, out, out_counts, in, in_counts);
     };
   };
   for (const auto& [sent, received] :
@@ -91,7 +95,8 @@ TEST_CASE("a request that is dropped fails its group, and no other") {
     if (job.this_pe() == main_pe) {
       CHECK_FAILS(barrier(job), Error, "an earlier collective failed midway");
     } else {
-      CHECK_FAILS((gather(job, 1, std::vector<int>(), main_pe), barrier(job)), Interrupted,
+      std::vector<int> none;
+      CHECK_FAILS((gather(job, 1, none, main_pe), barrier(job)), Interrupted,
                   "PE 1 has given up collective 1");
     }
     barrier(alone);

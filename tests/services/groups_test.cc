@@ -73,8 +73,9 @@ TEST_CASE("a PE serves requests during a barrier, asleep on its descriptor") {
   with_services([](Dispatcher& job) {
     pollfd source{.fd = descriptor(job), .events = POLLIN, .revents = 0};
     const auto await_event = [&] {
-      for (;; REQUIRE(poll(&source, 1, -1) == 1)) {
+      for (;;) {
         if (const Event event = job.wait(Duration::zero()); event != Event::timeout) return event;
+        REQUIRE(poll(&source, 1, -1) == 1);
       }
     };
     if (job.this_pe() != main_pe) {

@@ -144,14 +144,16 @@ class RandomCollective {
   Random random_;
 };
 
+struct BegunCollective {
+  RandomCollective data;
+  Request request{};
+};
+
 // Begins `calls` random collectives in each of a few random groups, and only then tests them. Each
 // PE has its own order of groups and of tests. Returns a description of the first wrong result.
 inline std::string run_overlapping_collectives(Dispatcher& job, Random random, std::uint64_t calls,
                                                std::size_t longest) {
-  struct Call {
-    RandomCollective data;
-    Request request{};
-  };
+  using Call = BegunCollective;
   constexpr std::uint32_t groups = 3;
   std::deque<Call> under_way;
   for (std::uint32_t turn = 0; turn < groups; ++turn) {

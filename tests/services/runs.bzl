@@ -3,7 +3,7 @@
 load("//tests/harness:job_tests.bzl", "on")
 
 SERVICES_RUNS = [
-    on("threads", [1, 2, 3, 8, 11]),
+    on("threads", [1, 2, 3, 8, 19]),
     on("hybrid", [1, 2, 3]),
     on("hybrid", [5], "two_hosts"),
     on("mpi", [3]),

@@ -44,7 +44,8 @@ TEST_CASE("whatever two calls differ in, every PE hears of it") {
           std::string message;
           try {
             call.begin(group).wait();
-            barrier(group);
+            // If all only sent, a barrier may be over before their messages have been looked at.
+            for (;;) barrier(group);
           } catch (const Error& error) {
             message = error.what();
           }

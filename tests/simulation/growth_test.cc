@@ -50,8 +50,7 @@ TEST_CASE("sync and shutdown take a few messages for each PE, and a barrier take
     CHECK(sync.messages == 2 * workers);
     CHECK(sync.steps == 2);
     CHECK(barrier.messages == depth * pe_count);
-    CHECK(barrier.steps >= depth);
-    CHECK(barrier.steps <= 2 * depth);
+    CHECK(barrier.steps == depth);
     CHECK(shutdown.messages <= 3 * workers);
     CHECK(shutdown.steps <= 3);
   }

@@ -11,38 +11,33 @@ namespace mpsystem::testing {
 struct Cost {
   std::size_t messages = 0;
   std::size_t most_from_one = 0;
-  // The longest chain of messages, each of which was sent after the one before it had arrived.
-  std::size_t steps = 0;
+  std::size_t steps = 0;  // how often the network had to be crossed, one crossing after another
 };
 
-// Counts what crosses the simulated network.
+// Counts what crosses the simulated network. It makes that run in lockstep: messages arrive only
+// on the hour, which leaves every PE the time to do all that it can in between.
 class Meter {
  public:
-  // Returns the message's place in its chain.
-  std::size_t note_send(Pe sender) {
-    Account& account = accounts_[sender];
+  // Returns whether it is the first message of a step.
+  bool note_send(Pe sender, Duration now) {
     ++cost_.messages;
-    cost_.most_from_one = std::max(cost_.most_from_one, ++account.sent);
-    cost_.steps = std::max(cost_.steps, account.steps + 1);
-    return account.steps + 1;
+    cost_.most_from_one = std::max(cost_.most_from_one, ++sent_[sender]);
+    const Duration arrival = std::chrono::floor<std::chrono::hours>(now) + std::chrono::hours(1);
+    if (std::exchange(last_arrival_, arrival) == arrival) return false;
+    ++cost_.steps;
+    return true;
   }
-  void note_arrival(Pe receiver, std::size_t step) {
-    accounts_[receiver].steps = std::max(accounts_[receiver].steps, step);
-  }
+  [[nodiscard]] Duration last_arrival() const { return last_arrival_; }
 
   // With nothing in flight. It starts again from zero.
   Cost take() {
-    accounts_.clear();
+    sent_.clear();
     return std::exchange(cost_, {});
   }
 
  private:
-  struct Account {
-    std::size_t sent = 0;
-    std::size_t steps = 0;
-  };
-
-  std::map<Pe, Account> accounts_;
+  std::map<Pe, std::size_t> sent_;
+  Duration last_arrival_{};
   Cost cost_;
 };
 

@@ -58,9 +58,14 @@ void Network::dispatch(Transfer& send, net::Mode mode) {
     }
   }
   ++ports_[send.peer].inbound;
-  if (meter_ != nullptr) send.step = meter_->note_send(send.owner);
   Duration& arrival = last_arrival_[{send.owner, send.peer, send.tag}];
   arrival = std::max(arrival, scheduler_.now() + scheduler_.any_delay(send.owner));
+  if (meter_ != nullptr) {
+    // A PE that has paused must not sleep through the step.
+    const bool begins_step = meter_->note_send(send.owner, scheduler_.now());
+    for (Pe pe = main_pe; begins_step && pe < ports_.size(); ++pe) scheduler_.notify(pe);
+    arrival = meter_->last_arrival();
+  }
   scheduler_.at(arrival, [this, &send] { arrive(send); });
 }
 
@@ -96,7 +101,6 @@ Network::Handle Network::receive(Pe from, net::Tag tag, Buffer into) {
 
 void Network::match(Transfer& send, Transfer& receive) {
   --ports_[receive.owner].inbound;
-  if (meter_ != nullptr) meter_->note_arrival(receive.owner, send.step);
   receive.completion = {send.owner, send.from.size()};
   copy_bytes(receive.into.data(), send.from.first(std::min(send.from.size(), receive.into.size())));
   if (sabotage_ == Sabotage::damage_a_frame && send.tag == net::Tag::data) {

@@ -46,7 +46,6 @@ class Network final : public net::Wire {
     Buffer into{};
     State state = State::posted;
     net::Completion completion{};
-    std::size_t step = 0;  // as for the Meter
   };
 
   struct Port {

@@ -24,7 +24,7 @@ class Departures {
 
   [[nodiscard]] bool job_ending() const { return ending_.sender != 0; }
   [[nodiscard]] Interrupted for_ending(std::string_view waiter) const;
-  // Only a PE that has been asked says so, and all that it sent was taken in before that.
+  // Only the main PE hears of that unasked. All that `pe` sent was taken in before.
   [[nodiscard]] bool is_gone(Pe pe) const { return gone_.contains(pe); }
 
   // Each of these throws Interrupted, naming `waiter`, if the job is ending.
