@@ -1,4 +1,6 @@
 // scale WORK [NUMBER]: what many PEs cost. It prints one figure, and `run` starts it.
+#include <sched.h>
+
 #include <array>
 #include <chrono>
 #include <cstdio>
@@ -25,13 +27,24 @@ double read_figure(const char* path, const std::string& label) {
   return figure;
 }
 
+// To the `place`th of the cores that it may use.
+void bind_to_core(Pe place) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) throw std::runtime_error("no cores");
+  for (unsigned core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed) && --place != 0) CPU_CLR(core, &allowed);
+  }
+  if (sched_setaffinity(0, sizeof allowed, &allowed) != 0) throw std::runtime_error("one core");
+}
+
 // Millions of 64 B messages a second from PE 1 to PE 2. The other PEs read nothing meanwhile, and
 // PE 1 has been refused by the first `refusing` of them.
 double stream_beside_refusals(Dispatcher& job, Pe refusing) {
-  constexpr long count = 4'000'000;
+  constexpr long count = 2'000'000;
   std::array<std::byte, 64> message{};
   barrier(job);
-  if (job.this_pe() > 2) std::this_thread::sleep_for(std::chrono::seconds(2));
+  job.this_pe() > 2 ? std::this_thread::sleep_for(std::chrono::seconds(2))
+                    : bind_to_core(job.this_pe());
   if (job.this_pe() == 2) {
     for (long left = 2 * count; left > 0; --left) job.recv(message);
   }
