@@ -13,18 +13,23 @@ void detail::Release::operator()(Collective* collective) const noexcept {
   collective->agenda().release(*collective);
 }
 
-// In these two, an exception spends the request.
+// In these two, any exception but that for misuse spends the request.
 
 bool Request::test() {
+  if (!collective_) return true;
+  collective_->agenda().require_testable(*collective_);
   auto collective = std::move(collective_);
-  if (!collective || collective->agenda().test(*collective)) return true;
+  if (collective->agenda().test(*collective)) return true;
   collective->agenda().wake_runtime();
   collective_ = std::move(collective);
   return false;
 }
 
 void Request::wait() {
-  if (const auto collective = std::move(collective_)) collective->agenda().wait(*collective);
+  if (!collective_) return;
+  collective_->agenda().require_testable(*collective_);
+  const auto collective = std::move(collective_);
+  collective->agenda().wait(*collective);
 }
 
 }  // namespace mpsystem

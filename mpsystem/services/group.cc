@@ -21,8 +21,13 @@ Group& Group::operator=(Group&& other) noexcept {
 
 Group::~Group() = default;
 
-std::span<const Pe> Group::members() const { return roster_->members().pes; }
+const detail::Roster& Group::roster() const {
+  if (!roster_) detail::refuse_moved_group();
+  return *roster_;
+}
 
-std::size_t Group::index() const { return roster_->members().own; }
+std::span<const Pe> Group::members() const { return roster().members().pes; }
+
+std::size_t Group::index() const { return roster().members().own; }
 
 }  // namespace mpsystem

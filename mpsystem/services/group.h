@@ -29,6 +29,8 @@ class MPSYSTEM_API Group {
  private:
   friend class Scope;
 
+  [[nodiscard]] const detail::Roster& roster() const;
+
   Dispatcher* job_;
   std::unique_ptr<detail::Roster> roster_;
 };

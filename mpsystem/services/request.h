@@ -15,7 +15,8 @@ struct MPSYSTEM_API Release {
 }  // namespace detail
 
 // A collective that has been begun. Leave its data alone until it is over. To destroy it before
-// that is to give it up, and the other members' collectives in that group then fail.
+// that is to give it up, and the other members' collectives in that group then fail. It must not
+// outlive its job.
 class [[nodiscard]] Request {
  public:
   Request() = default;  // one that is over

@@ -123,6 +123,8 @@ std::vector<std::pair<Pe, RollCall::Question>> RollCall::open(Pe pe_count) {
       ++answers_due_[member];
     }
   }
+  // Nor could it while it waits for this PE in another group.
+  if (!questions.empty()) leave();
   return questions;
 }
 

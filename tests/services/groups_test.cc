@@ -63,7 +63,10 @@ TEST_CASE("making a group sends nothing, and one that is wrong says how") {
     CHECK_FAILS(broadcast(Group(job, std::vector{me}), value, me + 1), Error,
                 "is not a member of the group");
     const Group moved = std::move(group);
-    CHECK_FAILS(barrier(group), Error, "moved from");  // NOLINT(*-use-after-move,*.Move)
+    // NOLINTBEGIN(*-use-after-move,*.Move)
+    CHECK_FAILS(barrier(group), Error, "moved from");
+    CHECK_FAILS(std::ignore = group.index(), Error, "moved from");
+    // NOLINTEND(*-use-after-move,*.Move)
     barrier(moved);
   });
 }
@@ -91,6 +94,45 @@ TEST_CASE("a PE serves requests during a barrier, asleep on its descriptor") {
     }
     CHECK(has_served == (job.this_pe() != job.pe_count()));
     meet();
+  });
+}
+
+TEST_CASE("a root that begins thousands of broadcasts does not run far ahead") {
+  if (job_size() == 1) return;
+  with_services({}, [](Dispatcher& job, Spy& spy) {
+    constexpr int count = 10'000;
+    std::vector<int> values(count);
+    if (job.this_pe() == main_pe) std::iota(values.begin(), values.end(), 0);
+    const Group pair(job, job.this_pe() <= 2 ? std::vector<Pe>{1, 2} : std::vector{job.this_pe()});
+    const auto begin_all = [&] {
+      std::vector<Request> requests;
+      for (int& value : values) requests.push_back(begin_broadcast(pair, value, main_pe));
+      return requests;
+    };
+    std::vector<Request> requests;
+    if (job.this_pe() == main_pe) requests = begin_all();
+    meet([&] { std::ignore = job.probe(); });
+    if (job.this_pe() == main_pe) {
+      CHECK_FALSE(requests.back().test());
+      CHECK(spy.take_sent().size() < count);
+    }
+    meet();
+    if (job.this_pe() == 2) requests = begin_all();
+    for (Request& request : requests) request.wait();
+    if (job.this_pe() <= 2) CHECK(values.back() == count - 1);
+  });
+}
+
+TEST_CASE("the main PE can quit while a worker waits for it in another group") {
+  if (job_size() == 1) return;
+  with_services([](Dispatcher& job) {
+    int value = job.this_pe() == main_pe ? 7 : 0;
+    if (job.this_pe() == 2) {
+      CHECK_FAILS(barrier(Group(job, std::vector<Pe>{1, 2}, 5)), Interrupted, "PE 1 has quit");
+    }
+    broadcast(job, value, main_pe);
+    CHECK(value == 7);
+    CHECK(job.quit(0) == 0);
   });
 }
 

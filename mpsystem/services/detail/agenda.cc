@@ -9,6 +9,7 @@ namespace mpsystem::detail {
 namespace {
 
 constexpr std::size_t most_spare = 16;
+constexpr std::uint64_t window = 16;
 
 }  // namespace
 
@@ -24,11 +25,11 @@ class Agenda::Busy {
   Busy& operator=(const Busy&) = delete;
   ~Busy() { forbidden_ = false; }
 
- private:
   [[noreturn, gnu::cold, gnu::noinline]] static void refuse(Pe pe, Signature call) {
     throw Error(pe, call.name() + ": called from a handler or from another collective");
   }
 
+ private:
   bool& forbidden_;
 };
 
@@ -49,26 +50,70 @@ Agenda::Handle Agenda::begin(const Roster& roster, const Operands& operands) {
   Handle collective(spare_.back().release());
   spare_.pop_back();
   ++unreleased_;
+  const auto line = lines_.empty() ? lines_.end() : lines_.find(group.id);
+  const bool has_line = line != lines_.end();
+  collective->prepare(group, (has_line ? line->second.back()->call().number : group.begun) + 1,
+                      signature, operands.reduction);
+  collective->make_plan(roster, operands);
+  if (!has_line && is_in_window(collective->call())) {
+    launch(*collective);
+  } else {
+    if (group.has_failed_by(collective->call().number)) refuse(group, signature);
+    lines_[group.id].push_back(collective.get());
+    ++in_lines_;
+    collective->is_under_way = true;
+  }
+  return collective;
+}
+
+inline bool Agenda::is_in_window(const CollectiveCall& call) const {
+  return std::ranges::none_of(under_way_, [&](const Collective* each) {
+    return each->call().group == call.group && each->call().number + window <= call.number;
+  });
+}
+
+inline void Agenda::launch(Collective& collective) {
+  GroupRecord& group = collective.group();
+  const CollectiveCall& call = collective.call();
   if (under_way_.size() == under_way_.capacity()) under_way_.reserve(2 * under_way_.size() + 1);
-  collective->prepare(group, signature, operands.reduction);
-  const CollectiveCall& call = collective->call();
   engine_.with_traffic([&](Traffic& traffic) {
     exchange_.note_ending(traffic.links().ending());
-    if (exchange_.departures().job_ending() || group.failure) refuse(group, signature);
-    traffic.roll_call().begin(group, signature);
+    if (exchange_.departures().job_ending() || group.has_failed_by(call.number)) {
+      refuse(group, call.signature);
+    }
+    traffic.roll_call().begin(group, call.signature);
   });
-  collective->is_under_way = true;
-  under_way_.push_back(collective.get());
+  collective.is_under_way = true;
+  under_way_.push_back(&collective);
 
-  collective->make_plan(roster, operands);
   const auto dissent = early_.empty() ? EarlyMessages::Dissent{} : early_.find_dissent(call);
   if (dissent.sender != 0) {
     disagree(group, call, dissent.sender, dissent.signature);
   } else {
-    run(*collective);
+    run(collective);
   }
+}
 
-  return collective;
+// Returns whether there were any. A launch may end others of its group, so each begins the search
+// again.
+[[gnu::noinline]] bool Agenda::launch_from_lines() {
+  for (bool any = false;; any = true) {
+    const auto line = std::ranges::find_if(
+        lines_, [this](const auto& each) { return is_in_window(each.second.front()->call()); });
+    if (line == lines_.end()) return any;
+    Collective& first = *line->second.front();
+    line->second.pop_front();
+    if (line->second.empty()) lines_.erase(line);
+    --in_lines_;
+    first.is_under_way = false;
+    try {
+      launch(first);
+    } catch (const Error&) {
+      if (first.is_under_way) throw;
+      first.error = std::current_exception();
+      ++ended_;
+    }
+  }
 }
 
 [[gnu::cold, gnu::noinline]] void Agenda::refuse(const GroupRecord& group,
@@ -76,6 +121,8 @@ Agenda::Handle Agenda::begin(const Roster& roster, const Operands& operands) {
   exchange_.departures().require_job(signature.name());
   std::rethrow_exception(error_in(group, signature, exchange_.this_pe()));
 }
+
+void Agenda::refuse_nesting(Signature call) const { Busy::refuse(exchange_.this_pe(), call); }
 
 bool Agenda::test(Collective& collective) {
   if (collective.is_under_way) {
@@ -109,7 +156,9 @@ void Agenda::release(Collective& collective) noexcept {
     }
 
   } catch (const std::exception&) {
-    std::erase(under_way_, &collective);  // this PE has quit, or is a forked child
+    // This PE has quit, or is a forked child, so no collective will be looked at again.
+    std::erase(under_way_, &collective);
+    lines_.clear();
   }
   if (unreleased_ == 0 && mailbox_.wakes) exchange_.stop_waking_for(mailbox_);
   collective.reset();
@@ -129,11 +178,13 @@ void Agenda::advance_until_over(const Collective* wanted) {
     if (!message) break;
     deliver(std::move(message));
   }
-  if (!under_way_.empty()) review();
+  do {
+    if (!under_way_.empty()) review();
+  } while (!lines_.empty() && launch_from_lines());
   if (!mailbox_.wakes) return;
   // Those that have ended, and that the caller has yet to test.
   const std::size_t own = is_over() ? 1 : 0;
-  mailbox_.is_stirred = unreleased_ > under_way_.size() + own;
+  mailbox_.is_stirred = unreleased_ > under_way_.size() + in_lines_ + own;
   if (ended_ > ended_before + own) exchange_.stir(mailbox_);
   exchange_.wake_if_more(mailbox_);
 }
@@ -252,6 +303,17 @@ void Agenda::fail(GroupRecord& group, const Report& failure) {
     end(collective, error_in(group, collective.call().signature, exchange_.this_pe()));
   });
   early_.drop_from(failure.call);
+  const auto line = lines_.find(group.id);
+  if (line == lines_.end()) return;
+  for (auto& waiting = line->second;
+       !waiting.empty() && group.has_failed_by(waiting.back()->call().number); waiting.pop_back()) {
+    Collective& last = *waiting.back();
+    last.error = error_in(group, last.call().signature, exchange_.this_pe());
+    last.is_under_way = false;
+    --in_lines_;
+    ++ended_;
+  }
+  if (line->second.empty()) lines_.erase(line);
 }
 
 void Agenda::end(Collective& collective, std::exception_ptr error) {

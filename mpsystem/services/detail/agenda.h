@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <deque>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -11,7 +13,8 @@ namespace mpsystem::detail {
 
 // The collectives of one PE. It hands each message to the one that it is for, and ends those that
 // have finished or never will. A test of any advances them all, as the other members may be waiting
-// for a different one.
+// for a different one. Only a window of each group's collectives is under way, and later ones wait
+// in line. Otherwise they would run past an earlier one that holds the members together.
 class Agenda final : public Ongoing {
  public:
   using Handle = std::unique_ptr<Collective, Release>;
@@ -23,6 +26,12 @@ class Agenda final : public Ongoing {
   explicit Agenda(Exchange& exchange);
 
   Handle begin(const Roster& roster, const Operands& operands);
+  // Throws Error inside a handler or an operation, where it may not be tested.
+  void require_testable(const Collective& collective) const {
+    if (exchange_.forbids_collectives && collective.is_under_way) {
+      refuse_nesting(collective.call().signature);
+    }
+  }
   // Returns whether it has finished, and throws if it has failed.
   bool test(Collective& collective);
   void wait(Collective& collective);
@@ -38,7 +47,11 @@ class Agenda final : public Ongoing {
   // collective.
   class Busy;
 
+  [[noreturn]] void refuse_nesting(Signature call) const;
   [[noreturn]] void refuse(const GroupRecord& group, Signature signature) const;
+  [[nodiscard]] bool is_in_window(const CollectiveCall& call) const;
+  void launch(Collective& collective);
+  bool launch_from_lines();
   void advance_until_over(const Collective* wanted);
   void deliver(Arrival message);
   void hear(const Report& report);
@@ -58,7 +71,9 @@ class Agenda final : public Ongoing {
   Engine& engine_;
   Mailbox& mailbox_;
   EarlyMessages early_;
-  std::vector<Collective*> under_way_;  // the oldest first
+  std::vector<Collective*> under_way_;                // the oldest first
+  std::map<GroupId, std::deque<Collective*>> lines_;  // none is empty
+  std::size_t in_lines_ = 0;
   std::size_t unreleased_ = 0;
   std::uint64_t ended_ = 0;
   std::vector<std::unique_ptr<Collective>> spare_;

@@ -35,9 +35,10 @@ Opcode opcode_of(CollectiveKind kind) {
 
 }  // namespace
 
-void Collective::prepare(GroupRecord& group, Signature signature, const Reduction& reduction) {
+void Collective::prepare(GroupRecord& group, std::uint64_t number, Signature signature,
+                         const Reduction& reduction) {
   group_ = &group;
-  call_ = {group.id, group.begun + 1, signature};
+  call_ = {group.id, number, signature};
   opcode_ = opcode_of(signature.kind());
   reduction_ = reduction;
 }

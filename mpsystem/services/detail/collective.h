@@ -24,8 +24,8 @@ class Collective {
     has_received_ = false;
     queued_for_ = noted_as_awaited = 0;
   }
-  // For the group's next call.
-  void prepare(GroupRecord& group, Signature signature, const Reduction& reduction);
+  void prepare(GroupRecord& group, std::uint64_t number, Signature signature,
+               const Reduction& reduction);
   void make_plan(const Roster& roster, const Operands& operands) { plan_.make(roster, operands); }
 
   [[nodiscard]] Agenda& agenda() const { return agenda_; }
@@ -50,7 +50,7 @@ class Collective {
   }
 
   // The agenda's.
-  bool is_under_way = false;
+  bool is_under_way = false;   // or waiting in line
   bool ended_flushed = false;  // nothing that this PE had sent needed another call
   Pe noted_as_awaited = 0;
   std::exception_ptr error;

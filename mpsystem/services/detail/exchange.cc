@@ -16,17 +16,18 @@ std::size_t footprint(Arrival& message) {
 
 }  // namespace
 
+void refuse_moved_group() { throw Error(0, "a Group was used after it had been moved from"); }
+
 Exchange::Exchange(Engine& engine)
     : engine_(engine),
       job_(engine.info()),
       this_pe_(job_.this_pe),
-
       departures_(this_pe_),
       mailboxes_(this_pe_),
       staged_(longest_staged) {}
 
 Exchange& Exchange::make_for(Dispatcher* job) {
-  if (job == nullptr) throw Error(0, "a Group was used after it had been moved from");
+  if (job == nullptr) refuse_moved_group();
   Engine& engine = *job->engine_;
   if (!engine.is_running()) {
     throw Error(engine.pe_if_started(), "services work only between sync and quit");

@@ -20,6 +20,8 @@ inline constexpr std::size_t piece_size = (std::size_t{256} << 10U) - 64;
 // A call that must not wait returns after this many, however fast they come.
 inline constexpr int arrivals_per_call = 64;
 
+[[noreturn]] void refuse_moved_group();
+
 // What goes on whichever service waits.
 class Ongoing {
  public:
