@@ -11,3 +11,10 @@ mp_binary(
     visibility = ["//tests:__subpackages__"],
     deps = ["//mpsystem"],
 )
+
+mp_binary(
+    name = "farm",
+    srcs = ["farm.cc"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//mpsystem"],
+)

@@ -29,11 +29,13 @@ mp_library(
     srcs = [
         "api/events.cc",
         "api/loans.cc",
+        "api/peers.cc",
         "api/work.cc",
     ],
     hdrs = [
         "events.h",
         "loans.h",
+        "peers.h",
         "work.h",
     ],
     visibility = ["//visibility:public"],
@@ -59,6 +61,7 @@ mp_library(
         "//mpsystem/backends/local",
         "//mpsystem/backends/mpi",
         "//mpsystem/backends/registered",
+        "//mpsystem/backends/surviving",
         "//mpsystem/backends/tcp",
     ],
 )

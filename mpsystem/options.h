@@ -30,6 +30,10 @@ struct Options {
 
   // For statistics and traces.
   std::map<Opcode, std::string> opcode_names{};
+
+  // Says that the program can go on when a worker is lost, as it does under mprun --survive. recv
+  // then delivers a PeerEvent under this opcode for each loss and return.
+  std::optional<Opcode> peer_opcode{};
 };
 
 }  // namespace mpsystem

@@ -51,7 +51,7 @@ class Port {
   // A frame is whatever the transport sends as one, cues included. Shutdown ends when every frame
   // that was counted as sent has been counted as arrived.
   void count_sent(Pe to) { ++frames_sent_to_[to]; }
-  void count_arrived() { ++frames_arrived_; }
+  void count_arrived(Pe from) { ++frames_arrived_from_[from]; }
   // The frame just sent carries no message.
   void count_as_control() { ++control_frames_sent_; }
   // For a message that stop_sending gives up.
@@ -72,8 +72,9 @@ class Port {
   Port() = default;
   ~Port() = default;
 
-  std::vector<std::uint64_t> frames_sent_to_;  // by PE number; [0] is unused
-  std::uint64_t frames_arrived_ = 0;
+  // By PE number.
+  std::vector<std::uint64_t> frames_sent_to_;
+  std::vector<std::uint64_t> frames_arrived_from_;
   std::uint64_t control_frames_sent_ = 0;
   bool discarding_ = false;
 };

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,16 @@ struct Notice {
   std::int64_t error = 0;
 };
 
+// The payload of a message under Options::peer_opcode, which comes from the PE that it is about.
+struct PeerEvent {
+  enum class State : std::uint32_t { lost, back };  // NOLINT(performance-enum-size): as in C
+
+  State state = State::lost;
+  std::uint32_t incarnation = 0;  // the life that has ended or begun, from 0
+  std::int32_t status = 0;        // of a loss: as a shell gives it, or 0 for a silent host
+  std::uint32_t unused = 0;
+};
+
 // Why MPSystem::wait returned.
 enum class Event : std::uint8_t {
   message,  // probe will say yes
@@ -62,6 +73,9 @@ struct JobInfo {
   bool shared_memory = false;  // PEs of one host talk through rings
   Opcode notice_opcode = 0;    // these two as in Options
   std::vector<Opcode> system_opcodes;
+  // As in Options, but set only if the job survives its workers.
+  std::optional<Opcode> peer_opcode;
+  std::uint32_t incarnation = 0;  // how often this PE has been started before
 };
 
 // One PE's totals. A frame is one transfer: a message of MPI or in shared memory. Over a whole job

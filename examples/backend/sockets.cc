@@ -89,7 +89,7 @@ struct Stream {
     while (arriving.moved < arriving.size()) {
       if (!arriving.move(recv, socket, port)) return false;
       if (arriving.moved < arriving.size()) continue;
-      port.count_arrived();
+      port.count_arrived(peer);
       if (arriving.header.is_cue == 0) break;
       port.deliver({arriving.header.cue.kind, peer, arriving.header.cue.error});
       arriving = {};

@@ -13,3 +13,10 @@ mp_binary(
     visibility = ["//tests:__subpackages__"],
     deps = ["//rts/c"],
 )
+
+mp_binary(
+    name = "c_farm",
+    srcs = ["farm.c"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//rts/c"],
+)

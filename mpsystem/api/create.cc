@@ -8,6 +8,7 @@
 #include "mpsystem/backends/local/backend.h"
 #include "mpsystem/backends/mpi/backend.h"
 #include "mpsystem/backends/registered/backend.h"
+#include "mpsystem/backends/surviving/backend.h"
 #include "mpsystem/backends/tcp/backend.h"
 #include "mpsystem/embed.h"
 #include "mpsystem/engine/engine.h"
@@ -46,6 +47,10 @@ std::unique_ptr<Backend> over_mpi(std::optional<MPI_Comm> embedded_in, const Opt
 
 std::unique_ptr<Backend> make_backend(const Options& options, Settings settings) {
   const std::optional<BuiltIn> built_in = built_in_named(settings.backend);
+  if (options.peer_opcode && (built_in == BuiltIn::local || built_in == BuiltIn::tcp) &&
+      launcher::offers_survival()) {
+    return std::make_unique<surviving::SurvivingBackend>(settings);
+  }
   if (built_in == BuiltIn::local) return std::make_unique<local::LocalBackend>(settings);
   if (built_in == BuiltIn::tcp) return std::make_unique<tcp::TcpBackend>(settings);
   if (!built_in) {

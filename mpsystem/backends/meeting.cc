@@ -3,18 +3,6 @@
 #include <algorithm>
 
 namespace mpsystem {
-namespace {
-
-template <typename Condition>
-void await(EventCount& event_count, Condition done) {
-  while (!done()) {
-    const EventCount::Ticket ticket = event_count.arm();
-    if (!done()) event_count.sleep(ticket, forever);
-  }
-}
-
-}  // namespace
-
 std::size_t Meeting::size_for(int count) {
   const auto page = static_cast<std::size_t>(getpagesize());
   return (sizeof(Shared) + static_cast<std::size_t>(count) * sizeof(Slot) + page - 1) / page * page;
@@ -25,7 +13,7 @@ void Meeting::barrier() {
   const std::uint64_t before = shared().arrivals++;
   const std::uint64_t complete = (before / count + 1) * count;
   if (before + 1 == complete) shared().arrived.notify();
-  await(shared().arrived, [&] { return shared().arrivals >= complete; });
+  shared().arrived.sleep_until([&] { return shared().arrivals >= complete; });
 }
 
 bool Meeting::begin_tally(std::span<const Tally> for_each_pe) {
@@ -48,7 +36,7 @@ void Meeting::pass_turn(Pe to) {
 }
 
 void Meeting::await_turn(Pe self) {
-  await(slot_of(self).event_count, [&] { return shared().turn == self; });
+  slot_of(self).event_count.sleep_until([&] { return shared().turn == self; });
 }
 
 // One blob at a time, so that the main PE never holds them all.

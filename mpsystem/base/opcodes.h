@@ -47,14 +47,16 @@ inline constexpr Opcode clock_done = 255;
 
 // A worker's notice after quit(0), which follows its data. It never leaves the engine.
 inline constexpr Opcode farewell = opcode_count;
+// A PeerEvent, while it is in the inbox.
+inline constexpr Opcode peer_event = farewell + 1;
 
 // The engine sends these for its own ends, so no count of messages includes them.
 constexpr bool is_engines(Opcode opcode) {
-  return opcode == report || opcode == roll_call || opcode == farewell;
+  return opcode == report || opcode == roll_call || opcode >= farewell;
 }
 
 constexpr Layer owner_of(Opcode opcode) {
-  if (opcode <= max_opcode || opcode == farewell) return Layer::runtime;
+  if (opcode <= max_opcode || opcode >= farewell) return Layer::runtime;
   if (opcode < roll_call) return Layer::services;
   return opcode < clock_ping ? Layer::roll_call : Layer::observer;
 }

@@ -22,6 +22,7 @@ class Rota {
   [[nodiscard]] auto end() const { return items_.end(); }
   void reserve(std::size_t count) { items_.reserve(count); }
   void add(T item) { items_.push_back(std::move(item)); }
+  void remove(const T& item) { std::erase(items_, item); }
   void clear() { items_.clear(); }
 
   // An item is dropped when `stays` says no to it.

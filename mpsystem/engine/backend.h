@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpsystem/base/diagnostic.h"
+#include "mpsystem/base/life.h"
 #include "mpsystem/launcher/launcher.h"
 #include "mpsystem/transport.h"
 #include "mpsystem/wait/waiter.h"
@@ -26,6 +27,8 @@ struct Membership {
   std::vector<std::unique_ptr<Transport>> transports;  // as Traffic takes them
   // Why they must not be used between calls, by another thread. Empty if they may.
   std::string bars_helper;
+  // If the job survives its workers: every PE, as of this life's start. Pacing::news has the rest.
+  std::vector<Life> roster;
 };
 
 // For a failure once the other PEs may have gone on, as this one has no way to tell them.
@@ -50,7 +53,16 @@ class Backend {
   // Whether the event count is notified of that, so that waiting for it needs no naps.
   [[nodiscard]] virtual bool notifies_of_tally() const { return false; }
 
-  // Hands every PE's blob to `consume` on the main PE, in order. The transports are gone by now.
+  // These three are for a job that survives its workers. The main PE calls the first as it quits.
+  virtual void close_to_new_lives() {}
+  // After a yes, every life that will ever join is in Pacing::news, or has been taken from it.
+  [[nodiscard]] virtual bool is_closed_to_new_lives() const { return true; }
+  // Once test_tally has given a sum: its frames, by the PE number of their sender. One that has
+  // been lost may be missing from them.
+  [[nodiscard]] virtual std::span<const std::uint64_t> tally_by_sender() const { return {}; }
+
+  // Hands every PE's blob to `consume` on the main PE, in order, and passes over PEs that are lost.
+  // The transports are gone by now.
   virtual void gather(Bytes blob, const std::function<void(Pe, Bytes)>& consume) = 0;
 
   virtual void leave() = 0;

@@ -9,10 +9,11 @@ void send_clock_message(Traffic& traffic, Pe to, Opcode opcode) {
   traffic.send(Layer::observer, {to, Lane::data, opcode, {}}, WhenFull::wait);
 }
 
-// Says no if the pings are over, the job is ending or `from` has quit.
+// Says no if the pings are over, the job is ending or `from` has quit or been lost.
 bool await_ping(Traffic& traffic, Pe from) {
   for (; !traffic.probe(Layer::observer); traffic.wait(Layer::observer, forever, nullptr)) {
-    if (traffic.ending() || traffic.links().has_quit(from)) return false;
+    const Links& links = traffic.links();
+    if (traffic.ending() || links.has_quit(from) || links.changes(from) > 0) return false;
   }
   return traffic.recv(Layer::observer, {}).opcode == opcodes::clock_ping;
 }
@@ -32,6 +33,7 @@ std::vector<observe::RoundTrip> ping(Traffic& traffic, Pe worker) {
 
 observe::ClockExchange exchange_pings(Traffic& traffic) {
   observe::ClockExchange exchange;
+  if (traffic.info().incarnation > 0) return exchange;
   if (traffic.info().this_pe != main_pe) {
     for (std::size_t round = 0; await_ping(traffic, main_pe); ++round) {
       exchange.readings.at(round) = read_clock();

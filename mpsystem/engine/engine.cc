@@ -196,6 +196,12 @@ Event Engine::watch_descriptor() {
   return last_look;
 }
 
+Standing Engine::as_heard(Pe pe) {
+  const Call call(gate_, "is_up", Phase::started, Phase::running);
+  if (!is_pe(pe, info_.pe_count)) throw Error(info_.this_pe, no_such_pe(pe, info_.pe_count));
+  return traffic_->links().as_told(pe);
+}
+
 int Engine::descriptor() {
   const Call call(gate_, "descriptor", Phase::started, Phase::running);
   if (!parts_->bars_helper.empty()) {

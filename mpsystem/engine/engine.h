@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpsystem/base/life.h"
 #include "mpsystem/base/opcodes.h"
 #include "mpsystem/engine/gate.h"
 #include "mpsystem/engine/message_counter.h"
@@ -18,6 +19,7 @@ class Observer;
 class Traffic;
 class Watchdog;
 struct Departure;
+struct Gathering;
 struct Outgoing;
 struct Settings;
 namespace work {
@@ -79,7 +81,8 @@ class Engine final : public MPSystem {
   // The only way to dispose of a chunk from these calls. It works during and after quit too.
   void release(Chunk chunk) noexcept;
 
-  // For events.h and work.h.
+  // For events.h, peers.h and work.h.
+  [[nodiscard]] Standing as_heard(Pe pe);
   bool flush_within(Duration limit, bool wakeable);
   int descriptor();
   // The process's, unless PEs are threads. Any thread may ask.
@@ -110,13 +113,15 @@ class Engine final : public MPSystem {
   [[noreturn]] static void refuse_wrapper(const MPSystem* job, const char* purpose);
 
   void join();
+  void follow_lives(std::span<const Life> roster);
+  void note_told(const Life& life);
   void start_observer();
   void meet_others();
   int leave(int error, bool together);
   void shut_down(const Departure& departure);
 
   void abandon(int error, const char* how);
-  void run_gather(const Gather& gather);
+  void run_gather(const Gathering& gather);
 
   bool send_inline(Layer layer, Pe to, Opcode opcode, Bytes payload, WhenFull when_full);
   // These are for a job that is concurrent or observed, and they turn a bad call away.

@@ -69,6 +69,8 @@ void Helper::poll_for_descriptor() {
   ring(newly_watching);
 }
 
+void Helper::note_news() noexcept { ring(summoned); }
+
 void Helper::dismiss(int status) noexcept {
   if (!thread_.joinable()) return;
   if (agent_ && status != 0) launcher::send(agent_, launcher::verb::failed, std::to_string(status));
@@ -121,7 +123,8 @@ void Helper::run() try {
     if ((reasons & newly_watching) != 0) idle_since_ = now;
     if ((reasons & (summoned | newly_watching)) != 0) {
       // Never at once: finding the caller in its next call, it would park and be summoned again.
-      next_look = after(polling() ? nap_after(now - idle_since_) : grace_);
+      const Duration due = after(polling() ? nap_after(now - idle_since_) : grace_);
+      next_look = charge_.traffic.has_news() ? std::min(next_look, due) : due;
     } else if (now >= next_look) {
       next_look = after(attend());
     }
@@ -142,12 +145,13 @@ Duration Helper::attend() {
   const Handover::Caller caller = handover.observe();
   const bool active = caller == left || caller == inside;
   grace_ = active ? std::min(2 * grace_, longest_grace) : shortest_grace;
-  if (caller < inside && handover.has_work() && handover.claim()) {
+  const Traffic& traffic = charge_.traffic;
+  if (caller < inside && (handover.has_work() || traffic.has_news()) && handover.claim()) {
     if (!is_retired()) take_turn();
     const Heap::Surplus surplus = charge_.heap.take_surplus();
     handover.release();
   }
-  if (caller != inside && handover.park()) return forever;
+  if (caller != inside && !traffic.has_news() && handover.park()) return forever;
   return active && !polling() ? grace_ : nap_after(clock_now() - idle_since_);
 }
 

@@ -36,6 +36,8 @@ class Helper {
   void start();
   // The descriptor is being watched anew, and some transport cannot notify.
   void poll_for_descriptor();
+  // Any thread may call this, if there is an agent. A new life waits until the news is taken in.
+  void note_news() noexcept;
   // Quit has begun, and from now on it only answers the agent.
   void retire() { quit_began_ = clock_now(); }
   // With what quit returns. After a failure, mprun gives the process a deadline to exit.

@@ -24,6 +24,13 @@ Engine::Engine(std::unique_ptr<Backend> backend, const Options& options, const S
   };
   std::ranges::for_each(options.system_opcodes, make_system);
   make_system(options.notice_opcode);
+  info_.peer_opcode = options.peer_opcode;
+  if (options.peer_opcode > max_opcode) {
+    throw Error(0, "peer " + opcodes::too_high(options.peer_opcode.value_or(0)));
+  }
+  if (options.peer_opcode == options.notice_opcode) {
+    throw Error(0, "the peer opcode must not be the notice's");
+  }
 
   parts_->settings = settings;
   parts_->port.emplace(parts_->heap, parts_->pacing, gate_.handover());
@@ -81,6 +88,7 @@ void Engine::join() {
   Membership membership = parts.backend->join(*parts.port, parts.pacing);
   membership.info.notice_opcode = info_.notice_opcode;
   membership.info.system_opcodes = std::move(info_.system_opcodes);
+  if (!membership.roster.empty()) membership.info.peer_opcode = info_.peer_opcode;
   info_ = std::move(membership.info);
   parts.heap.owner = info_.this_pe;
   parts.bars_helper = std::move(membership.bars_helper);
@@ -106,6 +114,7 @@ void Engine::join() {
     parts.helper.emplace(
         Helper::Charge{traffic, parts.pacing, gate_.handover(), parts.heap, watchdog, ledger()},
         parts.settings.progress && parts.bars_helper.empty(), std::move(agent));
+    if (info_.peer_opcode) follow_lives(membership.roster);
     if (parts.backend->is_process()) {
       parts.exit_hook.emplace([this](int status) { abandon(status, "exited"); });
     }
@@ -115,9 +124,28 @@ void Engine::join() {
   event_count_ = parts.pacing.event_count;
 }
 
+void Engine::follow_lives(std::span<const Life> roster) {
+  Parts& parts = *parts_;
+  traffic_->follow_lives(roster, has_services_, std::bind_front(&Engine::note_told, this));
+  parts.listener.emplace(*parts.pacing.news, [this, &helper = *parts.helper] {
+    traffic_->note_news();
+    helper.note_news();
+  });
+}
+
+// As a span, a loss shows in status lines, statistics and traces.
+void Engine::note_told(const Life& life) {
+  counter_.forget(life.pe);
+  if (info_.this_pe != main_pe) return;
+  std::uint64_t& span = parts_->spans_of_losses[life.pe];
+  ledger().end_span(std::exchange(span, 0));
+  if (!life.is_up) span = ledger().begin_span("PE " + std::to_string(life.pe) + " is lost");
+}
+
 void Engine::start_observer() {
   Observer& observer = *parts_->observer;
-  for (Gather& gather : observer.gathers(*this)) gather_at_quit(std::move(gather));
+  for (Gather& gather : observer.gathers(*this))
+    parts_->gathers.push_back({std::move(gather), true});
   try {
     observer.open(info_, ledger(), parts_->backend->is_process(), gate_.is_concurrent());
   } catch (const Error&) {
@@ -152,11 +180,11 @@ void Engine::meet_others() {
 
 void Engine::gather_at_quit(Gather gather) {
   const Call call(gate_, "gather_at_quit", Phase::created, Phase::running);
-  parts_->gathers.push_back(std::move(gather));
+  parts_->gathers.push_back({std::move(gather)});
 }
 
 // A failing callback must not keep this PE from its part in the gather.
-void Engine::run_gather(const Gather& gather) {
+void Engine::run_gather(const Gathering& gather) {
   const auto call_back = [this](const auto& callback) {
     gate_.move_to(Phase::gathering);
     try {
@@ -172,8 +200,18 @@ void Engine::run_gather(const Gather& gather) {
   };
   std::vector<std::byte> blob;
   call_back([&] { blob = gather.produce(); });
-  parts_->backend->gather(
-      blob, [&](Pe pe, Bytes bytes) { call_back([&] { gather.consume(pe, bytes); }); });
+  Pe next = main_pe;
+  const auto pass_over_until = [&](Pe present) {
+    for (; gather.wants_every_pe && next < present; ++next) {
+      call_back([&] { gather.consume(next, {}); });
+    }
+    next = present + 1;
+  };
+  parts_->backend->gather(blob, [&](Pe pe, Bytes bytes) {
+    pass_over_until(pe);
+    call_back([&] { gather.consume(pe, bytes); });
+  });
+  if (info_.this_pe == main_pe) pass_over_until(info_.pe_count + 1);
 }
 
 int Engine::leave(int error, bool together) {
@@ -213,7 +251,7 @@ void Engine::shut_down(const Departure& departure) {
             departure);
     // The rest may wait for other PEs' callbacks, and this PE's may call the engine.
     gate_.give_up_for(nullptr, [&] {
-      for (const Gather& gather : parts.gathers) run_gather(gather);
+      for (const Gathering& gather : parts.gathers) run_gather(gather);
       parts.backend->leave();
     });
   } catch (const std::exception& failure) {
@@ -221,6 +259,8 @@ void Engine::shut_down(const Departure& departure) {
     (Diagnostic() << failure.what()).print();
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: quit failed", departure.error);
   }
+  parts.listener.reset();
+  for (const auto& [pe, span] : parts.spans_of_losses) ledger().end_span(span);
   parts.helper->dismiss(status_);
   parts.watchdog->dismiss();
   gate_.move_to(Phase::finished);
@@ -231,6 +271,8 @@ void Engine::abandon(int error, const char* how) {
   const Phase phase = gate_.phase();
   if (gate_.process().forked() || phase == Phase::created || phase == Phase::finished) return;
   const bool quits_elsewhere = gate_.another_quits();
+  // mprun will declare it lost.
+  if (info_.peer_opcode && info_.this_pe != main_pe && !quits_elsewhere) return;
   if (gate_.is_within_call() ||
       (quits_elsewhere && !gate_.await(Phase::finished, time_to_finish_quit))) {
     abort_job(Diagnostic(info_.this_pe) << "aborting the job: it " << how << " during a call",

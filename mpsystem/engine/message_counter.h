@@ -20,6 +20,13 @@ class MessageCounter {
     count(&MessageCounts::received, message.opcode, message.sender);
   }
 
+  // Those of a life that has ended would never balance.
+  void forget(Pe peer) {
+    for (Opcode opcode = 0; row_ != 0 && opcode <= max_opcode; ++opcode) {
+      if (totals_[opcode].sent != 0 || totals_[opcode].received != 0) with_peer(opcode, peer) = {};
+    }
+  }
+
   // Those to and from `peers`, or all if that is empty.
   [[nodiscard]] MessageCounts total(std::span<const Opcode> opcodes,
                                     std::span<const Pe> peers) const {

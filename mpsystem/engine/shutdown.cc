@@ -6,6 +6,7 @@ namespace mpsystem {
 
 int Shutdown::run(const Departure& departure) {
   port.begin_discarding();
+  if (departure.by_main) backend.close_to_new_lives();
   if (!departure.ends_job()) {
     traffic.handshake().arrive();
     traffic.roll_call().leave();
@@ -28,9 +29,8 @@ void Shutdown::drain_until(Condition done) {
 }
 
 void Shutdown::await_workers() {
-  drain_until([&](bool) {
-    return traffic.links().farewells() + 1 == info.pe_count || traffic.handshake().ending();
-  });
+  drain_until(
+      [&](bool) { return !traffic.links().awaits_workers() || traffic.handshake().ending(); });
 }
 
 // Delivers what was accepted, says farewell, and waits for the end.
@@ -81,6 +81,7 @@ void Shutdown::agree(int error) {
 
   // An error that has already reached this PE came first, and is the one to report.
   traffic.discard_arrivals();
+  if (is_main) await_last_life();
   if (error != 0 && handshake.first_error() == 0) {
     (Diagnostic(info.this_pe) << "quit with error " << error).print();
   }
@@ -92,7 +93,31 @@ void Shutdown::agree(int error) {
     watchdog.reach(Watchdog::Stage::draining);
   } else {
     watchdog.start(Watchdog::Stage::draining);
+    await_last_life();
   }
+}
+
+// So that the main PE tells every life of the end, and all PEs count the same links.
+void Shutdown::await_last_life() {
+  const auto has_heard = [&](bool) {
+    return backend.is_closed_to_new_lives() && !traffic.has_news();
+  };
+  if (!has_heard(false)) drain_until(has_heard);
+}
+
+// A sum over all senders would count frames of a lost life that never come, or else take some that
+// did come for a survivor's.
+bool Shutdown::has_all_frames(const Tally& expected) const {
+  const std::span<const std::uint64_t> by_sender = backend.tally_by_sender();
+  if (by_sender.empty()) {
+    MPSYSTEM_ASSERT(port.frames_arrived() <= expected.frames);
+    return port.frames_arrived() == expected.frames;
+  }
+  for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
+    const bool is_lost = traffic.links().state(pe) == Links::State::lost;
+    if (!is_lost && port.frames_arrived_from(pe) != by_sender[pe]) return false;
+  }
+  return true;
 }
 
 int Shutdown::count_and_drain() {
@@ -112,12 +137,11 @@ int Shutdown::count_and_drain() {
     return sum.has_value();
   });
   pacing.must_poll = true;  // a transport need not notify when it has settled
-  drain_until([&](bool emptied) {
-    MPSYSTEM_ASSERT(port.frames_arrived() <= expected.frames);
-    return emptied && port.frames_arrived() == expected.frames && traffic.settled();
-  });
+  drain_until(
+      [&](bool emptied) { return emptied && has_all_frames(expected) && traffic.settled(); });
   for (Pe pe = main_pe; pe <= info.pe_count; ++pe) {
-    MPSYSTEM_ASSERT(port.frames_sent_to(pe) == sent[pe - 1].frames);  // the counts were final
+    // The counts were final. Those of a lost link are forgotten.
+    MPSYSTEM_ASSERT(port.frames_sent_to(pe) <= sent[pe - 1].frames);
   }
   return static_cast<int>(expected.status);
 }

@@ -36,7 +36,9 @@ struct Shutdown {
   void await_main();
   void call_roll();
   void agree(int error);
+  void await_last_life();
   int count_and_drain();
+  [[nodiscard]] bool has_all_frames(const Tally& expected) const;
 };
 
 }  // namespace mpsystem

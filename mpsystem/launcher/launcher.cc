@@ -28,9 +28,9 @@ const Agent* agent() {
 
 // A child that inherited these would try to join this job, or take itself for a part of it.
 bool places_in_job(std::string_view name) {
-  const std::array names{report_variable,      socket_variable,  "MPSYSTEM_PES",
-                         "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE", "PMI_FD",
-                         "PMI_PORT",           "PMI_ID",         "SLURM_STEP_NUM_TASKS"};
+  const std::array names{
+      report_variable,  socket_variable, survive_variable, "MPSYSTEM_PES", "MPSYSTEM_MAIN_RANK",
+      "MPSYSTEM_TRACE", "PMI_FD",        "PMI_PORT",       "PMI_ID",       "SLURM_STEP_NUM_TASKS"};
   const std::array prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_", "OMPI_MCA_pmix"};
   return std::ranges::count(names, name) > 0 ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
@@ -43,7 +43,7 @@ void report(std::string_view line) try {
   // exit.
   static os::FileDescriptor& spare = *new os::FileDescriptor;
   if (agent() == nullptr || (agent()->socket.empty() && agent()->pipe.empty())) return;
-  spare = os::FileDescriptor(line == joined ? open("/", O_PATH | O_CLOEXEC) : -1);
+  spare = os::FileDescriptor(line != left ? open("/", O_PATH | O_CLOEXEC) : -1);
   if (connect(verb::report, line) || agent()->pipe.empty()) return;
   const os::FileDescriptor pipe(open(agent()->pipe.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
   [[maybe_unused]] const ssize_t written = write(pipe.get(), line.data(), line.size());
@@ -59,6 +59,8 @@ os::FileDescriptor connect(std::string_view verb, std::string_view rest, int fil
   send(socket, verb, rest, file);
   return socket;
 }
+
+bool offers_survival() { return agent() != nullptr && !variable(survive_variable).empty(); }
 
 void hide_from_children() {
   agent();

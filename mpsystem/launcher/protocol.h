@@ -12,8 +12,9 @@
 
 namespace mpsystem::launcher {
 
-// Between these two reports, the other PEs depend on this one.
+// Between `joined` and `left`, the other PEs depend on this one.
 inline constexpr std::string_view joined = "joined\n";
+inline constexpr std::string_view enlisted = "enlisted\n";  // as `joined`, for a job that survives
 inline constexpr std::string_view left = "left\n";
 // The path of a pipe for them, for a PE in another network namespace, which cannot reach the
 // socket. Unheard, its exit in mid-job could pass for success, and its quit for a failure to join.
@@ -24,8 +25,11 @@ inline constexpr const char* report_variable = "MPRUN_REPORT";
 inline constexpr const char* socket_variable = "MPRUN_SOCKET";
 inline constexpr int socket_type = SOCK_SEQPACKET;
 
+// Set under mprun --survive.
+inline constexpr const char* survive_variable = "MPRUN_SURVIVE";
+
 namespace verb {
-// Followed by one of the two reports.
+// Followed by one of the reports.
 inline constexpr std::string_view report = "report";
 // Answered by "join RANK COUNT MAIN_RANK" with the job's memory file, or with none if MPI is to be
 // used.
@@ -38,12 +42,16 @@ inline constexpr std::string_view status = "status";  // answered by "status TEX
 inline constexpr std::string_view extend = "extend";  // "extend NANOSECONDS", of the deadline
 // "failed STATUS", from the monitor, when quit is about to return that.
 inline constexpr std::string_view failed = "failed";
-// Lasts for a job of the tcp backend, and is answered by "exchange SEAT". The rest pass over it.
+// Lasts for a job of the tcp backend, or one that survives. It is answered by "exchange SEAT",
+// under
+// --survive with the host's memory file. The rest pass over it.
 inline constexpr std::string_view exchange = "exchange";
 // "value RANK BYTES". It goes to that rank, which gets it with the rank that it came from.
 inline constexpr std::string_view value = "value";
-inline constexpr std::string_view link = "link";      // "link PE", with the socket to that PE
-inline constexpr std::string_view broken = "broken";  // "broken PE CAUSE", of such a link
+// "link PE INCARNATION", with the socket to that life.
+inline constexpr std::string_view link = "link";
+inline constexpr std::string_view broken =
+    "broken";  // "broken PE INCARNATION CAUSE", of such a link
 }  // namespace verb
 
 // How the answer to "status" begins while the PE is in quit.
@@ -69,6 +77,20 @@ inline std::string numbered(std::int64_t number, std::string_view rest) {
 inline std::pair<int, std::string_view> split_number(std::string_view text) {
   const std::size_t gap = text.find(' ');
   return {number_in<int>(text.substr(0, gap)).value_or(-1), text.substr(gap + 1)};
+}
+
+// A value travels in pieces, each of which begins with one of these.
+inline constexpr char more_follows = '+';
+inline constexpr char last_piece = '.';
+
+template <typename Send>
+void for_each_piece(std::string_view value, Send send) {
+  constexpr std::size_t longest = max_packet_size - 32;  // leaves room for the verb and a rank
+  do {
+    const std::string_view piece = value.substr(0, longest);
+    value.remove_prefix(piece.size());
+    send((value.empty() ? last_piece : more_follows) + std::string(piece));
+  } while (!value.empty());
 }
 
 // Never waits. A packet that cannot go is dropped, as neither end may depend on the other.

@@ -7,8 +7,9 @@ namespace mpsystem::launcher {
 
 std::string Seat::text() const {
   std::string text;
-  for (const std::int64_t number : std::initializer_list<std::int64_t>{
-           rank, size, main_rank, host, host_timeout.count(), plaintext, is_private}) {
+  for (const std::int64_t number :
+       std::initializer_list<std::int64_t>{rank, size, main_rank, host, host_timeout.count(),
+                                           plaintext, is_private, incarnation, slots, slot}) {
     text += std::to_string(number) + " ";
   }
   return text + as_words(addresses);
@@ -20,7 +21,7 @@ Seat Seat::parse(const std::string& text) {
   Seat seat;
   Duration::rep host_timeout = 0;
   words >> seat.rank >> seat.size >> seat.main_rank >> seat.host >> host_timeout >>
-      seat.plaintext >> seat.is_private;
+      seat.plaintext >> seat.is_private >> seat.incarnation >> seat.slots >> seat.slot;
   seat.host_timeout = Duration(host_timeout);
   seat.addresses.assign(std::istream_iterator<std::string>(words), {});
   return seat;

@@ -15,7 +15,11 @@ struct Seat {
   std::uint32_t host = 0;
   Duration host_timeout{};  // zero for none
   bool plaintext = false;
-  bool is_private = true;                // the job is on one machine, so it listens on one address
+  bool is_private = true;  // the job is on one machine, so it listens on one address
+  // Under --survive. Its host has so many PEs, and `slot` of them have lower numbers.
+  std::uint32_t incarnation = 0;
+  std::uint32_t slots = 1;
+  std::uint32_t slot = 0;
   std::vector<std::string> addresses{};  // of its host, the likeliest first
 
   [[nodiscard]] std::string text() const;

@@ -24,6 +24,7 @@ void Recorder::open(const JobInfo& job, const std::vector<std::string>& names,
     throw Error(job.this_pe, "MPSYSTEM_TRACE_MEMORY: cannot allocate " +
                                  std::to_string(trace_memory) + " bytes");
   }
+  log_.header().totals.incarnation = job.incarnation;
   tracing_ = trace_memory != 0;
   traffic_.resize(job.pe_count);
   refused_loans_.resize(job.pe_count);

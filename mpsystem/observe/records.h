@@ -68,6 +68,7 @@ struct Totals {
   std::uint64_t dropped_spans = 0;
   // 1 if it was ended by force: frames, sleeps and discards are unknown.
   std::uint64_t cut_short = 0;
+  std::uint64_t incarnation = 0;
   ClockReadings clock{};
   Time wall_clock_lead = 0;  // how far the time of day is ahead of the steady clock
 };

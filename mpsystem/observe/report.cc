@@ -10,6 +10,7 @@ std::string opcode_name(const Options& options, Opcode opcode) {
   const auto named = options.opcode_names.find(opcode);
   if (named != options.opcode_names.end()) return named->second;
   if (opcode == options.notice_opcode) return "notice";
+  if (opcode == options.peer_opcode) return "peer event";
   return (opcode > max_opcode ? "service " : "opcode ") + std::to_string(opcode);
 }
 

@@ -99,6 +99,7 @@ std::string format_statistics(Pe pe, const Summary& summary,
   std::string text = std::string(Diagnostic(pe).text()) + "ran " + to_the_millisecond(ran) +
                      ", waited " + time_and_share(ran - worked, ran);
   text += totals.cut_short != 0 ? ", ended by force" : ", sleeps " + std::to_string(totals.sleeps);
+  if (totals.incarnation != 0) text += ", since restart " + std::to_string(totals.incarnation);
   text += "\n  worked " + time_and_share(worked, ran) + ", " + evidence(totals.judge) + "\n";
   text += span_table(summary.names) + aligned_table(rows, 1);
   if (totals.cut_short != 0) return text;

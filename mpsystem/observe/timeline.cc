@@ -90,6 +90,11 @@ void Timeline::number_arrows() {
   for (Pe pe = 1; pe <= summaries_.size(); ++pe) {
     for (const PeerTraffic& traffic : summaries_[pe - 1].traffic) {
       const ArrowKey route = {traffic.peer, pe, traffic.opcode};
+      // A peer numbers the messages of all a PE's lives as one series.
+      if (summaries_[pe - 1].totals.incarnation + summaries_[traffic.peer - 1].totals.incarnation >
+          0) {
+        continue;
+      }
       const PeerTraffic::Direction& sent = sends[route];
       const PeerTraffic::Direction& received = traffic.received;
       const std::uint64_t begin = std::max(sent.traced_begin, received.traced_begin);

@@ -35,6 +35,7 @@ class LinkEnd {
         copy_bytes(into.data(), payload.first(std::min(payload.size(), into.size())));
         return payload.size();
       }
+      exchange_.require_members(job_, "measure_links");
       exchange_.departures().require_pe(peer_, "measure_links");
     }
   }
@@ -42,6 +43,8 @@ class LinkEnd {
  private:
   detail::Exchange& exchange_;
   Pe peer_;
+  const GroupRecord& job_ =
+      *exchange_.with_roll_call([](RollCall& roll) { return &roll.log().group(whole_job); });
 };
 
 void answer_link(LinkEnd end, Buffer buffer) {

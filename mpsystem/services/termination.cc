@@ -16,7 +16,8 @@ class Termination::Detector {
  public:
   Detector(detail::Exchange& exchange, Scope scope, std::span<const Opcode> opcodes)
       : exchange_(exchange),
-        group_(exchange.roster_of(scope).record().id),
+        record_(exchange.roster_of(scope).record()),
+        group_(record_.id),
         mailbox_(exchange.mailboxes().termination(group_)),
         self_(exchange.this_pe()) {
     if (!opcodes.empty() && std::ranges::max(opcodes) > max_opcode) {
@@ -24,7 +25,9 @@ class Termination::Detector {
     }
     for (Opcode opcode = 0; opcode <= max_opcode; ++opcode) {
       const bool named = opcodes.empty() || std::ranges::count(opcodes, opcode) > 0;
-      if (named && opcode != exchange.engine().info().notice_opcode) opcodes_.push_back(opcode);
+      const JobInfo& job = exchange.engine().info();
+      if (named && opcode != job.notice_opcode && opcode != job.peer_opcode)
+        opcodes_.push_back(opcode);
     }
     const detail::Tree members = exchange.roster_of(scope).members();
     if (group_ != whole_job) peers_.assign(members.pes.begin(), members.pes.end());
@@ -50,6 +53,7 @@ class Termination::Detector {
   }
 
   bool idle() {
+    exchange_.require_members(record_, name);
     try {
       if (abandoned_) throw_abandoned();
       if (advance()) return true;
@@ -60,6 +64,7 @@ class Termination::Detector {
       abandon();
       throw;
     }
+    exchange_.require_members(record_, name);  // it may just have taken the report of that
     mailbox_.is_stirred = false;
     exchange_.wake_if_more(mailbox_);
     // Another thread may take the last message, and no wave will come to say so.
@@ -144,6 +149,7 @@ class Termination::Detector {
   }
 
   detail::Exchange& exchange_;
+  const GroupRecord& record_;
   GroupId group_;
   detail::Mailbox& mailbox_;
   Pe self_;

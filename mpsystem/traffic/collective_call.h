@@ -59,8 +59,11 @@ struct Report {
     left,    // `pe` has quit
     room,    // the queue for `pe` has moved
     called,  // `pe` has made `call`
+    lost,    // the life of `pe` whose incarnation is `other` has ended
+    back,    // or begun
     // With the rest, `call` cannot finish, and neither can any later one of its group.
     missed,     // `pe` has quit without doing its part
+    bereft,     // a life of `pe` that is a member has ended
     gave_up,    // `pe` has dropped out of it
     disagreed,  // `pe` has made `call`, and `other` has made a call with the other signature
   };

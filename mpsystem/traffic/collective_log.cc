@@ -22,6 +22,17 @@ std::vector<CollectiveLog::UnderWay>::iterator CollectiveLog::find(const Collect
   return found;
 }
 
+void CollectiveLog::note_loss(Pe pe) {
+  group(whole_job);
+  for (auto& [id, record] : groups_) {
+    if (record.askers.contains(pe)) record.askers.erase(pe);
+    if (record.lost_member != 0) continue;
+    if (id != whole_job && std::ranges::count(record.members, pe) == 0) continue;
+    record.lost_member = pe;
+    record.members = std::vector<Pe>();
+  }
+}
+
 void CollectiveLog::remember(const CollectiveCall& call) {
   if (std::ssize(history_) == 2 * calls_remembered) {
     history_.erase(history_.begin(), history_.begin() + calls_remembered);

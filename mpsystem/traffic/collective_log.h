@@ -16,12 +16,14 @@ namespace mpsystem {
 struct GroupRecord {
   GroupId id = whole_job;
   std::uint32_t tag = 0;
-  std::vector<Pe> members{};  // on the main PE only, for its roll call
   std::uint64_t begun = 0;
   std::uint64_t last_finished = 0;
   std::size_t unpaced = 0;  // bytes since Plan::pace last held the members together
   std::optional<Report> failure{};
   PeSet askers{};  // they are told of a failure
+  // Kept only on the main PE, for its roll call, and where members may be lost.
+  std::vector<Pe> members{};
+  Pe lost_member = 0;
 
   [[nodiscard]] bool has_failed_by(std::uint64_t number) const {
     return failure && failure->call.number <= number;
@@ -42,6 +44,7 @@ class CollectiveLog {
 
   GroupRecord& group(GroupId id) { return groups_.try_emplace(id, GroupRecord{id}).first->second; }
   [[nodiscard]] const std::map<GroupId, GroupRecord>& groups() const { return groups_; }
+  void note_loss(Pe pe);
   std::vector<UnderWay>& under_way() { return under_way_; }
   std::vector<UnderWay>::iterator find(const CollectiveCall& call);
 

@@ -17,7 +17,15 @@ class EnginePort final : public Port {
       : heap_(heap), pacing_(pacing), handover_(handover) {}
 
   // Before any frame is sent.
-  void open(Pe pe_count) { frames_sent_to_.assign(pe_count + 1, 0); }
+  void open(Pe pe_count) {
+    frames_sent_to_.assign(pe_count + 1, 0);
+    frames_arrived_from_.assign(pe_count + 1, 0);
+  }
+  // The link's counts begin again, for the peer's next life. The totals keep them at [0].
+  void forget(Pe peer) {
+    frames_sent_to_[0] += std::exchange(frames_sent_to_[peer], 0);
+    frames_arrived_from_[0] += std::exchange(frames_arrived_from_[peer], 0);
+  }
 
   void count_discarded(Opcode opcode, std::size_t size) override {
     if (opcodes::is_engines(opcode)) return;
@@ -37,18 +45,21 @@ class EnginePort final : public Port {
   // For good. What the layers have not read is then discarded with the rest.
   void begin_discarding() {
     discarding_ = true;
-    frames_before_quit_ = frames_arrived_;
+    frames_before_quit_ = frames_arrived();
   }
 
   [[nodiscard]] std::uint64_t frames_sent_to(Pe pe) const { return frames_sent_to_[pe]; }
-  [[nodiscard]] std::uint64_t frames_arrived() const { return frames_arrived_; }
+  [[nodiscard]] std::uint64_t frames_arrived_from(Pe pe) const { return frames_arrived_from_[pe]; }
+  [[nodiscard]] std::uint64_t frames_arrived() const {
+    return std::reduce(frames_arrived_from_.begin(), frames_arrived_from_.end());
+  }
   [[nodiscard]] Counters counters() const {
-    const std::uint64_t received = discarding_ ? frames_before_quit_ : frames_arrived_;
+    const std::uint64_t received = discarding_ ? frames_before_quit_ : frames_arrived();
     return {
         .frames_sent = std::reduce(frames_sent_to_.begin(), frames_sent_to_.end()),
         .control_frames_sent = control_frames_sent_,
         .frames_received = received,
-        .frames_drained = frames_arrived_ - received,
+        .frames_drained = frames_arrived() - received,
         .messages_discarded = messages_discarded_,
         .bytes_discarded = bytes_discarded_,
         .sleeps = pacing_.sleeps,

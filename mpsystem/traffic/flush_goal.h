@@ -12,9 +12,10 @@ namespace mpsystem {
 // threads go on sending.
 class FlushGoal {
  public:
-  FlushGoal(const Outbox& outbox, Pe pe_count) : outbox_(outbox) {
+  FlushGoal(const Outbox& outbox, const Links& links, Pe pe_count)
+      : outbox_(outbox), links_(links) {
     for (Pe to = main_pe; to <= pe_count; ++to) {
-      Peer peer{to, outbox.queued_for(to).entered};
+      Peer peer{to, links.changes(to), outbox.queued_for(to).entered};
       if (!is_flushed(peer)) peers_.push_back(std::move(peer));
     }
   }
@@ -27,18 +28,21 @@ class FlushGoal {
  private:
   struct Peer {
     Pe to = 0;
+    std::uint32_t changes = 0;     // as in Links
     std::uint64_t queued = 0;      // as QueueCounts::entered
     std::function<bool()> test{};  // its transport's, once that has all of those
     bool flushed = false;
   };
 
   bool is_flushed(Peer& peer) const {
+    if (!links_.leads_to(peer.to, peer.changes)) return true;
     if (outbox_.queued_for(peer.to).left < peer.queued) return false;
     if (!peer.test) peer.test = outbox_.route(peer.to).flush_test(peer.to);
     return peer.test();
   }
 
   const Outbox& outbox_;
+  const Links& links_;
   std::vector<Peer> peers_;
 };
 

@@ -13,6 +13,7 @@ Handshake::Handshake(Pe self, Pe pe_count, std::function<void(const Cue&)> send)
       pe_count_(pe_count),
       send_(std::move(send)),
       quitting_(is_main() ? pe_count + 1 : 0),
+      is_ready_(quitting_.size()),
       unanswered_(is_main() ? pe_count - 1 : 0) {}
 
 void Handshake::arrive() {
@@ -31,9 +32,8 @@ bool Handshake::on_cue(const Cue& cue) {
   note_error(cue.error);
   switch (cue.kind) {
     case Cue::Kind::ready:
-      ++ready_;
-      MPSYSTEM_ASSERT(ready_ < pe_count_);
-      release_if_all_arrived();
+      MPSYSTEM_ASSERT(!is_ready_[cue.peer]);
+      note_ready(cue.peer);
       return false;
     case Cue::Kind::go:
       go_ = true;
@@ -49,6 +49,25 @@ bool Handshake::on_cue(const Cue& cue) {
       return !announced_;
   }
   return false;
+}
+
+void Handshake::note_ready(Pe worker) {
+  is_ready_[worker] = true;
+  ++ready_;
+  release_if_all_arrived();
+}
+
+void Handshake::note_loss(Pe worker) {
+  if (!is_main()) return;
+  if (!is_ready_[worker]) note_ready(worker);
+  if (!quitting_[worker].exchange(true)) --unanswered_;
+}
+
+void Handshake::note_return(Pe worker) {
+  if (!is_main()) return;
+  MPSYSTEM_ASSERT(!announced_ && quitting_[worker]);
+  quitting_[worker] = false;
+  ++unanswered_;
 }
 
 void Handshake::announce_quit(int error) {

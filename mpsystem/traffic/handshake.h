@@ -23,6 +23,13 @@ class Handshake {
   void arrive();
   [[nodiscard]] bool synced() const { return go_ || ending_; }
 
+  // For a life that began after the job had, which sync neither waits for nor holds up.
+  void skip_sync() { arrived_ = go_ = true; }
+
+  // A worker that is lost owes no cue. Its next life owes only `quitting`.
+  void note_loss(Pe worker);
+  void note_return(Pe worker);
+
   // Returns whether the runtime is owed a notice for it.
   bool on_cue(const Cue& cue);
 
@@ -44,6 +51,7 @@ class Handshake {
  private:
   [[nodiscard]] bool is_main() const { return self_ == main_pe; }
   void note_error(int error);
+  void note_ready(Pe worker);
   void release_if_all_arrived();
   void tell_workers(Cue::Kind kind, int error);
 
@@ -51,6 +59,7 @@ class Handshake {
   Pe pe_count_;
   std::function<void(const Cue&)> send_;
   std::vector<std::atomic<bool>> quitting_;  // by PE number, on the main PE only
+  std::vector<bool> is_ready_;               // likewise
   Pe ready_ = 0;
   Pe unanswered_;
   bool arrived_ = false;

@@ -1,5 +1,7 @@
 #include "mpsystem/traffic/inbox.h"
 
+#include "mpsystem/base/diagnostic.h"
+
 namespace mpsystem {
 namespace {
 
@@ -48,7 +50,7 @@ const Offer* Inbox::next_in_full(Layer layer, const Offer* fresh, std::size_t di
     const Offer* const aside = reader.held > 0 ? first_aside(reader) : nullptr;
     const Offer* const best = sooner(aside, fresh, reader.turn);
     hurried_ = best != nullptr;
-    if (best == aside || reads(layer, *best)) return best;
+    if (best == aside || (reads(layer, *best) && !is_held_back(best->envelope))) return best;
     port_.note_progress();
     if (count == arrivals_per_call || (aside != nullptr && limit_.is_passed())) return aside;
     // Only a whole message can be set aside, so one that was offered for a buffer is polled anew.
@@ -93,6 +95,10 @@ Chunk Inbox::borrow(Layer layer, const Offer& offer) {
 }
 
 void Inbox::add(const Envelope& envelope, Chunk& chunk) {
+  if (is_held_back(envelope)) {
+    with_memory(self_, envelope.size, [&] { held_back_.push(envelope, chunk); });
+    return limit_.add(envelope.sender, MessageQueue::footprint(envelope.size));
+  }
   Reader& reader = reader_for(reader_of(envelope.opcode));
   with_memory(self_, envelope.size, [&] { reader.aside.data.push(envelope, chunk); });
   note_held(reader, envelope);
@@ -116,6 +122,52 @@ void Inbox::set_aside(const Offer& offer) {
   if (Chunk chunk = take_in_place(offer)) return add(offer.envelope, chunk);
   const bool whole = take_fresh(offer, add(offer.lane, offer.envelope));
   MPSYSTEM_ASSERT(whole);
+}
+
+void Inbox::salvage(const Offer& offer) {
+  if (!port_.discarding()) return set_aside(offer);
+  port_.count_discarded(offer.envelope.opcode, offer.envelope.size);
+  take_fresh(offer, nullptr);
+}
+
+std::byte* Inbox::hold_back(Lane lane, const Envelope& envelope) {
+  std::byte* const place =
+      with_memory(self_, envelope.size, [&] { return held_back_.push(lane, envelope); });
+  limit_.add(envelope.sender, MessageQueue::footprint(envelope.size));
+  return place;
+}
+
+void Inbox::expect_peer_events(Pe pe_count, std::function<void(const Life&)> on_told) {
+  held_back_.open(pe_count);
+  on_told_ = std::move(on_told);
+}
+
+void Inbox::add_peer_event(const Life& life) {
+  const PeerEvent event{life.is_up ? PeerEvent::State::back : PeerEvent::State::lost,
+                        life.incarnation, life.status};
+  copy_bytes(hold_back(Lane::data, {life.pe, opcodes::peer_event, sizeof event}),
+             std::as_bytes(std::span(&event, 1)));
+  if (held_back_.note_event(life)) let_in();
+}
+
+void Inbox::let_in() {
+  Reader& reader = reader_for(Layer::runtime);
+  held_back_.let_in([&](Lane lane, const Envelope& message, MessageQueue& from) {
+    if (Chunk* const chunk = from.front_chunk()) {
+      reader.aside[lane].push(message, *chunk);
+    } else {
+      copy_bytes(reader.aside[lane].push(message), from.front_payload());
+    }
+    reader.held.add(1);
+  });
+}
+
+// The event has been taken, so there is no way back.
+void Inbox::note_told() noexcept try {
+  on_told_(held_back_.note_told());
+  let_in();
+} catch (const std::exception& failure) {
+  abort_job(Diagnostic(self_) << "cannot pass on the news of a peer: " << failure.what());
 }
 
 void Inbox::pass_to_roll_call(const Offer& offer) {

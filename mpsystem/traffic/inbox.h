@@ -7,6 +7,7 @@
 
 #include "mpsystem/base/causes.h"
 #include "mpsystem/traffic/backlog_limit.h"
+#include "mpsystem/traffic/held_back.h"
 #include "mpsystem/traffic/peer_queues.h"
 #include "mpsystem/traffic/roll_call.h"
 #include "mpsystem/transport.h"
@@ -61,7 +62,8 @@ class Inbox {
     if (offer.source != nullptr) return take_fresh(offer, into);
     reader.aside[offer.lane].pop(offer.envelope.sender, into);
     limit_.remove(offer.envelope.sender, MessageQueue::footprint(offer.envelope.size));
-    --reader.held;
+    reader.held.add(-1);
+    if (offer.envelope.opcode == opcodes::peer_event) note_told();
     return true;
   }
   // Takes a whole message, by copying only if it must.
@@ -69,6 +71,7 @@ class Inbox {
 
   // Adds a message that no transport carried, and returns the place for its payload.
   [[gnu::always_inline]] std::byte* add(Lane lane, const Envelope& envelope) {
+    if (is_held_back(envelope)) return hold_back(lane, envelope);
     Reader& reader = reader_for(reader_of(envelope.opcode));
     std::byte* const place =
         with_memory(self_, envelope.size, [&] { return reader.aside[lane].push(envelope); });
@@ -81,6 +84,13 @@ class Inbox {
 
   // For the services, behind all that has been taken in from `sender`.
   void add_report(Pe sender, const Report& report);
+
+  // `on_told` is called as the runtime takes each PeerEvent.
+  void expect_peer_events(Pe pe_count, std::function<void(const Life&)> on_told);
+  // For the runtime, behind all that has been taken in from that PE.
+  void add_peer_event(const Life& life);
+  // Takes in a message whose sender is being cut off.
+  void salvage(const Offer& offer);
 
   // Comes before adding anything that a flood could repeat.
   void require_room() {
@@ -95,9 +105,21 @@ class Inbox {
   void survey(Survey& into) const;
 
  private:
+  // Whoever has the turn changes it, and `quiet` reads it without the turn.
+  class Count {
+   public:
+    operator std::ptrdiff_t() const {  // NOLINT(*-explicit-*)
+      return value_.load(std::memory_order_relaxed);
+    }
+    void add(std::ptrdiff_t more) { value_.store(*this + more, std::memory_order_relaxed); }
+
+   private:
+    std::atomic<std::ptrdiff_t> value_ = 0;
+  };
+
   struct Reader {
     PerLane<Pe> turn;
-    std::size_t held = 0;  // messages set aside
+    Count held;  // messages set aside
     std::uint64_t ever_held = 0;
     bool has_reserved = false;
     Offer reserved;
@@ -117,8 +139,15 @@ class Inbox {
     return reader_of(offer.envelope.opcode) == layer;
   }
 
+  [[nodiscard]] bool is_held_back(const Envelope& message) const {
+    return held_back_.holds_back(message.sender) && reader_of(message.opcode) == Layer::runtime;
+  }
+  std::byte* hold_back(Lane lane, const Envelope& envelope);
+  void let_in();
+  void note_told() noexcept;
+
   void note_held(Reader& reader, const Envelope& envelope) {
-    ++reader.held;
+    reader.held.add(1);
     ++reader.ever_held;
     limit_.add(envelope.sender, MessageQueue::footprint(envelope.size));
   }
@@ -168,6 +197,8 @@ class Inbox {
   const std::atomic<std::uint32_t>* news_;
   bool hurried_ = false;
   std::array<Reader, layer_count> readers_;
+  HeldBack held_back_;
+  std::function<void(const Life&)> on_told_;
   PerLane<Pe> intake_turn_;  // for take_in_arrivals
 };
 

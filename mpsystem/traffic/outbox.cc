@@ -91,6 +91,7 @@ bool Outbox::may_go(const Want& want) {
 }
 
 bool Outbox::submit(const Want& want, const Outgoing& message, WhenFull when_full) {
+  if (is_stale(want)) return true;
   if (has_queued()) {
     advance(false);
     if (queued_.peers().contains(want.to)) advance_queue(peer(want.to));
@@ -100,7 +101,7 @@ bool Outbox::submit(const Want& want, const Outgoing& message, WhenFull when_ful
 
 bool Outbox::send_or_drop(const Outgoing& message, WhenFull when_full) {
   const auto& [to, lane, opcode, payload, chunk] = message;
-  if (links_.state(to) != Links::State::closed) {
+  if (links_.carries(to)) {
     const bool committed = when_full == WhenFull::queue;
     if (chunk != nullptr ? route(to).send_chunk(to, opcode, *chunk, payload.size(), committed)
                          : route(to).send(to, opcode, payload, lane, may_wait(when_full))) {
@@ -115,8 +116,9 @@ bool Outbox::send_or_drop(const Outgoing& message, WhenFull when_full) {
 }
 
 bool Outbox::has_room(const Want& want) {
-  return may_go(want) && (route(want.to).has_room(want.to, want.lane, want.size) ||
-                          links_.state(want.to) != Links::State::open);
+  if (is_stale(want)) return true;
+  return may_go(want) && (links_.state(want.to) != Links::State::open ||
+                          route(want.to).has_room(want.to, want.lane, want.size));
 }
 
 QueueCounts Outbox::queued_for(Pe to) const {
@@ -169,15 +171,23 @@ void Outbox::advance_queue(Peer& peer) {
   MPSYSTEM_AUDIT(queue.empty() == (peer.counts.left == peer.counts.entered));
 }
 
-void Outbox::discard_queued() {
-  while (!queued_.empty()) {
-    const Pe to = queued_.peers().first_from(main_pe);
+void Outbox::discard_queue(Pe to) {
+  for (; queued_.peers().contains(to); ++peer(to).counts.left) {
     const Envelope message = queued_.of(to).front();
     port_.count_discarded(message.opcode, message.size);
     queued_.pop(to);
-    ++peer(to).counts.left;
   }
   update_has_queued();
+}
+
+void Outbox::discard_queued() {
+  while (!queued_.empty()) discard_queue(queued_.peers().first_from(main_pe));
+}
+
+void Outbox::note_change(Pe pe) {
+  discard_queue(pe);
+  queue_advanced_ = true;
+  update_route(peer(pe));
 }
 
 void Outbox::dismiss_line() {

@@ -27,7 +27,8 @@ struct Want {
   Pe to = 0;
   Lane lane = Lane::data;
   std::size_t size = 0;
-  bool is_long_copy = false;  // it will be copied without the turn
+  std::uint32_t changes_told = 0;  // as in Links, when the call began
+  bool is_long_copy = false;       // it will be copied without the turn
 };
 
 // Hands messages to the transports, and keeps track of those that found no room: it remembers what
@@ -85,7 +86,11 @@ class Outbox {
   // Whether so many messages have left the queue. After a no, the next to leave calls on_moved.
   bool has_left(Pe to, std::uint64_t entered);
 
-  // Returns whether the message was sent, or dropped because its receiver is quitting.
+  // Whether it is for a life that has ended. The roll call speaks to whichever life there is.
+  [[nodiscard]] bool is_stale(const Want& want) const {
+    return want.layer != Layer::roll_call && !links_.leads_to(want.to, want.changes_told);
+  }
+  // Returns whether the message was sent, or dropped because its receiver is quitting or lost.
   bool submit(const Want& want, const Outgoing& message, WhenFull when_full);
   // Whether submit would say yes. After a no, room ends this PE's sleep.
   bool has_room(const Want& want);
@@ -94,6 +99,9 @@ class Outbox {
   // Sends what there is room for, from all queues or from the next few.
   void advance(bool all);
   void discard_queued();
+  // After Links::note_change, and after Links::note_told.
+  void note_change(Pe pe);
+  void note_told(Pe pe) { update_route(peer(pe)); }
   // For quit, which the threads in line will not survive.
   void dismiss_line();
 
@@ -160,10 +168,11 @@ class Outbox {
   bool may_go(const Want& want);
   bool send_or_drop(const Outgoing& message, WhenFull when_full);
   void advance_queue(Peer& peer);
+  void discard_queue(Pe to);
   void tell_those_behind(Pe to) const;
   void update_route(const Peer& peer) {
-    routes_[peer.pe].is_clear =
-        peer.refusals.empty() && peer.line.empty() && links_.state(peer.pe) != Links::State::closed;
+    routes_[peer.pe].is_clear = peer.refusals.empty() && peer.line.empty() &&
+                                links_.carries(peer.pe) && links_.is_as_told(peer.pe);
   }
   void update_has_queued() { has_queued_.store(!queued_.empty(), std::memory_order_relaxed); }
 

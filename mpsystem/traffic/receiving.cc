@@ -6,8 +6,9 @@ namespace mpsystem {
 
 const Offer* Traffic::look_after_cues(Layer layer, std::size_t direct_capacity) {
   const Offer* offer = nullptr;
-  while (!port_.cues().empty()) {
+  while (!port_.cues().empty() || has_news()) {
     handle_cues();
+    if (has_news()) take_in_news();
     offer = inbox_.next(layer, direct_capacity);
   }
   return offer;
@@ -63,6 +64,7 @@ void Traffic::take_in_arrivals(bool data_too) {
   advance_queues();
   inbox_.take_in_arrivals(data_too);
   handle_cues();
+  if (has_news()) take_in_news();
 }
 
 void Traffic::handle_cues() {

@@ -58,7 +58,7 @@ void RollCall::watch(Pe peer) {
 void RollCall::hear(Pe sender, const Question& question) {
   using enum Question::Kind;
   if (question.kind == awaited_past) {
-    --answers_due_.at(sender);
+    answers_due_.erase({sender, question.group});
     return;
   }
   if (question.kind == inquire) {
@@ -82,7 +82,7 @@ bool RollCall::answer(const Asked& asked) {
   const GroupRecord& group = log_.group(id);
   if (kind == Question::Kind::await) {
     if (!has_left_ && !log_.is_past(group, number)) return false;
-    ask(asked.asker, {Question::Kind::awaited_past});
+    ask(asked.asker, {Question::Kind::awaited_past, id});
     return true;
   }
   if (group.begun < number) return has_left_ || group.failure;
@@ -95,6 +95,15 @@ bool RollCall::answer(const Asked& asked) {
 void RollCall::answer_what_is_due() {
   std::erase_if(unanswered_, [this](const Asked& asked) { return answer(asked); });
   see_off();
+}
+
+void RollCall::note_change(Pe peer) {
+  log_.note_loss(peer);
+  if (watchers_.contains(peer)) watchers_.erase(peer);
+  if (watched_.contains(peer)) watched_.erase(peer);
+  std::erase_if(unanswered_, [peer](const Asked& asked) { return asked.asker == peer; });
+  std::erase_if(answers_due_,
+                [this](const auto& due) { return log_.group(due.second).lost_member != 0; });
 }
 
 void RollCall::leave() {
@@ -114,13 +123,12 @@ std::vector<std::pair<Pe, RollCall::Question>> RollCall::open(Pe pe_count) {
   std::vector<Pe> everyone(pe_count);
   std::iota(everyone.begin(), everyone.end(), main_pe);
   std::vector<std::pair<Pe, Question>> questions;
-  answers_due_.resize(pe_count + 1);
   for (const auto& [id, group] : log_.groups()) {
-    if (group.last_finished == 0) continue;
+    if (group.last_finished == 0 || group.lost_member != 0) continue;
     for (const Pe member : id == whole_job ? everyone : group.members) {
       if (member == self_) continue;
       questions.emplace_back(member, Question{Question::Kind::await, id, group.last_finished});
-      ++answers_due_[member];
+      answers_due_.emplace(member, id);
     }
   }
   // Nor could it while it waits for this PE in another group.

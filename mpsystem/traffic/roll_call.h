@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "mpsystem/traffic/collective_log.h"
 #include "mpsystem/traffic/outbox.h"
 
@@ -53,12 +55,16 @@ class RollCall {
   // It uses no transport, so it may be called during a look.
   void hear(Pe sender, const Question& question);
 
+  // A life of `peer` has ended or begun, so no group that had an earlier one can go on.
+  void note_change(Pe peer);
+
   // This PE is in quit, and the job goes on.
   void leave();
   // On the main PE, which is about to end the job: what it must ask, and whom.
   std::vector<std::pair<Pe, Question>> open(Pe pe_count);
   [[nodiscard]] bool has_answered(Pe worker) const {
-    return answers_due_[worker] == 0 || links_.has_quit(worker);
+    const auto due = answers_due_.lower_bound({worker, whole_job});
+    return due == answers_due_.end() || due->first != worker || links_.has_quit(worker);
   }
   // This PE may send nothing more.
   void close();
@@ -85,7 +91,7 @@ class RollCall {
   std::vector<Asked> unanswered_;
   PeSet watchers_;
   PeSet watched_;
-  std::vector<std::size_t> answers_due_;  // by PE number, from `open` on
+  std::set<std::pair<Pe, GroupId>> answers_due_;  // from `open` on
   bool has_left_ = false;
   bool is_closed_ = false;
 };

@@ -51,7 +51,7 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
                       when_full == WhenFull::queue)) {
     return true;
   }
-  Want want{layer, caller(), message.to, message.lane, message.payload.size()};
+  Want want = want_of(layer, message.to, message.lane, message.payload.size());
   if (pacing_.turn != nullptr && message.chunk == nullptr && want.size > longest_copy_in_turn &&
       when_full != WhenFull::queue) {
     want.is_long_copy = true;
@@ -68,15 +68,17 @@ bool Traffic::send(Layer layer, const Outgoing& message, WhenFull when_full) {
 // Shorter messages pass meanwhile. They cannot starve it, as it is queued if they take its room.
 bool Traffic::send_through_copy(const Want& want, const Outgoing& message, WhenFull when_full) {
   if (!await_room(want, when_full)) return false;
+  if (outbox_.is_stale(want)) return true;
   const Outbox::LongCopy copying(outbox_, want.to);
   Chunk copy = memory_for(want.to, want.size);
   pacing_.turn->give_up_for("send", [&] { copy_bytes(copy.data(), message.payload); });
+  if (outbox_.is_stale(want)) return true;
   return send(want.layer, {want.to, want.lane, message.opcode, {copy.data(), want.size}, &copy},
               WhenFull::queue);
 }
 
 Chunk Traffic::memory_for(Pe to, std::size_t capacity) {
-  Chunk chunk = outbox_.route(to).lend(to, capacity);
+  Chunk chunk = links_.is_as_told(to) ? outbox_.route(to).lend(to, capacity) : Chunk();
   return chunk ? std::move(chunk) : port_.allocate(capacity);
 }
 
@@ -84,7 +86,7 @@ Chunk Traffic::loan(Layer layer, Pe to, std::size_t capacity, WhenFull when_full
   const bool has_room =
       when_full == WhenFull::queue ||
       (outbox_.is_clear(to) && outbox_.route(to).has_room(to, Lane::data, capacity)) ||
-      await_room({layer, caller(), to, Lane::data, capacity}, when_full);
+      await_room(want_of(layer, to, Lane::data, capacity), when_full);
   return has_room ? memory_for(to, capacity) : Chunk();
 }
 
@@ -92,7 +94,7 @@ bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
   if (flushed()) return true;
   advance();
   std::optional<FlushGoal> goal;
-  if (pacing_.turn != nullptr && !flushed()) goal.emplace(outbox_, info_.pe_count);
+  if (pacing_.turn != nullptr && !flushed()) goal.emplace(outbox_, links_, info_.pe_count);
   const auto done = [&] { return flushed() || (goal && goal->is_reached()); };
   Waiter waiter(pacing_, {"flush"}, limit);
   do {
@@ -103,6 +105,7 @@ bool Traffic::flush(Duration limit, std::atomic<bool>* woken) {
 }
 
 bool Traffic::advance_unattended() {
+  if (has_news()) take_in_news();
   if (outbox_.has_queued()) outbox_.advance(true);
   bool unfinished = outbox_.has_queued();
   for (const auto& transport : transports_) unfinished |= transport->advance();

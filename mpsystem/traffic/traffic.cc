@@ -13,14 +13,16 @@ Traffic::Traffic(EnginePort& port, Pacing& pacing, const JobInfo& info,
       pacing_(pacing),
       info_(info),
       transports_(std::move(transports)),
-      links_(info.this_pe, info.pe_count),
+      links_(info),
       backlog_limit_(info, backlog_limit),
       inbox_(port, links_, info.this_pe, transports_, backlog_limit_, roll_call_),
       loopback_(info.this_pe, inbox_, pacing),
       outbox_(port, links_, pacing, info.this_pe, find_routes(),
               [this](Pe peer) { report_room(peer); }),
-      handshake_(info.this_pe, info.pe_count,
-                 [this](const Cue& cue) { outbox_.route(cue.peer).send_cue(cue); }) {
+      handshake_(info.this_pe, info.pe_count, [this](const Cue& cue) {
+        if (links_.state(cue.peer) == Links::State::lost) return;
+        outbox_.route(cue.peer).send_cue(cue);
+      }) {
   port.open(info.pe_count);
 }
 
@@ -72,8 +74,8 @@ inline bool Traffic::found_room(Layer layer, bool thorough) {
 
 // The runtime has its notices for this.
 bool Traffic::found_departure() {
-  const Pe farewells = links_.farewells();
-  return links_.ending() || std::exchange(farewells_reported_, farewells) != farewells;
+  const std::uint64_t departures = links_.departures();
+  return links_.ending() || std::exchange(departures_reported_, departures) != departures;
 }
 
 // As Dues's stamp. After a look by the runtime, which has set the services' messages aside.

@@ -13,7 +13,8 @@
 namespace mpsystem {
 
 // What send, probe, recv, wait and flush promise, for every layer and on every backend. Its caller
-// has checked the arguments, and has the turn. sending.cc, receiving.cc and traffic.cc define it.
+// has checked the arguments, and has the turn. sending.cc, receiving.cc, losses.cc and traffic.cc
+// define it.
 class Traffic {
  public:
   // In a concurrent job, a copy of more than this is made without the turn.
@@ -40,7 +41,9 @@ class Traffic {
   bool has_left_queue(Pe to, std::uint64_t entered) { return outbox_.has_left(to, entered); }
 
   // If this says yes, the runtime's probe would say no and do nothing.
-  [[nodiscard]] bool quiet() const { return inbox_.quiet() && !outbox_.has_queued(); }
+  [[nodiscard]] bool quiet() const {
+    return inbox_.quiet() && !outbox_.has_queued() && !has_news();
+  }
   std::optional<Envelope> probe(Layer layer) {
     const Offer* const offer = look(layer, 0);
     if (offer == nullptr) return std::nullopt;
@@ -93,7 +96,7 @@ class Traffic {
   }
 
   // The runtime's wait takes `woken`. Any other layer passes null, is also told of room when a
-  // queue has advanced, and gets Event::woken when a PE has quit or the job is ending.
+  // queue has advanced, and gets Event::woken when a PE has quit or is lost, or the job is ending.
   Event wait(Layer layer, Duration limit, std::atomic<bool>* woken);
   // Whether the runtime's wait has an event that no thread has been told of, other than a wake.
   bool has_event();
@@ -106,6 +109,14 @@ class Traffic {
   void note_service_work(bool any);
   BacklogLimit& backlog_limit() { return backlog_limit_; }
   RollCall& roll_call() { return roll_call_; }
+
+  // For a job that survives its workers, whose transports must be Severable. `roster` has every PE,
+  // as of this life's start. `on_told` is called as the runtime receives each PeerEvent.
+  void follow_lives(std::span<const Life> roster, bool has_services,
+                    std::function<void(const Life&)> on_told);
+  // Any thread may call these two. The first says that there is something in Pacing::news.
+  void note_news();
+  [[nodiscard]] bool has_news() const { return has_news_.load(); }
 
   // For the helper thread. As Transport's.
   bool advance_unattended();
@@ -133,11 +144,16 @@ class Traffic {
   const Offer* look(Layer layer, std::size_t direct_capacity) {
     advance_queues();
     const Offer* const offer = inbox_.next(layer, direct_capacity);
-    return port_.cues().empty() ? offer : look_after_cues(layer, direct_capacity);
+    return port_.cues().empty() && !has_news() ? offer : look_after_cues(layer, direct_capacity);
   }
   [[nodiscard]] Envelope as_delivered(const Envelope& envelope) const {
+    if (envelope.opcode < opcodes::farewell) return envelope;
     const bool farewell = envelope.opcode == opcodes::farewell;
-    return {envelope.sender, farewell ? info_.notice_opcode : envelope.opcode, envelope.size};
+    return {envelope.sender, farewell ? info_.notice_opcode : info_.peer_opcode.value_or(0),
+            envelope.size};
+  }
+  [[nodiscard]] Want want_of(Layer layer, Pe to, Lane lane, std::size_t size) const {
+    return {layer, caller(), to, lane, size, links_.changes_told(to)};
   }
   [[nodiscard]] ThreadId caller() const { return pacing_.turn != nullptr ? this_thread_id() : 0; }
   static bool take(std::atomic<bool>* woken) {
@@ -161,6 +177,12 @@ class Traffic {
   void handle_cues();
   void post_notice(const Ending& ending);
 
+  void take_in_news() noexcept;
+  [[nodiscard]] Severable& route_to(const Life& life) const;
+  void note_loss(const Life& life);
+  void note_return(const Life& life);
+  void tell_of(const Life& life);
+
   void report_room(Pe peer);
   bool found_room(Layer layer, bool thorough);
   bool found_departure();
@@ -171,6 +193,7 @@ class Traffic {
   Pacing& pacing_;
   const JobInfo& info_;
   std::vector<std::unique_ptr<Transport>> transports_;
+  std::atomic<bool> has_news_ = false;
   Links links_;
   BacklogLimit backlog_limit_;
   Inbox inbox_;
@@ -179,7 +202,8 @@ class Traffic {
   RollCall roll_call_{info_.this_pe, links_, outbox_, pacing_};
   Handshake handshake_;
   Dues dues_;
-  Pe farewells_reported_ = 0;
+  std::uint64_t departures_reported_ = 0;
+  bool has_services_ = false;
   bool wakes_for_services_ = false;
   bool services_hold_work_ = false;
   std::uint64_t pieces_of_service_work_ = 0;

@@ -34,6 +34,11 @@ void EventFlags::raise(std::uint32_t reason) noexcept {
   if (add(reason)) futex_wake(reasons_);
 }
 
+void EventFlags::raise_regardless(std::uint32_t reason) noexcept {
+  reasons_.fetch_or(reason);
+  futex_wake(reasons_);
+}
+
 std::uint32_t EventFlags::await(Duration limit) noexcept {
   if (reasons_.load() == 0) futex_wait(reasons_, 0, limit);
   return take();
@@ -57,6 +62,13 @@ void EventCount::disarm(Ticket ticket) {
 void EventCount::sleep(Ticket ticket, Duration limit) noexcept {
   const std::uint32_t word = word_.load();
   if (ticket_of(word) == ticket) futex_wait(word_, word, limit);
+}
+
+void EventCount::notify_regardless() noexcept {
+  notify();
+  futex_wake(word_);
+  bell_.raise_regardless(notified);
+  relay_.raise_regardless(notified);
 }
 
 void EventCount::wake_sleepers() noexcept {

@@ -18,6 +18,8 @@ class EventFlags {
  public:
   // Safe in a signal handler.
   void raise(std::uint32_t reason) noexcept;
+  // As for EventCount::notify_regardless.
+  void raise_regardless(std::uint32_t reason) noexcept;
   // Returns the reasons, which are none after `limit` or a signal.
   std::uint32_t await(Duration limit) noexcept;
 
@@ -49,6 +51,15 @@ class EventCount {
   // Returns when notified, after `limit`, or early on a signal.
   void sleep(Ticket ticket, Duration limit) noexcept;
 
+  // A wait that neither spins nor ends at any limit.
+  template <typename Condition>
+  void sleep_until(Condition done) {
+    while (!done()) {
+      const Ticket ticket = arm();
+      if (!done()) sleep(ticket, forever);
+    }
+  }
+
   // As arm, for a PE that sleeps on its descriptor: the next notification raises `notified` on the
   // relay. Returns whether that is new.
   bool watch() { return (word_.fetch_or(watched_bit) & watched_bit) == 0; }
@@ -73,6 +84,8 @@ class EventCount {
   void notify() noexcept {
     if (awaited()) wake_sleepers();
   }
+  // As notify, and also wakes those whom a notifier that died half way has left asleep.
+  void notify_regardless() noexcept;
 
  private:
   // Above these, the word counts the notifications that found it awaited.

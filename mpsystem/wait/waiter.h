@@ -55,6 +55,8 @@ struct HostLoad {
   }
 };
 
+class News;
+
 // How one PE waits.
 struct Pacing {
   EventCount* event_count = nullptr;
@@ -68,6 +70,8 @@ struct Pacing {
   std::function<void(EventCount::Ticket, Duration)> sleep{};
   // Readable while that network has news, or -1.
   int network = -1;
+  // In a job that survives its workers.
+  News* news = nullptr;
 
   // About how long a collective waits for a PE before it asks that PE what it is doing.
   Duration patience = std::chrono::milliseconds(50);

@@ -10,6 +10,7 @@ mp_library(
         "job.h",
         "loans.cc",
         "mpsystem_c.cc",
+        "peers.cc",
         "services.cc",
         "services.h",
         "work.cc",

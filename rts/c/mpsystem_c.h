@@ -1,5 +1,5 @@
 /* mpsystem for C, and for any language that can call C. The functions mirror mpsystem.h, loans.h,
- * events.h and work.h; docs/c-api.md is the manual.
+ * events.h, peers.h and work.h; docs/c-api.md is the manual.
  *
  * One thread calls at a time, not always the same one, unless the job is concurrent; mpsystem_wake
  * is the exception. A function that returns int fails with a negative result, and mpsystem_error
@@ -55,6 +55,16 @@ typedef struct mpsystem_notice {
   int64_t error;
 } mpsystem_notice;
 
+enum { MPSYSTEM_PEER_LOST, MPSYSTEM_PEER_BACK };
+
+/* The payload of a message under the peer opcode, which comes from the PE that it is about. */
+typedef struct mpsystem_peer_event {
+  uint32_t state;       /* MPSYSTEM_PEER_LOST or MPSYSTEM_PEER_BACK */
+  uint32_t incarnation; /* the life that has ended or begun, from 0 */
+  int32_t status;       /* of a loss: as a shell gives it, or 0 for a silent host */
+  uint32_t unused;
+} mpsystem_peer_event;
+
 /* One PE's totals. A frame is one transfer: an MPI message, or a message in shared memory. */
 typedef struct mpsystem_counters {
   uint64_t frames_sent;
@@ -81,6 +91,9 @@ int mpsystem_set_main_rank(mpsystem_job* job, int rank);
 int mpsystem_set_notice_opcode(mpsystem_job* job, uint32_t opcode); /* MPSYSTEM_MAX_OPCODE if not */
 int mpsystem_add_system_opcode(mpsystem_job* job, uint32_t opcode);
 int mpsystem_name_opcode(mpsystem_job* job, uint32_t opcode, const char* name);
+/* Says that the program can go on when a worker is lost, as it does under mprun --survive. Each
+ * loss and return then arrives as an mpsystem_peer_event under this opcode. */
+int mpsystem_set_peer_opcode(mpsystem_job* job, uint32_t opcode);
 /* Any number of threads may then call at once, while others are blocked. Once one has called
  * mpsystem_quit, the others' calls fail. */
 int mpsystem_set_concurrent(mpsystem_job* job);
@@ -92,6 +105,15 @@ int mpsystem_sync(mpsystem_job* job);
 int mpsystem_this_pe(mpsystem_job* job);
 int mpsystem_pe_count(mpsystem_job* job);
 int mpsystem_host_of(mpsystem_job* job, uint32_t pe);
+
+/* Returns 1 if the job goes on when a worker is lost, and otherwise 0. */
+int mpsystem_survives(mpsystem_job* job);
+/* How often this PE has been started before. */
+int mpsystem_incarnation(mpsystem_job* job);
+/* These return 1 or 0, as of the peer events that this PE has received. A PE is expected if it is
+ * lost and mprun is starting it again, so that another event will soon come. */
+int mpsystem_is_up(mpsystem_job* job, uint32_t pe);
+int mpsystem_is_expected(mpsystem_job* job, uint32_t pe);
 
 /* Returns 1 if it accepted the whole message, 0 if it refused it. Never waits. */
 int mpsystem_try_send(mpsystem_job* job, uint32_t to, uint32_t opcode, const void* payload,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "mpsystem/base/causes.h"
@@ -11,6 +12,8 @@ namespace mpsystem::testing {
 // A Port with no engine behind it.
 class BarePort final : public Port {
  public:
+  BarePort() { frames_arrived_from_.resize(8); }
+
   void count_discarded(Opcode /*opcode*/, std::size_t /*size*/) override {}
   void deliver(const Cue& cue) override { cues.push_back(cue); }
   void note_unsent() override {}
@@ -20,7 +23,9 @@ class BarePort final : public Port {
     return heap_.acquire(size);
   }
 
-  [[nodiscard]] std::uint64_t arrived() const { return frames_arrived_; }
+  [[nodiscard]] std::uint64_t arrived() const {
+    return std::reduce(frames_arrived_from_.begin(), frames_arrived_from_.end());
+  }
 
   std::vector<Cue> cues;
   std::size_t largest = std::size_t{1} << 20;

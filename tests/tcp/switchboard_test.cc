@@ -34,11 +34,12 @@ class Pair {
 
   Switchboard& start(Pe pe) {
     directory.self = pe;
-    const auto note_failure = [this](Pe, const std::string& cause) {
+    const auto note_failure = [this](Pe, std::uint32_t, const std::string& cause) {
       std::call_once(failed_, [&] { failure.set_value(cause); });
     };
-    return boards_.at(pe - 1).emplace(std::move(listeners_.at(pe - 1)), directory,
-                                      Overseer{[](Pe, const os::FileDescriptor&) {}, note_failure});
+    return boards_.at(pe - 1).emplace(
+        std::move(listeners_.at(pe - 1)), directory,
+        Overseer{[](Pe, std::uint32_t, const os::FileDescriptor&) {}, note_failure});
   }
 
   Directory directory{

@@ -18,6 +18,7 @@ namespace mpsystem::mprun {
 namespace {
 
 constexpr int failed = 1;
+constexpr Duration time_for_group = 1s;
 constexpr Duration group_check_interval = 10ms;
 constexpr std::size_t max_piece = 1 << 20;
 
@@ -44,9 +45,11 @@ void withhold_mpiruns_pipes(const Words& callers) {
 
 class Agent {
  public:
-  Agent(Link link, Duration host_timeout, Hello hello, Environment environment)
+  Agent(Link link, Duration host_timeout, Hello hello, Environment environment,
+        os::FileDescriptor host_memory)
       : hello_(std::move(hello)),
         environment_(std::move(environment)),
+        host_memory_(std::move(host_memory)),
         silence_ticker_(loop_, link.tls ? host_timeout / os::Silence::checks_per_timeout : 0s,
                         [this] { mprun_.check_for_silence(); }),
         mprun_(
@@ -74,6 +77,10 @@ class Agent {
     if (kind == Kind::fetch) {
       const auto record = message.take<Record>();
       return mprun_.send(Message(Kind::piece, piece_of(record, message.take<std::size_t>())));
+    }
+    if (kind == Kind::host_memory) {
+      host_memory_ = std::move(message.file);
+      return;
     }
     if (kind == Kind::status_wanted) return report_status();
     if (!program_) return;
@@ -118,7 +125,19 @@ class Agent {
     }
   }
 
+  void forget_last_life() {
+    if (program_) program_->kill();
+    program_.reset();
+    streams_.reset();
+    library_.reset();
+    group_time_left_ = time_for_group;
+    overdue_status_ = 0;
+    ended_ = false;
+  }
+
   void launch(const Launch& launch, os::FileDescriptor input) try {
+    forget_last_life();
+    is_worker_ = launch.pe != main_pe;
     if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
       const std::string cause = os::describe_errno(errno);
       return report(
@@ -127,13 +146,16 @@ class Agent {
            .cause = "cannot enter the working directory '" + launch.directory + "': " + cause});
     }
     withhold_mpiruns_pipes(launch.callers_pipes);
-    library_.emplace(loop_, mprun_, hello_.rank, launch, std::bind_front(&Agent::on_stuck, this));
+    if (!launch.offers_survival) host_memory_ = {};
+    library_.emplace(loop_, mprun_, hello_.rank, launch, host_memory_,
+                     std::bind_front(&Agent::on_stuck, this));
     streams_.emplace(loop_, mprun_, launch, std::move(input));
     environment_.set_all(Environment::of(launch.variables));
     environment_.merge(Environment::of(launch.default_variables));
     spare_small_dev_shm(environment_);
     environment_["MPRUN_PE"] = std::to_string(launch.pe);
     library_->add_variables(environment_);
+    if (launch.offers_survival) environment_[launcher::survive_variable] = "1";
     // Any PE may turn out to be the main one.
     if (launch.keeps_trace) {
       trace_ = os::make_memory_file();
@@ -159,8 +181,9 @@ class Agent {
 
   void pass_on(int signal) {
     relay_.pass_on(signal, [this, signal](bool had_it) {
-      library_->catch_up();
-      if (!had_it && !program_->wait_status()) kill(pe_process(), signal);  // it may be ending
+      if (library_) library_->catch_up();
+      if (!had_it && program_ && !program_->wait_status())
+        kill(pe_process(), signal);  // it may be ending
     });
   }
 
@@ -227,8 +250,23 @@ class Agent {
     if (!program_ || ended_) return;
     status_ = std::max(status_, failed);
     for (std::size_t stream = 0; stream < stream_count; ++stream) streams_->close_output(stream);
-    terminate(SIGTERM);
+    library_->catch_up();
+    may_be_survived() ? kill_program() : terminate(SIGTERM);
     library_->abandon_quit();  // nobody is left to say whether another PE has gone
+  }
+
+  [[nodiscard]] bool may_be_survived() const { return is_worker_ && library_->is_enlisted(); }
+
+  // The survivors will reuse its memory, so nothing of that life may still run. The process that
+  // joined may have left the group.
+  bool end_life() {
+    program_->kill();
+    const pid_t joined = library_->reporter();
+    if (joined == 0 || joined == program_->process() || !is_alive(joined)) {
+      return !program_->group_exists();
+    }
+    kill(joined, SIGKILL);  // it may be ending
+    return group_time_left_ <= 0s;
   }
 
   // What remains of the PE's group may be a filter, such as tee, that is still passing its output
@@ -249,8 +287,11 @@ class Agent {
   void report_if_ended() {
     if (ended_ || !program_ || !program_->wait_status()) return;
     const int status = *program_->wait_status();
-    if (awaits_group(status)) return group_timer_.start(group_check_interval);
     library_->catch_up();
+    if (may_be_survived() ? !end_life() : awaits_group(status)) {
+      return group_timer_.start(group_check_interval);
+    }
+    library_->finish();
     streams_->finish();
     Exit ending{library_->phase(), exit_status_of(status),
                 WIFSIGNALED(status) ? WTERMSIG(status) : 0};
@@ -285,6 +326,7 @@ class Agent {
 
   Hello hello_;
   Environment environment_;
+  os::FileDescriptor host_memory_;
   EventLoop loop_;
   Ticker silence_ticker_;
   Connection mprun_;
@@ -294,9 +336,10 @@ class Agent {
   std::optional<ProgramStreams> streams_;
   std::optional<Program> program_;
   os::FileDescriptor trace_;
-  Duration group_time_left_ = 1s;
+  Duration group_time_left_ = time_for_group;
   Timer group_timer_{loop_, [this] { check_group(); }};
   int overdue_status_ = 0;
+  bool is_worker_ = false;
   bool evicted_ = false;
   bool ended_ = false;
   int status_ = 0;
@@ -304,8 +347,11 @@ class Agent {
 
 }  // namespace
 
-int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment) {
-  return Agent(std::move(link), host_timeout, std::move(hello), std::move(environment)).run();
+int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment,
+                os::FileDescriptor host_memory) {
+  return Agent(std::move(link), host_timeout, std::move(hello), std::move(environment),
+               std::move(host_memory))
+      .run();
 }
 
 }  // namespace mpsystem::mprun

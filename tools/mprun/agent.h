@@ -14,7 +14,9 @@ inline int eviction_signal() { return SIGRTMIN; }
 // The status of an agent that has lost mprun's host.
 inline constexpr int agent_cut_off = 2;
 
-// `hello` has its rank and its host's name. Returns an exit status.
-int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment);
+// `hello` has its rank and its host's name. `host_memory` is for a job that survives, unless mprun
+// sends another. Returns an exit status.
+int serve_mprun(Link link, Duration host_timeout, Hello hello, Environment environment,
+                os::FileDescriptor host_memory);
 
 }  // namespace mpsystem::mprun

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <algorithm>
 #include <cstring>
+#include "mpsystem/os/memory.h"
 #include "tools/mprun/agent.h"
 #include "tools/mprun/login.h"
 #include "tools/mprun/notes.h"
@@ -41,7 +42,7 @@ int rank_in(const Environment& environment) {
 std::string cannot_fork() { return cannot_start_pe({errno, std::generic_category()}); }
 
 int run_agent(const Contact& contact, Hello hello, const Environment& environment,
-              Complaint complain) noexcept {
+              Complaint complain, os::FileDescriptor host_memory = {}) noexcept {
   try {
     // In a session of its own, it gets no signal that is meant for mprun or mpirun.
     os::checked(setsid(), "setsid");
@@ -52,7 +53,8 @@ int run_agent(const Contact& contact, Hello hello, const Environment& environmen
     // Whoever reads these must not wait for an agent.
     const os::FileDescriptor null = open_null();
     for (const int stream : {0, 1, 2}) os::checked(dup2(null.get(), stream), "dup2");
-    return serve_mprun(std::move(link), contact.host_timeout, std::move(hello), environment);
+    return serve_mprun(std::move(link), contact.host_timeout, std::move(hello), environment,
+                       std::move(host_memory));
   } catch (const std::exception& failure) {
     complain("host " + host_name() + ": " + failure.what());
     return start_failed;
@@ -117,14 +119,19 @@ std::vector<pid_t> fork_agents(const Plan& plan, Listeners& listeners, Ranks ran
       });
 }
 
-Words hosts_agents_words(const Contact& contact, Ranks ranks, Pe pe_count) {
-  return {own_program(),           hosts_agents_option,         MPRUN_VERSION,
-          contact.text(),          std::to_string(ranks.first), std::to_string(ranks.count),
-          std::to_string(pe_count)};
+Words hosts_agents_words(const Contact& contact, Ranks ranks, Pe pe_count, unsigned attempt) {
+  return {own_program(),
+          hosts_agents_option,
+          MPRUN_VERSION,
+          contact.text(),
+          std::to_string(ranks.first),
+          std::to_string(ranks.count),
+          std::to_string(pe_count),
+          std::to_string(attempt)};
 }
 
 int run_hosts_agents(const Words& arguments) try {
-  if (arguments.size() != 6 || arguments[1] != MPRUN_VERSION)
+  if (arguments.size() != 7 || arguments[1] != MPRUN_VERSION)
     throw Refusal("host " + host_name() + " cannot run this release of mprun: it has " +
                   version_line());
   const auto number = [&](std::size_t place) {
@@ -135,9 +142,12 @@ int run_hosts_agents(const Words& arguments) try {
   const Environment own = Environment::of_this_process();
   block_signals({SIGQUIT, SIGTSTP, SIGPIPE});
   const sigset_t signals = block_signals({SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2});
+  os::FileDescriptor memory = os::make_memory_file();
+  const unsigned attempt = parse_count(arguments[6], 0, 1U << 30).value_or(0);
   std::vector<pid_t> agents =
       fork_each(ranks, number(5), own, [&](int rank, const Environment& environment) {
-        return run_agent(contact, {rank, host_name()}, environment, send_failure);
+        return run_agent(contact, {.rank = rank, .host = host_name(), .attempt = attempt},
+                         environment, send_failure, std::move(memory));
       });
 
   // A scheduler would take this process's end for that of the PEs.

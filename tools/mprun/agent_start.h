@@ -18,7 +18,7 @@ std::vector<pid_t> fork_agents(const Plan& plan, Listeners& listeners, Ranks ran
 
 // On another host of the tcp backend: the command that its launcher runs there, and what that does.
 inline constexpr const char* hosts_agents_option = "--agents";
-Words hosts_agents_words(const Contact& contact, Ranks ranks, Pe pe_count);
+Words hosts_agents_words(const Contact& contact, Ranks ranks, Pe pe_count, unsigned attempt = 0);
 int run_hosts_agents(const Words& arguments);
 
 // For `mprun --agent CONTACT`, which is what mpirun starts. Returns an exit status.

@@ -34,7 +34,8 @@ Agents::Agents(EventLoop& loop, Listeners listeners, Pe pe_count, int main_rank,
 void Agents::accept(Link (Listeners::*from)() const) {
   std::erase_if(strangers_, [](const auto& each) { return !each->connection->is_open(); });
   // An agent calls at every address.
-  const std::size_t calls = (pe_count() - arrived_) * (listeners_.contact.addresses.size() + 1);
+  const std::size_t calls =
+      (pe_count() - (keeps_listening_ ? 0 : arrived_)) * (listeners_.contact.addresses.size() + 1);
   if (strangers_.size() >= calls + max_strangers) strangers_.pop_front();
   try {
     if (Link link = (listeners_.*from)(); link.socket) add_caller(std::move(link));
@@ -84,17 +85,20 @@ void Agents::admit(Caller& caller) {
   const auto count = static_cast<int>(pe_count());
   if (hello.rank < 0 || hello.rank >= count) return caller.connection->close();
   const Pe pe = launcher::pe_of_rank(hello.rank, main_rank_, count);
-  if (has_arrived(pe)) return caller.connection->close();
+  Agent& agent = agents_[pe - 1];
+  if (agent.expected != hello.attempt) return caller.connection->close();
 
   caller.pe = pe;
   caller.hello.reset();
   caller.connection->max_message_size = Connection::usual_max_message_size;
   const bool near = !caller.connection->tls() && (hello.stands_in || hello.host == host_name());
   const auto place = std::ranges::find(strangers_, &caller, &std::unique_ptr<Caller>::get);
-  agents_[pe - 1] = {std::move(*place), std::move(hello), near};
+  if (!has_arrived(pe)) ++arrived_;
+  if (agent.hello.stands_in) hello.host = agent.hello.host, hello.stands_in = true;
+  agent = {std::move(*place), std::move(hello), near, std::nullopt};
   strangers_.erase(place);
-  if (++arrived_ == pe_count()) stop_listening();
-  handlers_.on_arrival();
+  if (all_arrived() && !keeps_listening_) stop_listening();
+  handlers_.on_arrival(pe);
 }
 
 void Agents::check_for_silence() {

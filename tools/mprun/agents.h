@@ -12,7 +12,7 @@ namespace mpsystem::mprun {
 class Agents {
  public:
   struct Handlers {
-    std::function<void()> on_arrival;
+    std::function<void(Pe)> on_arrival;
     std::function<void(Pe, Kind, Message&)> on_message;
     std::function<void(Pe, int error)> on_lost;
   };
@@ -20,6 +20,10 @@ class Agents {
   Agents(EventLoop& loop, Listeners listeners, Pe pe_count, int main_rank, Handlers handlers);
 
   void trust(const std::string& fingerprint);
+  // For a job whose agents may be started again. Call it before any has arrived.
+  void keep_listening() { keeps_listening_ = true; }
+  // It lets in one agent for that PE: the one from this attempt, or none.
+  void expect(Pe pe, std::optional<unsigned> attempt) { agents_[pe - 1].expected = attempt; }
 
   [[nodiscard]] Pe pe_count() const { return static_cast<Pe>(agents_.size()); }
   [[nodiscard]] bool all_arrived() const { return arrived_ == pe_count(); }
@@ -52,6 +56,7 @@ class Agents {
     std::unique_ptr<Caller> caller;
     Hello hello;
     bool near = false;
+    std::optional<unsigned> expected = 0;
   };
 
   void accept(Link (Listeners::*from)() const);
@@ -71,6 +76,7 @@ class Agents {
   std::list<std::unique_ptr<Caller>> strangers_;  // oldest first
   std::vector<Agent> agents_;
   Pe arrived_ = 0;
+  bool keeps_listening_ = false;
   Ticker silence_ticker_;
 };
 

@@ -67,6 +67,7 @@ Launches::Launches(const Plan& plan, const std::optional<Mpi>& mpi, const Mpirun
   far_.ignored_signals = ignored.reset(SIGCHLD - 1).to_ullong();
   far_.quit_timeout = plan.settings.quit_timeout;
   far_.grace = plan.options.grace;
+  far_.offers_survival = plan.options.survive;
   const bool inherits_all = !mpi && (!plan.is_tcp() || plan.launcher == Words{"fork"});
   if (!inherits_all) far_.directory = working_directory(options);
   near_ = far_;

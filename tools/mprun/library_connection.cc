@@ -10,16 +10,14 @@ constexpr Duration time_to_answer = 1500ms;
 // A PE that is nearly through quit may yet finish it, so it is asked more than once.
 constexpr Duration quit_check_interval = 250ms;
 constexpr int answers_before_stuck = 3;
-
-bool is_alive(pid_t process) {
-  const std::string state = stat_field(process, 3);
-  return !state.empty() && state != "Z";
-}
+// For a PE that has dropped out of a job that survives to exit by itself, with a status of its own.
+constexpr Duration time_to_exit = 500ms;
 
 }  // namespace
 
 LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int rank,
-                                     const Launch& launch, std::function<void(int)> on_stuck)
+                                     const Launch& launch, const os::FileDescriptor& host_memory,
+                                     std::function<void(int)> on_stuck)
     : loop_(loop),
       mprun_(mprun),
       place_(std::to_string(rank) + " " + std::to_string(launch.pe_count) + " " +
@@ -32,9 +30,25 @@ LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int ran
       on_stuck_(std::move(on_stuck)),
       quit_timeout_(launch.quit_timeout),
       exit_timer_(loop, [this] { check_exit(); }),
-      quit_timer_(loop, [this] { abandon_quit(); }) {
+      quit_timer_(loop, [this] { abandon_quit(); }),
+      dropout_timer_(loop, [this] { check_dropout(); }) {
   make_nonblocking(reports_.reader);
-  if (!launch.seat.empty()) exchange_.emplace(loop, mprun, launch.seat);
+  if (launch.seat.empty()) return;
+  exchange_.emplace(loop, mprun, launch.seat, host_memory,
+                    [this, is_worker = launch.pe != main_pe] {
+                      if (is_worker) dropout_timer_.start(time_to_exit);
+                    });
+}
+
+void LibraryConnection::finish() {
+  if (exchange_) exchange_->finish();
+  dropout_timer_.cancel();
+}
+
+// The others wait for it until it is lost.
+void LibraryConnection::check_dropout() {
+  catch_up();
+  if (is_enlisted_) on_stuck_(0);
 }
 
 void LibraryConnection::add_variables(Environment& environment) const {
@@ -59,10 +73,11 @@ void LibraryConnection::read_reports() {
 }
 
 void LibraryConnection::note_report(std::string_view line) {
-  if (line != launcher::joined && line != launcher::left) return;
-  phase_ = line == launcher::joined ? Phase::joined : Phase::left;
+  if (line != launcher::joined && line != launcher::enlisted && line != launcher::left) return;
+  phase_ = line == launcher::left ? Phase::left : Phase::joined;
+  is_enlisted_ = line == launcher::enlisted;
   phase_began_ = loop_.now();
-  if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined));
+  if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined, is_enlisted_));
 }
 
 void LibraryConnection::accept_clients() {

@@ -14,8 +14,10 @@ class LibraryConnection {
   static constexpr const char* no_answer = "does not answer";
 
   // `on_stuck` is called when the PE will never end by itself: with the status of a quit that has
-  // failed, if it has still not exited at the deadline, or with 0 after abandon_quit.
+  // failed, if it has still not exited at the deadline, or with 0 after abandon_quit or once it has
+  // dropped out of a job that survives.
   LibraryConnection(EventLoop& loop, Connection& mprun, int rank, const Launch& launch,
+                    const os::FileDescriptor& host_memory,
                     std::function<void(int status)> on_stuck);
 
   void add_variables(Environment& environment) const;
@@ -23,13 +25,17 @@ class LibraryConnection {
   void catch_up();
 
   [[nodiscard]] Phase phase() const { return phase_; }
+  // Whether it is in a job that survives.
+  [[nodiscard]] bool is_enlisted() const { return is_enlisted_; }
   // The process that has joined the job, which a script or a tool may have started. 0 if none has.
   [[nodiscard]] pid_t process() const;
   // The last process to report. It is known sooner, but may have gone. 0 if none has.
   [[nodiscard]] pid_t reporter() const { return reporter_; }
   [[nodiscard]] std::optional<observe::Log>& log() { return log_; }
 
-  // On the tcp backend.
+  // As ExchangeRelay::finish.
+  void finish();
+  // On the tcp backend, or under --survive.
   ExchangeRelay& exchange() { return exchange_.value(); }
   void pass_memory(const os::FileDescriptor& file);
   void extend_deadline(Duration by);
@@ -55,6 +61,7 @@ class LibraryConnection {
   void answer(const std::string& text);
   void note_failed_quit(const Client& monitor, const std::string& status);
   void check_exit();
+  void check_dropout();
 
   EventLoop& loop_;
   Connection& mprun_;
@@ -68,6 +75,7 @@ class LibraryConnection {
   std::optional<ExchangeRelay> exchange_;
 
   Phase phase_ = Phase::outside;
+  bool is_enlisted_ = false;
   Duration phase_began_;
   pid_t reporter_ = 0;
   std::optional<observe::Log> log_;
@@ -82,6 +90,7 @@ class LibraryConnection {
   bool quit_abandoned_ = false;
   int checks_in_start_ = 0;  // since then
   Timer quit_timer_;
+  Timer dropout_timer_;
 };
 
 }  // namespace mpsystem::mprun

@@ -15,24 +15,25 @@ enum class Kind : std::uint8_t {
   // From an agent.
   hello,    // Hello
   started,  // process id
-  joined,
-  output,  // stream, bytes
+  joined,   // whether it has enlisted
+  output,   // stream, bytes
   input_taken,
   memory_wanted,
   status,       // process id, text
   ended,        // Exit
   piece,        // bytes; none at the end
-  broken_link,  // the other PE or 0, cause
+  broken_link,  // the other PE or 0, its incarnation, cause
 
   // Both ways, as launcher::verb::value.
   value,  // job, the other rank, bytes
 
   // From mprun. It dismisses an agent by closing the connection.
-  launch,        // Launch; standard input may be attached
+  launch,        // Launch, also after `ended`; standard input may be attached
   credit,        // stream, count of bytes
   close_output,  // stream
   input,         // bytes; none at the end
   memory,        // the local backend's file is attached
+  host_memory,   // the file for a job that survives is attached
   signal,        // number
   terminate,     // number of the signal, and whether its sender may have signalled the PE too
   abandon_quit,  // a PE has gone without leaving the job, so start and quit can never finish
@@ -57,8 +58,11 @@ struct Hello {
   bool has_fast_network = false;
   Words addresses{};       // as reachable_addresses
   bool stands_in = false;  // `host` is one that mprun's own host is playing
+  unsigned attempt = 0;    // how often mprun had tried to start this agent before
 
-  auto fields() { return std::tie(rank, host, interfaces, has_fast_network, addresses, stands_in); }
+  auto fields() {
+    return std::tie(rank, host, interfaces, has_fast_network, addresses, stands_in, attempt);
+  }
 };
 
 struct Launch {
@@ -80,12 +84,14 @@ struct Launch {
   bool keeps_trace = false;  // for mprun to fetch
   Duration quit_timeout{};   // zero for none
   Duration grace{};
-  std::string seat;  // on the tcp backend, as launcher::Seat::text
+  std::string seat;  // on the tcp backend or under --survive, as launcher::Seat::text
+  bool offers_survival = false;
 
   auto fields() {
     return std::tie(pe, pe_count, main_rank, command, directory, variables, default_variables,
                     callers_pipes, ignored_signals, has_input, merges_streams, output_is_terminal,
-                    error_is_terminal, rows, columns, keeps_trace, quit_timeout, grace, seat);
+                    error_is_terminal, rows, columns, keeps_trace, quit_timeout, grace, seat,
+                    offers_survival);
   }
 };
 

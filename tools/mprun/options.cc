@@ -22,6 +22,9 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --launcher HOW     for tcp, what reaches each host: ssh, srun, fork or a command
                      (default: srun in a Slurm allocation, and otherwise ssh)
   --plaintext        for tcp, authenticate the links between PEs but do not encrypt them
+  --survive          let the job go on when a worker dies, if the program allows it;
+                     this needs the local or tcp backend, and chooses between them
+  --restarts N       as --survive, and start lost workers again, N times in all
   --eden             start an Eden program: take -N4, -qp4 and -MPI@FILE from
                      +RTS ... -RTS, and use ./mpihosts if it is there
   --stats            print each PE's work and traffic at the end
@@ -30,7 +33,7 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --timeout SECONDS  then say what each PE is doing, and end the job with status 124
   --grace SECONDS    how long a PE has between SIGTERM and SIGKILL (default: 30)
   --host-timeout SECONDS
-                     end the job once a host has been silent for so long (default: 20)
+                     count a host as lost once it has been silent for so long (default: 20)
   --wrap PE=COMMAND  run one PE, or all, under a tool, as in --wrap 2='valgrind -q'
   --mpirun OPTIONS   pass options on to mpirun, as in --mpirun '-bind-to core'
   --dry-run          print how the job would be started, and start nothing
@@ -80,6 +83,11 @@ Duration parse_host_timeout(const std::string& text) {
   const Duration timeout = parse_seconds("--host-timeout", text);
   if (timeout == Duration::zero() || timeout >= std::chrono::seconds(2)) return timeout;
   throw Refusal("--host-timeout needs at least 2 seconds, or 0 for none, not '" + text + "'");
+}
+
+unsigned parse_restarts(const std::string& text) {
+  if (const auto count = parse_count(text, 0, 1'000'000'000)) return *count;
+  throw Refusal("--restarts needs a number from 0 to 1000000000, not '" + text + "'");
 }
 
 void add_tool(Options& options, const std::string& text) {
@@ -154,6 +162,11 @@ Options parse_options(const Words& arguments) {
     options.launcher = split_words(value, "--launcher");
     if (options.launcher.empty()) throw Refusal("--launcher needs a value");
   });
+  valued("--restarts", [&](Text value) {
+    options.restarts = parse_restarts(value);
+    options.survive = true;
+  });
+  app.add_flag_callback("--survive", [&] { options.survive = true; });
   app.add_flag("--plaintext", options.plaintext);
   app.add_flag_callback("--stats", [&] { options.settings["MPSYSTEM_STATS"] = "1"; });
   app.add_flag("--eden", options.eden);

@@ -23,6 +23,8 @@ struct Options {
   Duration timeout{};         // zero for none
   Duration grace = std::chrono::seconds(30);
   Duration host_timeout = std::chrono::seconds(20);  // zero for none
+  bool survive = false;
+  unsigned restarts = 0;
   bool plaintext = false;
   bool eden = false;
   bool tag_output = false;

@@ -55,12 +55,19 @@ std::size_t default_pe_count(const Plan& plan) {
   if (!plan.hosts.empty()) return slots_of(plan.hosts);
   const std::vector<unsigned> tasks = slurm_tasks(plan.environment);
   if (tasks.empty() || (!plan.needs_mpirun() && tasks.size() > 1)) {
-    return os::Cores::of_this_thread().count();
+    return os::Cores::of_this_thread().count() + (plan.options.survive ? 1 : 0);
   }
-  return std::accumulate(tasks.begin(), tasks.end(), 0UL);
+  return std::accumulate(tasks.begin(), tasks.end(), plan.options.survive ? 1UL : 0UL);
 }
 
-Pe checked_pe_count(const Plan& plan) {
+// In a job that survives, the main PE leaves the work to the others, so it takes no slot of theirs.
+void add_slot_for_main_pe(Plan& plan) {
+  if (!plan.options.survive || plan.options.pe_count || plan.hosts.empty()) return;
+  if (Host& first = plan.hosts.front(); first.slots != first.max_slots) ++first.slots;
+}
+
+Pe checked_pe_count(Plan& plan) {
+  add_slot_for_main_pe(plan);
   const std::size_t count = plan.options.pe_count ? *plan.options.pe_count : default_pe_count(plan);
   if (count > max_pes) {
     throw Refusal("the number of PEs must be from 1 to " + std::to_string(max_pes) + ", not '" +

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <filesystem>
+#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/file_descriptor.h"
 #include "tools/mprun/placement.h"
 #include "tools/mprun/process.h"
@@ -12,8 +13,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void choose_backend_to_survive(Plan& plan) {
+  const Options& options = plan.options;
+  const bool may_span_hosts = !options.host_file.empty() || !options.launcher.empty() ||
+                              options.plaintext || slurm_tasks(plan.environment).size() > 1;
+  plan.environment["MPSYSTEM_BACKEND"] = may_span_hosts ? "tcp" : "local";
+}
+
 void check_options_for_backend(const Plan& plan) {
   const Options& options = plan.options;
+  if (options.survive && plan.needs_mpirun()) {
+    throw Refusal("--survive and --restarts need the local or tcp backend, not " +
+                  plan.settings.backend + ", since MPI cannot go on without a process");
+  }
   if (!plan.needs_mpirun() && !options.for_mpirun.empty())
     throw Refusal("the " + plan.settings.backend + " backend has no mpirun to take --mpirun");
   if (!plan.is_tcp() && (options.plaintext || !options.launcher.empty()))
@@ -70,9 +82,13 @@ Plan make_plan(Options options, Environment environment) {
   plan.environment = std::move(environment);
   plan.environment.set_all(plan.options.settings);
   // They would place the PEs in the job that mprun itself is part of.
-  for (const char* const name : {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE",
-                                 "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "MPSYSTEM_PES"}) {
+  for (const char* const name :
+       {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE", "PMIX_RANK", "OMPI_COMM_WORLD_RANK",
+        "MPSYSTEM_PES", launcher::survive_variable}) {
     plan.environment.erase(name);
+  }
+  if (plan.options.survive && plan.environment.get("MPSYSTEM_BACKEND").empty()) {
+    choose_backend_to_survive(plan);
   }
   plan.settings = Settings::read({}, CStrings(plan.environment.entries()).data());
 

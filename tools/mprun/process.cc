@@ -15,11 +15,19 @@
 namespace mpsystem::mprun {
 namespace {
 
+std::optional<rlimit>& users_limit_on_files() {
+  static std::optional<rlimit> limit;  // once it has been raised
+  return limit;
+}
+
 // The streams are all above 2, as mprun keeps those open.
 bool prepare_child(const Spawn& how, pid_t parent) {
   for (std::size_t bit = 0; bit < how.ignored.size(); ++bit) {
     // It fails for those that cannot be changed.
     static_cast<void>(std::signal(static_cast<int>(bit + 1), how.ignored[bit] ? SIG_IGN : SIG_DFL));
+  }
+  if (const auto& limit = users_limit_on_files(); limit && setrlimit(RLIMIT_NOFILE, &*limit) != 0) {
+    return false;
   }
   sigset_t none;
   sigemptyset(&none);
@@ -45,6 +53,7 @@ Pipe::Pipe() {
 void raise_limit_on_files() {
   rlimit limit{};
   os::checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+  if (!users_limit_on_files()) users_limit_on_files() = limit;
   limit.rlim_cur = limit.rlim_max;
   os::checked(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
@@ -174,6 +183,16 @@ std::string stat_field(pid_t process, int number) {
     if (!(fields >> field)) return {};
   }
   return field;
+}
+
+bool is_alive(pid_t process) {
+  const std::string state = stat_field(process, 3);
+  return !state.empty() && state != "Z";
+}
+
+bool has_child_in_group(pid_t group) {
+  siginfo_t unused{};
+  return waitid(P_PGID, static_cast<id_t>(group), &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 }  // namespace mpsystem::mprun

@@ -31,7 +31,7 @@ struct Pipe {
   os::FileDescriptor writer;
 };
 
-// As far as it may go.
+// As far as it may go. What `spawn` starts still gets the limit that the user set.
 void raise_limit_on_files();
 os::FileDescriptor open_null();
 void make_nonblocking(const os::FileDescriptor& file);
@@ -75,5 +75,9 @@ int exit_status_of(int wait_status);
 
 // Field `number` of /proc/PID/stat, from 3 on. Empty if the process has gone.
 std::string stat_field(pid_t process, int number);
+bool is_alive(pid_t process);
+// Whether this process has a child in that group, which then keeps the number from being used
+// again.
+bool has_child_in_group(pid_t group);
 
 }  // namespace mpsystem::mprun

@@ -23,12 +23,8 @@ std::optional<int> Program::wait_status() const {
   return terminating_ && group_exists() ? std::nullopt : wait_status_;
 }
 
-// The agent adopts the group's orphans, so while there is a group it has a child in it. That also
-// keeps the number from being used again.
-bool Program::group_exists() const {
-  siginfo_t unused{};
-  return waitid(P_PGID, static_cast<id_t>(process_), &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
-}
+// The agent adopts the group's orphans, so while there is a group it has a child in it.
+bool Program::group_exists() const { return has_child_in_group(process_); }
 
 void Program::reap() {
   int status = 0;

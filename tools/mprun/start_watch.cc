@@ -10,17 +10,7 @@ namespace mpsystem::mprun {
 namespace {
 
 constexpr Duration check_interval = 500ms;
-// Beyond the host timeout, so that an agent that cannot connect says so first.
-constexpr Duration time_to_log_in = 10s;
 constexpr std::size_t max_named = 8;
-
-std::string login_failure(const std::string& host, const std::string& program, int status) {
-  if (status == cannot_find || status == cannot_execute)
-    return "host " + host + " has no " + program + " at the same path as this host";
-  if (status == cannot_start) return "cannot reach host " + host + ", or cannot log in there";
-  return "cannot start " + program + " on host " + host + ": the login ended with status " +
-         std::to_string(status);
-}
 
 // MPICH's daemon does not notice that it cannot fork, and spins.
 std::error_code try_another_process() try {
@@ -39,6 +29,19 @@ bool fills_hosts_in_turn(const Plan& plan) {
 }
 
 }  // namespace
+
+std::string login_failure(const std::string& host, const std::string& program, int status) {
+  if (status == cannot_find || status == cannot_execute)
+    return "host " + host + " has no " + program + " at the same path as this host";
+  if (status == cannot_start) return "cannot reach host " + host + ", or cannot log in there";
+  return "cannot start " + program + " on host " + host + ": the login ended with status " +
+         std::to_string(status);
+}
+
+std::string no_answer_for(Duration waited) {
+  return "no answer for " + seconds_text(waited) + " (--host-timeout, and " +
+         seconds_text(time_to_log_in) + " to log in)";
+}
 
 // A scheduler may hold the start back for as long as it likes.
 StartWatch::StartWatch(EventLoop& loop, const Plan& plan, Agents& agents,
@@ -88,8 +91,7 @@ void StartWatch::check() {
   if (!counts_time_ || timeout == 0s) return;
   waited_ += check_interval;
   if (waited_ < timeout + time_to_log_in) return;
-  on_failure_("cannot start " + missing() + ": no answer for " + seconds_text(waited_) +
-              " (--host-timeout, and " + seconds_text(time_to_log_in) + " to log in)");
+  on_failure_("cannot start " + missing() + ": " + no_answer_for(waited_));
 }
 
 std::string StartWatch::epitaph() const {

@@ -6,6 +6,13 @@
 
 namespace mpsystem::mprun {
 
+// Beyond the host timeout, so that an agent that cannot connect says so first.
+inline constexpr Duration time_to_log_in = std::chrono::seconds(10);
+
+// These two say why a host's agents have not come.
+std::string login_failure(const std::string& host, const std::string& program, int status);
+std::string no_answer_for(Duration waited);
+
 // Watches the launchers until every agent has come, and says on which host one failed, and why.
 class StartWatch {
  public:

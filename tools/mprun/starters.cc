@@ -17,8 +17,26 @@ Starters::Starters(const Plan& plan, const std::optional<Mpi>& mpi, const Mpirun
   } else if (plan.is_tcp()) {
     start_hosts(plan, listeners);
   } else {
-    own_agents_ = fork_agents(plan, listeners, {0, plan.pe_count}, host_name());
+    fork_here(plan, listeners, {0, plan.pe_count}, host_name());
   }
+  contact_ = listeners.contact;
+}
+
+void Starters::fork_here(const Plan& plan, Listeners& listeners, Ranks ranks,
+                         const std::string& host) {
+  std::ranges::copy(fork_agents(plan, listeners, ranks, host), std::back_inserter(own_agents_));
+  for (Pe index = 0; index < ranks.count; ++index) sites_.push_back({{ranks.first + index, 1}});
+}
+
+// mprun has threads by now, so it cannot just fork an agent.
+void Starters::start_again(const Plan& plan, Site& site, unsigned attempt) {
+  launchers_.remove_if([old = site.launcher](const Launcher& each) { return &each == old; });
+  site.launcher = nullptr;
+  const Words words = hosts_agents_words(contact_, site.ranks, plan.pe_count, attempt);
+  site.launcher =
+      site.host != nullptr
+          ? &launchers_.emplace_back(command_for_host(plan, *site.host, words), site.host->name)
+          : &launchers_.emplace_back(LauncherCommand{plan.environment, words}, host_name());
 }
 
 // Those that it forks come first, so that they inherit no key and no launcher's pipe.
@@ -32,8 +50,7 @@ void Starters::start_hosts(const Plan& plan, Listeners& listeners) {
       continue;
     }
     const bool stands_in = plan.on_this_host && plan.hosts.size() > 1;
-    std::ranges::copy(fork_agents(plan, listeners, ranks, stands_in ? host.name : host_name()),
-                      std::back_inserter(own_agents_));
+    fork_here(plan, listeners, ranks, stands_in ? host.name : host_name());
   }
   if (!plan.on_this_host) listeners.listen_to_other_hosts({}, {});
   for (const auto& [host, its_ranks] : remote) {
@@ -41,6 +58,7 @@ void Starters::start_hosts(const Plan& plan, Listeners& listeners) {
         command_for_host(plan, *host,
                          hosts_agents_words(listeners.contact, its_ranks, plan.pe_count)),
         host->name);
+    sites_.push_back({its_ranks, host, &launchers_.back()});
   }
 }
 

@@ -37,6 +37,7 @@ void StatusReport::note_answer(Pe pe, pid_t process, const std::string& text) {
 }
 
 void StatusReport::note_end(Pe pe, const std::string& text) {
+  pes_[pe - 1].ended = false;
   note_answer(pe, pes_[pe - 1].process, text);
   pes_[pe - 1].ended = true;
 }
@@ -49,7 +50,9 @@ void StatusReport::print() {
     Known& known = pes_[pe - 1];
     known.awaited = false;
     const std::string process = known.process == 0 ? "" : ", pid " + std::to_string(known.process);
-    lines += own_line(agents_.name_of(pe) + process + ": " + known.text);
+    const std::string life =
+        known.incarnation == 0 ? "" : ", restart " + std::to_string(known.incarnation);
+    lines += own_line(agents_.name_of(pe) + life + process + ": " + known.text);
   }
   output_.print_error(lines);
   if (afterwards_) std::exchange(afterwards_, nullptr)();

@@ -12,9 +12,12 @@ class StatusReport {
   // A request that comes while one is under way joins it.
   void request(std::function<void()> afterwards = {});
 
+  void note_restart(Pe pe, std::uint32_t incarnation) {
+    pes_[pe - 1] = {.incarnation = incarnation};
+  }
   void note_process(Pe pe, pid_t process) { pes_[pe - 1].process = process; }
   void note_answer(Pe pe, pid_t process, const std::string& text);
-  // It will answer no more.
+  // It will answer no more, unless it is restarted.
   void note_end(Pe pe, const std::string& text);
 
  private:
@@ -23,6 +26,7 @@ class StatusReport {
     std::string text = "has not been started";
     bool awaited = false;
     bool ended = false;
+    std::uint32_t incarnation = 0;
   };
 
   void print();

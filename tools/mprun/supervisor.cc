@@ -13,6 +13,7 @@
 #include "tools/mprun/start_watch.h"
 #include "tools/mprun/starters.h"
 #include "tools/mprun/status_report.h"
+#include "tools/mprun/survival.h"
 #include "tools/mprun/suspension.h"
 #include "tools/mprun/tcp_job.h"
 #include "tools/mprun/termination.h"
@@ -60,22 +61,16 @@ class Supervisor {
           relay_.witness(static_cast<int>(info.ssi_signo));
           on_signal(info);
         }) {
-    if (plan.is_tcp())
+    if (plan.is_tcp() || plan.options.survive)
       tcp_.emplace(loop_, plan, agents_, std::bind_front(&Supervisor::on_broken_link, this));
-    if (!starters_.launchers().empty()) {
-      start_watch_.emplace(
-          loop_, plan, agents_, starters_.launchers(),
-          [this](const std::string& cause) { verdict_.fail(cannot_start, cause); });
-    }
-    for (Launcher& launcher : starters_.launchers())
-      launcher.connect(loop_, output_, std::bind_front(&Supervisor::on_note, this));
+    plan.options.survive ? prepare_to_survive() : watch_start();
     if (plan.options.timeout != 0s) timeout_timer_.start(plan.options.timeout);
   }
 
   int run() {
     run_until([this] {
       return termination_.has_given_up() ||
-             (running_ == 0 && (launched_ || termination_.has_begun()));
+             (running_ == 0 && (awaits_nobody() || termination_.has_begun()));
     });
     if (verdict_.is_forced()) termination_.begin();  // for what the PEs have left of their groups
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) output_.close(pe);
@@ -110,6 +105,24 @@ class Supervisor {
     Pe takers = 0;
   };
 
+  void watch_start() {
+    if (starters_.launchers().empty()) return;
+    start_watch_.emplace(loop_, plan_, agents_, starters_.launchers(),
+                         [this](const std::string& cause) { verdict_.fail(cannot_start, cause); });
+    for (Launcher& launcher : starters_.launchers())
+      launcher.connect(loop_, output_, std::bind_front(&Supervisor::on_note, this));
+  }
+
+  void prepare_to_survive() {
+    survival_.emplace(loop_, plan_, agents_, starters_, output_, verdict_, tcp_.value(),
+                      Survival::Actions{std::bind_front(&Supervisor::launch, this),
+                                        std::bind_front(&Supervisor::note_gone, this),
+                                        std::bind_front(&Supervisor::on_note, this)});
+  }
+
+  [[nodiscard]] bool awaits_nobody() const {
+    return launched_ && (!survival_ || survival_->awaits_nobody());
+  }
   [[nodiscard]] int interruption() const { return termination_.interruption(); }
   [[nodiscard]] bool in_a_hurry() const { return interruption() != 0 || past_timeout_; }
 
@@ -129,10 +142,10 @@ class Supervisor {
   }
 
   // No PE starts until all can, so none spins in MPI_Init for a host that will never come.
-  void on_arrival() {
+  void on_arrival(Pe arrived) {
+    if (survival_) return survival_->on_arrival(arrived);
     if (start_watch_) start_watch_->note_arrival();
     if (!agents_.all_arrived() || verdict_.is_forced()) return;
-    launched_ = true;
     for (Pe pe = main_pe; plan_.needs_mpirun() && pe <= plan_.pe_count; ++pe)
       shared_addresses_.add(agents_.hello_of(pe));
     for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) launch(pe);
@@ -142,7 +155,12 @@ class Supervisor {
     Launch launch = launches_.of(pe, agents_.is_near(pe));
     output_.describe_streams(launch);
     const Hello& hello = agents_.hello_of(pe);
-    if (tcp_) launch.seat = tcp_->seat_of(hello);
+    if (tcp_) {
+      launcher::Seat seat = tcp_->seat_of(hello);
+      if (survival_) seat.incarnation = survival_->incarnation_of(pe);
+      if (seat.incarnation > 0) status_report_.note_restart(pe, seat.incarnation);
+      launch.seat = seat.text();
+    }
     // Last, so that the user's own come first.
     if (plan_.needs_mpirun())
       std::ranges::move(shared_addresses_.variables_for(hello),
@@ -150,16 +168,17 @@ class Supervisor {
     const bool hands_over_input = pe == main_pe && agents_.is_near(pe) && isatty(STDIN_FILENO) == 0;
     agents_.send(pe, Message(Kind::launch, launch), hands_over_input ? STDIN_FILENO : -1);
     if (pe == main_pe && !hands_over_input) input_.emplace(loop_, agents_);
-    pes_[pe - 1].running = true;
+    launched_ = launched_ || pe == main_pe;
+    pes_[pe - 1] = {.running = true, .ending = {}};
     ++running_;
   }
 
   void on_message(Pe pe, Kind kind, Message& message) {
     switch (kind) {
       case Kind::started:
-        return status_report_.note_process(pe, message.take<pid_t>());
+        return on_started(pe, message.take<pid_t>());
       case Kind::joined:
-        return verdict_.note_join(pe);
+        return survival_ ? survival_->on_join(pe, message.take<bool>()) : verdict_.note_join(pe);
       case Kind::output: {
         const auto stream = message.take<std::size_t>();
         return output_.add(pe, stream, message.take<std::string>());
@@ -177,12 +196,33 @@ class Supervisor {
       case Kind::piece:
         return records_.note_piece(pe, message.take<std::string>());
       case Kind::value:
-        return tcp_.value().pass_value(pe, message);
+        return on_value(pe, message);
       case Kind::broken_link:
-        return tcp_.value().note_broken_link(pe, message);
+        return on_report_of_link(pe, message);
       default:
         throw std::runtime_error(agents_.name_of(pe) + " has an mprun of another release");
     }
+  }
+
+  void on_started(Pe pe, pid_t process) {
+    status_report_.note_process(pe, process);
+    if (survival_) survival_->recruiter().note_group(pe, process);
+  }
+
+  void on_value(Pe pe, Message& message) {
+    const auto job = message.take<std::size_t>();
+    const auto reader = message.take<int>();
+    const auto piece = message.take<std::string>();
+    if (survival_ && reader == launcher::census::judge) return survival_->on_piece(pe, piece);
+    tcp_.value().pass_value(pe, job, reader, piece);
+  }
+
+  void on_report_of_link(Pe pe, Message& message) {
+    const auto peer = message.take<Pe>();
+    const auto incarnation = message.take<std::uint32_t>();
+    const auto cause = message.take<std::string>();
+    if (survival_ && survival_->on_broken_link(pe, peer, incarnation, cause)) return;
+    tcp_.value().note_broken_link(pe, peer, cause);
   }
 
   void on_broken_link(const std::string& cause) {
@@ -201,8 +241,7 @@ class Supervisor {
   }
 
   void note_gone(Pe pe, const std::string& how) {
-    pes_[pe - 1].running = false;
-    --running_;
+    if (std::exchange(pes_[pe - 1].running, false)) --running_;
     output_.close(pe);
     status_report_.note_end(pe, how);
   }
@@ -210,10 +249,15 @@ class Supervisor {
   void on_ending(Pe pe, const Exit& ending) {
     note_gone(pe, describe(ending));
     pes_[pe - 1].ending = ending;
+    if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
+    const auto judge = [=, this] { judge_ending(pe, ending); };
+    if (!survival_ || !survival_->on_ending(pe, ending, judge)) judge();
+  }
+
+  void judge_ending(Pe pe, const Exit& ending) {
     if (ending.in_mid_job || ending.phase == Phase::outside || ending.phase == Phase::not_run)
       termination_.note_loss();
-    if (ending.signal == SIGPIPE && output_.reader_has_gone()) verdict_.fail(ending.status, "");
-    if (tcp_ && ending.phase == Phase::evicted)
+    if (plan_.is_tcp() && ending.phase == Phase::evicted)
       verdict_.fail(1, agents_.name_of(pe) + " was ended from outside, through its agent");
     verdict_.note_ending(pe, agents_.name_of(pe), ending);
     // Only mpirun can tell whether it has left others waiting in an MPI that it initialised itself.
@@ -224,6 +268,7 @@ class Supervisor {
   }
 
   void on_lost(Pe pe, int error) {
+    if (survival_ && survival_->on_lost_agent(pe, error)) return;
     if (os::means_silence(error))
       verdict_.note_silent_host(agents_.hello_of(pe).host, plan_.options.host_timeout);
     // mpirun may be clearing up after a failure on another host.
@@ -274,6 +319,7 @@ class Supervisor {
   void reap() {
     const bool own_agent_ended = starters_.reap();
     if (dismissed_) return;
+    if (survival_) return survival_->recruiter().check();
     if (start_watch_) start_watch_->check_logins();
     if ((own_agent_ended && !agents_.all_arrived()) ||
         (starters_.mpirun_status() && (running_ > 0 || !agents_.all_arrived())))
@@ -310,7 +356,8 @@ class Supervisor {
 
   // A launcher ends with its last agent, unless some never came or cannot be reached.
   void dismiss_agents() {
-    const bool incomplete = !launched_ || termination_.has_given_up() || verdict_.has_lost_host();
+    const bool incomplete = !launched_ || termination_.has_given_up() || verdict_.has_lost_host() ||
+                            (survival_ && survival_->recruiter().has_given_up_any());
     dismissed_ = true;
     std::list<Launcher>& launchers = starters_.launchers();
     if (verdict_.is_explained()) std::ranges::for_each(launchers, &Launcher::mute);
@@ -355,6 +402,7 @@ class Supervisor {
   Verdict verdict_;
   std::optional<StartWatch> start_watch_;  // with launchers
   std::optional<TcpJob> tcp_;
+  std::optional<Survival> survival_;
   StatusReport status_report_{loop_, agents_, output_};
   Records records_{loop_, agents_, plan_};
   SignalRelay relay_{loop_};
@@ -376,7 +424,7 @@ int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored
   Launches launches(plan, mpi, options, ignored);
   Listeners listeners(plan.options.host_timeout);
   Starters starters(plan, mpi, options, listeners);
-  // Only now, so that the PEs have the limit that the user set.
+  // Only now, as the agents that it has forked take their limit for the one that the user set.
   raise_limit_on_files();
 
   return Supervisor(plan, std::move(launches), std::move(listeners), std::move(starters), signals)

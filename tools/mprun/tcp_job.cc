@@ -18,6 +18,11 @@ TcpJob::TcpJob(EventLoop& loop, const Plan& plan, Agents& agents,
     : plan_(plan),
       agents_(agents),
       break_timer_(loop, [this, report = std::move(on_broken_link)] { report(first_break_); }) {
+  if (!plan.is_tcp()) {
+    hosts_.resize(plan.pe_count);
+    named_.resize(1);
+    return;
+  }
   for (const Host& host : plan.hosts) {
     hosts_.insert(hosts_.end(), host.slots, static_cast<std::uint32_t>(named_.size()));
     Words& named = named_.emplace_back();
@@ -29,8 +34,8 @@ TcpJob::TcpJob(EventLoop& loop, const Plan& plan, Agents& agents,
   }
 }
 
-std::string TcpJob::seat_of(const Hello& hello) const {
-  const std::uint32_t host = hosts_.at(static_cast<std::size_t>(hello.rank));
+launcher::Seat TcpJob::seat_of(const Hello& hello) const {
+  const std::uint32_t host = host_of(hello.rank);
   launcher::Seat seat{.rank = hello.rank,
                       .size = static_cast<int>(plan_.pe_count),
                       .main_rank = plan_.main_rank,
@@ -44,26 +49,30 @@ std::string TcpJob::seat_of(const Hello& hello) const {
   }
   if (seat.addresses.empty()) seat.addresses = {"127.0.0.1"};
   seat.addresses.resize(std::min(seat.addresses.size(), max_addresses));
-  return seat.text();
+  const auto pe_of = [&](auto rank) {
+    return launcher::pe_of_rank(static_cast<int>(rank), seat.main_rank, seat.size);
+  };
+  const auto [first, last] = std::ranges::equal_range(hosts_, host);
+  seat.slots = static_cast<std::uint32_t>(last - first);
+  for (auto other = first; other != last; ++other) {
+    if (pe_of(other - hosts_.begin()) < pe_of(hello.rank)) ++seat.slot;
+  }
+  return seat;
 }
 
-void TcpJob::pass_value(Pe writer, Message& message) {
-  const auto job = message.take<std::size_t>();
-  const auto rank = message.take<int>();
+void TcpJob::pass_value(Pe writer, std::size_t job, int reader, const std::string& piece) {
   const auto size = static_cast<int>(plan_.pe_count);
-  if (rank < 0 || rank >= size) return;
-  agents_.send(
-      launcher::pe_of_rank(rank, plan_.main_rank, size),
-      Message(Kind::value, job, agents_.hello_of(writer).rank, message.take<std::string>()));
+  if (reader < 0 || reader >= size) return;
+  agents_.send(launcher::pe_of_rank(reader, plan_.main_rank, size),
+               Message(Kind::value, job, agents_.hello_of(writer).rank, piece));
 }
 
-void TcpJob::note_broken_link(Pe pe, Message& message) {
+void TcpJob::note_broken_link(Pe pe, Pe peer, const std::string& cause) {
   if (!first_break_.empty()) return;
-  const auto peer = message.take<Pe>();
   first_break_ = agents_.name_of(pe) +
                  (is_pe(peer, plan_.pe_count) ? " has no link to " + agents_.name_of(peer)
                                               : " cannot take a link") +
-                 ": " + message.take<std::string>();
+                 ": " + cause;
   break_timer_.start(time_for_a_better_cause);
 }
 

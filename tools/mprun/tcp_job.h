@@ -1,21 +1,24 @@
 #pragma once
 
+#include "mpsystem/launcher/seat.h"
 #include "tools/mprun/agents.h"
 #include "tools/mprun/plan.h"
 
 namespace mpsystem::mprun {
 
-// mprun's part in a running job of the tcp backend. It tells each PE where to listen, carries the
-// values that they exchange, and hears of their broken links.
+// mprun's part in a running job of the tcp backend, or one that survives. It tells each PE where to
+// listen, carries the values that they exchange, and hears of their broken links.
 class TcpJob {
  public:
   TcpJob(EventLoop& loop, const Plan& plan, Agents& agents,
          std::function<void(const std::string& cause)> on_broken_link);
 
-  // As launcher::Seat::text.
-  [[nodiscard]] std::string seat_of(const Hello& hello) const;
-  void pass_value(Pe writer, Message& message);
-  void note_broken_link(Pe pe, Message& message);
+  [[nodiscard]] launcher::Seat seat_of(const Hello& hello) const;
+  [[nodiscard]] std::uint32_t host_of(int rank) const {
+    return hosts_.at(static_cast<std::size_t>(rank));
+  }
+  void pass_value(Pe writer, std::size_t job, int reader, const std::string& piece);
+  void note_broken_link(Pe pe, Pe peer, const std::string& cause);
 
  private:
   const Plan& plan_;

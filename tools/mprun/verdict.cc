@@ -28,9 +28,25 @@ std::string describe(const Exit& ending) {
   return "was killed by " + signal_name(ending.signal);
 }
 
+std::string describe_silence(Duration host_timeout) {
+  return host_timeout == Duration::zero()
+             ? "for as long as TCP waits"
+             : "for " + seconds_text(host_timeout) + " (--host-timeout)";
+}
+
 void Verdict::note_join(Pe pe) {
   most_joins_ = std::max(most_joins_, ++joins_[pe - 1]);
   look_for_early_leaver();
+}
+
+void Verdict::note_enlistment(Pe pe) {
+  if (joins_[pe - 1] == 0) note_join(pe);
+}
+
+void Verdict::excuse(Pe pe, const std::string& name) {
+  note_enlistment(pe);
+  ++ended_;
+  note_leaver(pe, name);
 }
 
 void Verdict::note_ending(Pe pe, const std::string& name, const Exit& ending) {
@@ -50,6 +66,10 @@ void Verdict::note_ending(Pe pe, const std::string& name, const Exit& ending) {
   } else if (ending.status != 0) {
     fail(ending.status, cause, time_to_explain);
   }
+  note_leaver(pe, name);
+}
+
+void Verdict::note_leaver(Pe pe, const std::string& name) {
   if (!first_leaver_ || joins_[pe - 1] < first_leaver_->first)
     first_leaver_ = {joins_[pe - 1], name};
   look_for_early_leaver();
@@ -79,10 +99,7 @@ void Verdict::fail(int status, const std::string& cause, Duration delay) {
 
 void Verdict::note_silent_host(const std::string& host, Duration timeout) {
   if (!silent_hosts_.insert(host).second) return;
-  const std::string time = timeout == Duration::zero()
-                               ? "as long as TCP waits"
-                               : seconds_text(timeout) + " (--host-timeout)";
-  actions_.say("lost host " + host + ": nothing has come from it for " + time);
+  actions_.say("lost host " + host + ": nothing has come from it " + describe_silence(timeout));
   fail(1, "");
 }
 

@@ -24,6 +24,10 @@ class Verdict {
   Verdict(Pe pe_count, Actions actions) : actions_(std::move(actions)), joins_(pe_count) {}
 
   void note_join(Pe pe);
+  // These two are for a job that survives, which counts once however many lives a PE has. The
+  // second is for a worker that will have no more.
+  void note_enlistment(Pe pe);
+  void excuse(Pe pe, const std::string& name);
   void note_ending(Pe pe, const std::string& name, const Exit& ending);
   // The first cause stands, and what follows from it is not reported. An empty one is not said.
   void fail(int status, const std::string& cause, Duration delay = {});
@@ -45,6 +49,7 @@ class Verdict {
   enum class State : std::uint8_t { running, failed, left_to_mpirun };
 
   void note_exit_after_quit(Pe pe, const std::string& name, const Exit& ending);
+  void note_leaver(Pe pe, const std::string& name);
   void look_for_early_leaver();
 
   Actions actions_;
@@ -61,5 +66,6 @@ class Verdict {
 };
 
 std::string describe(const Exit& ending);
+std::string describe_silence(Duration host_timeout);
 
 }  // namespace mpsystem::mprun

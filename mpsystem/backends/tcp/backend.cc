@@ -5,9 +5,6 @@
 #include <algorithm>
 
 #include "mpsystem/backends/hosts.h"
-#include "mpsystem/os/open_files.h"
-#include "mpsystem/os/tcp.h"
-#include "mpsystem/transports/tcp/transport.h"
 
 namespace mpsystem::tcp {
 namespace {
@@ -65,34 +62,16 @@ std::unique_ptr<Transport> TcpBackend::join_network(const JobInfo& info, Port& p
                                                     Pacing& pacing) {
   const auto peers = info.pe_count - static_cast<std::size_t>(std::ranges::count(
                                          info.hosts, info.hosts[info.this_pe - 1]));
-  // Every worker calls the main PE. Another PE may well need few of its links.
-  if (const std::string shortage = os::reserve_files(peers, all_lanes.size());
-      !shortage.empty() && info.this_pe == main_pe) {
-    throw std::runtime_error(shortage);
-  }
-  const launcher::Seat& seat = exchange_->seat();
-  os::FileDescriptor listener = os::listen_by_tcp(seat.is_private ? seat.addresses.at(0) : "", {});
-  Directory directory = make_directory(info, os::port_of(listener));
-
-  epoll_.emplace();
-  epoll_->add(exchange_->agent().get(), EPOLLIN | EPOLLET, foreign_id);  // for the tally
-  sleep_.emplace(*pacing.event_count, epoll_->file());
-  pacing.sleep = std::bind_front(&DualSleep::sleep, &*sleep_);
-  pacing.network = epoll_->file().get();
-  const Overseer mprun{[this](Pe peer, const os::FileDescriptor& socket) {
-                         exchange_->tell(launcher::verb::link, peer, {}, socket.get());
-                       },
-                       [this](Pe peer, const std::string& cause) {
-                         exchange_->tell(launcher::verb::broken, peer, cause);
-                       }};
-  return make_transport(std::move(listener), std::move(directory), mprun, *epoll_, port, pacing);
+  network_.emplace(*exchange_, info.this_pe, peers);
+  Directory directory = make_directory(info, network_->port());
+  network_->wake_for(exchange_->agent());  // for the tally
+  return network_->make_transport(std::move(directory), port, pacing);
 }
 
 // Collective.
 Directory TcpBackend::make_directory(const JobInfo& info, unsigned own_port) {
   const launcher::Seat& seat = exchange_->seat();
-  Directory directory{
-      .self = info.this_pe, .plaintext = seat.plaintext, .host_timeout = seat.host_timeout};
+  Directory directory;
   const Value key = broadcast_from_main(bytes_of(info.this_pe == main_pe ? make_key() : Key{}));
   Bytes keys_bytes = key;
   directory.key = take<Key>(keys_bytes);
@@ -122,7 +101,7 @@ void TcpBackend::pause(Duration /*waited*/, Duration limit) {
 
 void TcpBackend::leave() {
   const bool launched = exchange_->is_launched();
-  if (sleep_) sleep_->stop();
+  if (network_) network_->stop();
   exchange_.reset();
   if (launched) launcher::report(launcher::left);
 }

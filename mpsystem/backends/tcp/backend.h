@@ -2,9 +2,7 @@
 
 #include "mpsystem/backends/host_memory.h"
 #include "mpsystem/backends/star.h"
-#include "mpsystem/backends/tcp/exchange.h"
-#include "mpsystem/transports/tcp/switchboard.h"
-#include "mpsystem/wait/dual_sleep.h"
+#include "mpsystem/backends/tcp/network.h"
 
 namespace mpsystem::tcp {
 
@@ -29,10 +27,7 @@ class TcpBackend final : public StarBackend {
   std::optional<Exchange> exchange_;
   HostMemory memory_;
   EventCount private_event_count_;
-  // These two only if some PE is reached over TCP. They outlast quit, which does not wait for the
-  // threads that it has woken.
-  std::optional<os::Epoll> epoll_;
-  std::optional<DualSleep> sleep_;
+  std::optional<Network> network_;
 };
 
 }  // namespace mpsystem::tcp

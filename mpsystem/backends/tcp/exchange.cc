@@ -7,20 +7,15 @@
 namespace mpsystem::tcp {
 namespace {
 
-// Leaves room in a packet for the verb, a rank and the mark.
-constexpr std::size_t longest_piece = launcher::max_packet_size - 32;
-// Each piece begins with one of these.
-constexpr char more_follows = '+';
-constexpr char last_piece = '.';
-
 [[noreturn]] void throw_for_lost_agent() { throw Error(0, "mprun's agent has gone"); }
 
 }  // namespace
 
 Exchange::Exchange() : agent_(launcher::connect(launcher::verb::exchange)) {
-  const launcher::Packet answer = agent_ ? launcher::receive(agent_) : launcher::Packet{};
+  launcher::Packet answer = agent_ ? launcher::receive(agent_) : launcher::Packet{};
   if (answer.verb == launcher::verb::exchange) {
     seat_ = launcher::Seat::parse(answer.rest);
+    memory_ = std::move(answer.file);
   } else {
     agent_ = {};
   }
@@ -33,32 +28,38 @@ bool Exchange::tell(std::string_view verb, std::int64_t number, std::string_view
 }
 
 void Exchange::publish(int reader, Bytes value) const {
-  std::string_view rest(reinterpret_cast<const char*>(value.data()), value.size());
-  do {
-    const std::string_view piece = rest.substr(0, longest_piece);
-    rest.remove_prefix(piece.size());
-    if (!tell(launcher::verb::value, reader,
-              (rest.empty() ? last_piece : more_follows) + std::string(piece))) {
-      throw_for_lost_agent();
-    }
-  } while (!rest.empty());
+  launcher::for_each_piece({reinterpret_cast<const char*>(value.data()), value.size()},
+                           [&](const std::string& piece) {
+                             if (!tell(launcher::verb::value, reader, piece))
+                               throw_for_lost_agent();
+                           });
+}
+
+std::pair<const int, Exchange::Mailbox>& Exchange::take_piece() {
+  const launcher::Packet packet = launcher::receive(agent_);
+  const auto [rank, piece] = launcher::split_number(packet.rest);
+  if (packet.verb != launcher::verb::value || piece.empty()) throw_for_lost_agent();
+  auto& entry = *by_writer_.try_emplace(rank).first;
+  auto& [whole, begun] = entry.second;
+  const Bytes bytes = std::as_bytes(std::span(piece)).subspan(1);
+  begun.insert(begun.end(), bytes.begin(), bytes.end());
+  if (piece.front() == launcher::last_piece) whole.push(std::exchange(begun, {}));
+  return entry;
 }
 
 std::optional<Exchange::Value> Exchange::look_up(int writer) {
-  std::deque<Value>& wanted = by_writer_[writer].whole;
-  for (pollfd source{agent_.get(), POLLIN, 0}; wanted.empty();) {
+  Fifo<Value>& wanted = by_writer_[writer].whole;
+  for (pollfd source{agent_.get(), POLLIN, 0}; wanted.empty(); take_piece()) {
     if (os::checked(os::uninterrupted([&] { return poll(&source, 1, 0); }), "poll") == 0) return {};
-    const launcher::Packet packet = launcher::receive(agent_);
-    const auto [rank, piece] = launcher::split_number(packet.rest);
-    if (packet.verb != launcher::verb::value || piece.empty()) throw_for_lost_agent();
-    Mailbox& mailbox = by_writer_[rank];
-    const Bytes bytes = std::as_bytes(std::span(piece)).subspan(1);
-    mailbox.begun.insert(mailbox.begun.end(), bytes.begin(), bytes.end());
-    if (piece.front() == last_piece) mailbox.whole.push_back(std::exchange(mailbox.begun, {}));
   }
-  Value value = std::move(wanted.front());
-  wanted.pop_front();
-  return value;
+  return wanted.pop();
+}
+
+std::pair<int, Exchange::Value> Exchange::await_any() {
+  for (;;) {
+    auto& [writer, mailbox] = take_piece();
+    if (!mailbox.whole.empty()) return {writer, mailbox.whole.pop()};
+  }
 }
 
 }  // namespace mpsystem::tcp

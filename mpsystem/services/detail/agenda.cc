@@ -78,6 +78,9 @@ inline void Agenda::launch(Collective& collective) {
   if (under_way_.size() == under_way_.capacity()) under_way_.reserve(2 * under_way_.size() + 1);
   engine_.with_traffic([&](Traffic& traffic) {
     exchange_.note_ending(traffic.links().ending());
+    if (group.lost_member != 0) {
+      traffic.roll_call().fail(group, {Report::Kind::bereft, group.lost_member, 0, call});
+    }
     if (exchange_.departures().job_ending() || group.has_failed_by(call.number)) {
       refuse(group, call.signature);
     }
@@ -199,6 +202,7 @@ void Agenda::deliver(Arrival message) {
   if (collective == nullptr) {
     GroupRecord& group = record_of(call.group);
     if (group.has_failed_by(call.number)) return;
+    if (exchange_.lost_member_of(group) != 0) return;
     if (call.number > group.begun) return early_.keep(call, std::move(message));
     const Signature own = exchange_.with_roll_call(
         [&](RollCall& roll) { return roll.log().signature_of(call.group, call.number); });
@@ -257,6 +261,7 @@ void Agenda::run(Collective& collective, const Arrival* awaited) {
 void Agenda::review() {
   exchange_.look_for_notice();
   const Departures& departures = exchange_.departures();
+  if (std::exchange(changes_seen_, departures.changes()) != departures.changes()) fail_for_losses();
   for_each_under_way([&](Collective& collective) {
     const Pe awaited = collective.awaited();
     if (departures.job_ending()) {
@@ -275,6 +280,15 @@ void Agenda::review() {
       roll.note_wait(collective->call(), awaited);
     }
     roll.check_alarm();
+  });
+}
+
+// Every member hears of a loss, so none need wait to see whether it could have finished.
+void Agenda::fail_for_losses() {
+  for_each_under_way([&](Collective& collective) {
+    if (const Pe lost = exchange_.lost_member_of(collective.group())) {
+      fail(collective.group(), {Report::Kind::bereft, lost, 0, collective.call()});
+    }
   });
 }
 

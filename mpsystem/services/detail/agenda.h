@@ -57,6 +57,7 @@ class Agenda final : public Ongoing {
   void hear(const Report& report);
   void run(Collective& collective, const Arrival* awaited = nullptr);
   void review();
+  void fail_for_losses();
   [[nodiscard]] Collective* find(const CollectiveCall& call) const;
   GroupRecord& record_of(GroupId group);
 
@@ -76,6 +77,7 @@ class Agenda final : public Ongoing {
   std::size_t in_lines_ = 0;
   std::size_t unreleased_ = 0;
   std::uint64_t ended_ = 0;
+  std::uint64_t changes_seen_ = 0;  // as in Departures
   std::vector<std::unique_ptr<Collective>> spare_;
   alignas(64) std::array<std::byte, 256> short_message_{};
 };

@@ -22,6 +22,13 @@ ChannelEnd::ChannelEnd(Exchange& exchange, std::string name, Pe peer, Region reg
     fail("the name is over the limit of " + std::to_string(max_name_size) + " bytes");
   }
   if (!is_pe(peer, exchange.pe_count())) fail(no_such_pe(peer, exchange.pe_count()));
+  incarnation_ = exchange.engine().as_heard(peer).incarnation;
+}
+
+void ChannelEnd::require_life(const Standing& standing) const {
+  if (standing.has_outlived(incarnation_)) {
+    throw interruption(exchange_.this_pe(), label_, is_lost(peer_));
+  }
 }
 
 void ChannelEnd::require_inactive() const {
@@ -56,6 +63,7 @@ void SendingEnd::begin() {
   // A sender that never has to wait would otherwise never learn that the job is ending.
   exchange().look_for_notice();
   exchange().departures().require_job(label());
+  if (exchange().engine().info().peer_opcode) require_life(exchange().engine().as_heard(peer()));
 
   const std::size_t size = region().size();
   const std::size_t overhead = sizeof(TransferHeader) + name().size();
@@ -84,7 +92,7 @@ void SendingEnd::see_off() { exchange().engine().flush(); }
 
 ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region region)
     : ChannelEnd(exchange, std::move(name), from, std::move(region)),
-      mailbox_(exchange.mailboxes().channel(from, this->name())),
+      mailbox_(exchange.mailboxes().channel(peers_life(), this->name())),
       cursor_(this->region()) {
   if (!this->region().writable()) fail("cannot receive into const memory");
   exchange.watch(from);
@@ -93,7 +101,7 @@ ReceivingEnd::ReceivingEnd(Exchange& exchange, std::string name, Pe from, Region
   }
 }
 
-ReceivingEnd::~ReceivingEnd() { exchange().mailboxes().release_channel(peer(), name()); }
+ReceivingEnd::~ReceivingEnd() { exchange().mailboxes().release_channel(peers_life(), name()); }
 
 void ReceivingEnd::begin() { cursor_ = RegionCursor(region()); }
 
@@ -112,7 +120,11 @@ bool ReceivingEnd::advance() {
     if (cursor_.offset() == size) return true;
   }
   exchange().look_for_notice();
-  exchange().departures().require_pe(peer(), label());
+  const Standing standing = exchange().departures().standing_of(peer());
+  require_life(standing);
+  // Until it has heard of this life, it is an earlier one that may have quit.
+  standing.incarnation == peers_life().second ? exchange().departures().require_pe(peer(), label())
+                                              : exchange().departures().require_job(label());
   return false;
 }
 

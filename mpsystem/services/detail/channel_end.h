@@ -31,6 +31,9 @@ class ChannelEnd {
   [[nodiscard]] const std::string& label() const { return label_; }
   [[nodiscard]] Pe peer() const { return peer_; }
   [[nodiscard]] const Region& region() const { return region_; }
+  [[nodiscard]] Mailboxes::Sender peers_life() const { return {peer_, incarnation_}; }
+  // Throws Interrupted if, by `standing`, the life that this end was made for is over.
+  void require_life(const Standing& standing) const;
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
@@ -42,6 +45,7 @@ class ChannelEnd {
   std::string name_;
   std::string label_;  // for errors
   Pe peer_;
+  std::uint32_t incarnation_ = 0;
   Region region_;
   bool active_ = false;
 };

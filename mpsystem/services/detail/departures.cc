@@ -4,6 +4,8 @@ namespace mpsystem::detail {
 
 std::string has_quit(Pe pe) { return "PE " + std::to_string(pe) + " has quit"; }
 
+std::string is_lost(Pe pe) { return "PE " + std::to_string(pe) + " has been lost"; }
+
 Interrupted interruption(Pe this_pe, std::string_view waiter, const std::string& cause) {
   return {this_pe, std::string(waiter) + " cannot finish: " + cause};
 }

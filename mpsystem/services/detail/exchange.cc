@@ -23,7 +23,7 @@ Exchange::Exchange(Engine& engine)
       job_(engine.info()),
       this_pe_(job_.this_pe),
       departures_(this_pe_),
-      mailboxes_(this_pe_),
+      mailboxes_(this_pe_, departures_),
       staged_(longest_staged) {}
 
 Exchange& Exchange::make_for(Dispatcher* job) {
@@ -48,6 +48,10 @@ bool Exchange::stages(Pe to, std::size_t size) {
   if (shares_memory_with(to) || size > longest_staged_for_network) return false;
   if (staged_.size() < size) staged_.resize(size);
   return true;
+}
+
+void Exchange::require_members(const GroupRecord& group, std::string_view waiter) const {
+  if (const Pe lost = lost_member_of(group)) throw interruption(this_pe_, waiter, is_lost(lost));
 }
 
 void Exchange::watch(Pe peer) {
@@ -134,8 +138,17 @@ void Exchange::note_work(bool any) {
 
 // Returns whether the report was of one.
 bool Exchange::note_departure(const Arrival& message) {
-  if (message.read_end<Report>(this_pe_).kind != Report::Kind::left) return false;
-  departures_.note_departure(message.envelope.sender);
+  using enum Report::Kind;
+  const auto report = message.read_end<Report>(this_pe_);
+  if (report.kind == left) {
+    departures_.note_departure(report.pe);
+  } else if (report.kind == lost || report.kind == back) {
+    departures_.note_change(report.pe, {report.other, report.kind == back});
+    mailboxes_.drop_unclaimed_channels(
+        report.pe, [&](Arrival& piece) { stop_holding(report.pe, footprint(piece)); });
+  } else {
+    return false;
+  }
   for (Mailbox* const mailbox : waking_) stir(*mailbox);
   return true;
 }

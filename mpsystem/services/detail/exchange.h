@@ -98,6 +98,12 @@ class Exchange {
   auto with_roll_call(Action action) {
     return engine_.with_traffic([&](Traffic& traffic) { return action(traffic.roll_call()); });
   }
+  // As in GroupRecord.
+  [[nodiscard]] Pe lost_member_of(const GroupRecord& group) const {
+    return job_.peer_opcode ? engine_.with_traffic([&](Traffic&) { return group.lost_member; }) : 0;
+  }
+  // Throws Interrupted, naming `waiter`, if there is one.
+  void require_members(const GroupRecord& group, std::string_view waiter) const;
   // Has departures() learn when `peer` quits.
   void watch(Pe peer);
 

@@ -39,6 +39,9 @@ std::exception_ptr error_in(const GroupRecord& group, Signature signature, Pe th
   if (failure.kind == Report::Kind::disagreed) {
     return error("the PEs disagree about " + collective + ": " + describe_disagreement(failure));
   }
+  if (failure.kind == Report::Kind::bereft) {
+    return std::make_exception_ptr(interruption(this_pe, signature.name(), is_lost(failure.pe)));
+  }
   if (failure.pe == this_pe) return error("an earlier collective failed midway");
   return std::make_exception_ptr(
       interruption(this_pe, signature.name(),

@@ -7,6 +7,7 @@
 #include "mpsystem/base/fifo.h"
 #include "mpsystem/detail/lease.h"
 #include "mpsystem/error.h"
+#include "mpsystem/services/detail/departures.h"
 #include "mpsystem/services/values.h"
 #include "mpsystem/traffic/collective_call.h"
 
@@ -40,7 +41,11 @@ struct Mailbox {
 // Says which service each message is for.
 class Mailboxes {
  public:
-  explicit Mailboxes(Pe this_pe) : this_pe_(this_pe) {}
+  // A PE, and its incarnation.
+  using Sender = std::pair<Pe, std::uint32_t>;
+
+  Mailboxes(Pe this_pe, const Departures& departures)
+      : this_pe_(this_pe), departures_(departures) {}
 
   Mailbox& batches() { return batches_; }
   // For the messages of all collectives, and the reports about them.
@@ -48,18 +53,21 @@ class Mailboxes {
   Mailbox& termination(GroupId group) { return terminations_[group]; }
   void release_termination(GroupId group);
   Mailbox& link_test(Pe from) { return link_tests_[from]; }
-  Mailbox& channel(Pe from, std::string_view name);
-  void release_channel(Pe from, std::string_view name);
+  Mailbox& channel(Sender from, std::string_view name);
+  void release_channel(Sender from, std::string_view name);
+  // Those of its lives that have ended.
+  void drop_unclaimed_channels(Pe from, const std::function<void(Arrival&)>& on_drop);
 
   Mailbox& for_message(const Arrival& message);
 
  private:
   Pe this_pe_;
+  const Departures& departures_;
   Mailbox batches_;
   Mailbox collectives_;
   std::map<GroupId, Mailbox> terminations_;
   std::map<Pe, Mailbox> link_tests_;
-  std::map<Pe, std::map<std::string, Mailbox, std::less<>>> channels_;
+  std::map<Sender, std::map<std::string, Mailbox, std::less<>>> channels_;
 };
 
 }  // namespace mpsystem::detail

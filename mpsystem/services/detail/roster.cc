@@ -12,9 +12,12 @@
 namespace mpsystem::detail {
 namespace {
 
-GroupId id_of(std::span<const Pe> members, std::uint32_t tag) {
+// A group is of its members' present lives.
+GroupId id_of(std::span<const Pe> members, std::uint32_t tag, const Links& links) {
   GroupId id = scramble(std::uint64_t{members.size()} << 32U | tag);
-  for (const Pe pe : members) id = scramble(id + pe);
+  for (const Pe pe : members) {
+    id = scramble(id + (std::uint64_t{links.as_told(pe).incarnation} << 32U | pe));
+  }
   return id == whole_job ? 1 : id;
 }
 
@@ -31,9 +34,15 @@ Roster::Roster(Engine& engine, std::span<const Pe> members, std::uint32_t tag)
     : members_(members.begin(), members.end()) {
   locate(engine.info());
   record_ = engine.with_traffic([&](Traffic& traffic) {
-    GroupRecord& record = traffic.roll_call().log().group(id_of(members, tag));
+    GroupRecord& record = traffic.roll_call().log().group(id_of(members, tag, traffic.links()));
     record.tag = tag;
-    if (engine.this_pe() == main_pe) record.members = members_;
+    const auto lost =
+        std::ranges::find_if_not(members, [&](Pe pe) { return traffic.links().is_as_told(pe); });
+    if (lost != members.end()) {
+      record.lost_member = *lost;
+    } else if (engine.this_pe() == main_pe || engine.info().peer_opcode) {
+      record.members = members_;
+    }
     return &record;
   });
 }

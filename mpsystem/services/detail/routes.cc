@@ -8,7 +8,8 @@ namespace mpsystem::detail {
 std::vector<Pe> next_hops(const JobInfo& job, Routing routing) {
   std::vector<Pe> hops(job.pe_count);
   std::iota(hops.begin(), hops.end(), Pe{1});
-  if (routing == Routing::direct) return hops;
+  // A PE that forwards could take the survivors' messages with it.
+  if (routing == Routing::direct || job.peer_opcode) return hops;
 
   std::vector<std::vector<Pe>> residents(std::ranges::max(job.hosts) + 1);
   for (const Pe pe : hops) residents[job.hosts[pe - 1]].push_back(pe);

@@ -24,8 +24,8 @@ bool Receiver::unpack(Lane lane, const PostedReceives::Landed& landed) {
     if (!harvest(Lane::system)) return false;
   }
   accept(landed.sender, *frame);
+  port_.count_arrived(landed.sender);
   posted_[lane].pop();
-  port_.count_arrived();
   port_.note_progress();
   return true;
 }

@@ -46,6 +46,18 @@ struct BodyControl {
   std::atomic<std::uint64_t> target;
   std::atomic<std::uint64_t> guard;
   CopyChooser::Choice choice;
+
+  // The receiver tells a sender that has been started again of these: the incarnation for which it
+  // has cleared the pair's memory, and that it still holds part of the pool from an earlier one.
+  std::atomic<std::uint32_t> greeted;
+  std::atomic<bool> pins_pool;
+
+  void clear() {
+    written = 0;
+    taken.clear();
+    direct = DirectState{};
+    pins_pool = false;
+  }
 };
 static_assert(std::atomic<DirectState>::is_always_lock_free);
 

@@ -18,7 +18,7 @@ BodyReader::BodyReader(const OwnEnd& own, RingReader& ring, std::size_t from_slo
       sender_(own.segment.control_block(from_slot)),
       pool_(own.segment.pool(from_slot)),
       from_(from),
-      direct_(own, from_slot) {}
+      direct_(own, from_slot, from) {}
 
 template <typename Record>
 Record BodyReader::front(RecordKind kind) const {
@@ -47,7 +47,7 @@ std::size_t BodyReader::open() {
   read_ = 0;
   stalled_ = false;
   open_part();
-  own_.port.count_arrived();
+  own_.port.count_arrived(from_);
   return size_;
 }
 
@@ -169,7 +169,7 @@ bool BodyReader::take_direct(std::byte* into) {
   const Duration began = rough_now();
   const bool delivered = direct_.receive(request_, into);
   if (delivered) {
-    own_.port.count_arrived();
+    own_.port.count_arrived(from_);
     chooser_.note(request_.message_size, true, abs(rough_now() - began));
   }
   pop();
@@ -200,7 +200,13 @@ BodyReader::Remainder BodyReader::remainder() const {
 
 void BodyReader::take_back(Buffer memory) noexcept {
   borrowed_ -= memory.size();
-  pool_.give_back(own_.slot, memory);
+  if (!is_retired_) return pool_.give_back(own_.slot, memory);
+  if (!pins_pool()) control_.pins_pool = false;
+}
+
+void BodyReader::retire() {
+  is_retired_ = true;
+  assembly_ = {};
 }
 
 }  // namespace mpsystem::shm

@@ -32,6 +32,10 @@ class BodyReader final : public ChunkSource {
   };
   [[nodiscard]] Remainder remainder() const;
 
+  // Its sender has died. It lives on only while it pins that pool, for what has been borrowed.
+  void retire();
+  [[nodiscard]] bool pins_pool() const { return borrowed_ > 0; }
+
  private:
   enum class State : std::uint8_t { closed, requested, in_part, between_parts };
 
@@ -59,6 +63,7 @@ class BodyReader final : public ChunkSource {
   CopyChooser chooser_{control_.choice};
   std::uint64_t taken_ = 0;   // as in BodyControl
   std::size_t borrowed_ = 0;  // bytes of the pool
+  bool is_retired_ = false;
 
   // The open message. The record of its request or part stays in the ring until that is over.
   State state_ = State::closed;

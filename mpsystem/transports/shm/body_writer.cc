@@ -138,16 +138,21 @@ void BodyWriter::announce(Part part, Bytes in_record) {
   part.message_size = static_cast<std::uint32_t>(size_);
   producer_.put(RecordKind::part, opcode_, std::as_bytes(std::span(&part, 1)), in_record);
   if (rest_.size() == size_) own_.port.count_sent(to_);
-  if (part.place != Part::in_record) written_ += part.length;
+  if (part.place != Part::in_record) {
+    written_ += part.length;
+    pool_.note_sent(to_slot_, part.place, Pool::units_for(part.length));
+  }
   rest_ = rest_.subspan(part.length);
 }
 
 Chunk BodyWriter::lend(std::size_t capacity) {
   if (!pool_.can_allocate(to_slot_, capacity)) return {};
+  ++loans_;
   return {*this, {pool_.allocate(to_slot_, capacity), capacity}};
 }
 
 void BodyWriter::take_back(Buffer memory) noexcept {
+  --loans_;
   pool_.free(to_slot_, pool_.place_of(memory.data()), Pool::units_for(memory.size()));
 }
 
@@ -164,6 +169,7 @@ bool BodyWriter::send_chunk(Opcode opcode, Chunk& chunk, std::size_t size, bool 
     return true;
   }
   const Buffer memory = chunk.release();
+  --loans_;
   const std::uint32_t place = pool_.place_of(memory.data());
   const auto length = static_cast<std::uint32_t>(size);
   announce({.length = length, .place = place, .written = length});

@@ -26,6 +26,8 @@ class BodyWriter final : public ChunkSource {
   bool advance();
   // Gives the pending message up for good, and returns its size.
   std::size_t abandon();
+  // While it has, it must not be destroyed.
+  [[nodiscard]] bool has_loans() const { return loans_ > 0; }
 
  private:
   void take_back(Buffer memory) noexcept override;
@@ -52,6 +54,8 @@ class BodyWriter final : public ChunkSource {
   // As in BodyControl. The second is as of the last look at the receiver.
   std::uint64_t written_ = 0;
   std::uint64_t taken_ = 0;
+
+  std::size_t loans_ = 0;
 
   // The message in hand.
   Opcode opcode_ = 0;

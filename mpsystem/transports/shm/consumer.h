@@ -39,6 +39,12 @@ class Consumer {
   }
   Chunk take_in_place();
   void survey(Survey& into) const;
+  // As BodyReader's. The first returns the second.
+  bool retire() {
+    if (bodies_) bodies_->retire();
+    return pins_pool();
+  }
+  [[nodiscard]] bool pins_pool() const { return bodies_ && bodies_->pins_pool(); }
 
   // Counts the polls since the last message.
   unsigned idle_polls = 0;
@@ -56,7 +62,7 @@ class Consumer {
     }
     message_.envelope.size = header.size;
     open_ = Open::record;
-    own_.port.count_arrived();
+    own_.port.count_arrived(message_.envelope.sender);
   }
 
   void open_other();

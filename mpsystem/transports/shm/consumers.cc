@@ -43,6 +43,27 @@ void Consumers::survey(Survey& into) {
   }
 }
 
+std::unique_ptr<Consumer> Consumers::cut_off(std::size_t slot,
+                                             const std::function<void(const Offer&)>& salvage) {
+  Consumer& consumer = consumers_[slot] ? *consumers_[slot] : make_consumer(slot);
+  ignoring_shortage([&] {
+    for (bool& progressed = own_.pacing.progressed; consumer.stirring();) {
+      progressed = false;
+      if (consumer.ready(0)) {
+        salvage(consumer.message());
+      } else if (!progressed) {
+        break;  // the rest will never come
+      }
+    }
+  });
+  return std::move(consumers_[slot]);
+}
+
+void Consumers::activate(std::size_t slot) {
+  active_in(slot / 64).fetch_or(std::uint64_t{1} << slot % 64);
+  control_block_.news.fetch_or(ControlBlock::active_in(lane_));
+}
+
 // The first word is read twice: from the turn on, and in the end up to it.
 const Offer* Consumers::next_of_many(std::size_t first, std::size_t direct_capacity) {
   const std::uint64_t from_turn = ~std::uint64_t{0} << first % 64;

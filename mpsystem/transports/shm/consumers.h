@@ -27,6 +27,12 @@ class Consumers {
   Consumer& from(Pe sender) { return *consumers_[slot_from_[sender]]; }
   void survey(Survey& into);
 
+  // As Severable's. It returns the consumer, and makes another for the next life.
+  std::unique_ptr<Consumer> cut_off(std::size_t slot,
+                                    const std::function<void(const Offer&)>& salvage);
+  // A writer that died may have marked its ring active and said nothing of that.
+  void activate(std::size_t slot);
+
  private:
   // `active` is from this word of the control block, rotated right by `rotation`.
   [[gnu::always_inline]] const Offer* next_among(std::uint64_t active, std::size_t word,

@@ -1,5 +1,7 @@
 #include "mpsystem/transports/shm/direct.h"
 
+#include "mpsystem/wait/news.h"
+
 namespace mpsystem::shm {
 namespace {
 
@@ -68,10 +70,11 @@ bool DirectWriter::conclude() {
   return state.phase == Phase::complete;
 }
 
-DirectReader::DirectReader(const OwnEnd& own, std::size_t from)
+DirectReader::DirectReader(const OwnEnd& own, std::size_t from_slot, Pe from)
     : own_(own),
-      control_(own.segment.bodies(from, own.slot)),
-      sender_(own.segment.control_block(from)),
+      control_(own.segment.bodies(from_slot, own.slot)),
+      from_(from),
+      sender_(own.segment.control_block(from_slot)),
       memory_(sender_.identity) {}
 
 // Fails if the sender has withdrawn, whether or not it has made another request since.
@@ -107,7 +110,8 @@ bool DirectReader::receive(const DirectRequest& request, std::byte* into) {
 // The sender withdraws only when it is not writing and never will.
 void DirectReader::await_write(const DirectRequest& request) {
   const auto over = [&] {
-    return guard_.write_done() ||
+    const News* const news = own_.pacing.news;
+    return guard_.write_done() || (news != nullptr && news->has_died(from_)) ||
            control_.direct.load() != DirectState{request.serial, Phase::accepted};
   };
   WaitBudget budget(own_.pacing, request.message_size);

@@ -42,7 +42,7 @@ class DirectWriter {
 
 class DirectReader {
  public:
-  DirectReader(const OwnEnd& own, std::size_t from);
+  DirectReader(const OwnEnd& own, std::size_t from_slot, Pe from);
 
   // Whether receive is worth calling. If not, the request is declined.
   bool consider(const DirectRequest& request, std::size_t capacity);
@@ -56,6 +56,7 @@ class DirectReader {
 
   const OwnEnd& own_;
   BodyControl& control_;
+  Pe from_;
   ControlBlock& sender_;
   RemoteMemory memory_;
   WriteGuard guard_;

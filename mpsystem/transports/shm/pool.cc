@@ -14,9 +14,17 @@ void PoolView::give_back(std::size_t slot, Bytes memory) const {
 }
 
 Pool::Pool(const PoolView& view, std::size_t slots)
-    : PoolView(view), free_{{0, units_for(size())}}, free_units_(units_for(size())), held_(slots) {}
+    : PoolView(view),
+      free_{{0, units_for(size())}},
+      free_units_(units_for(size())),
+      held_(slots),
+      sent_(free_units_) {}
 
 std::vector<Pool::Extent>::iterator Pool::find(std::size_t slot, std::uint32_t units) {
+  if (is_pinned) {
+    if (is_pinned()) return free_.end();
+    is_pinned = nullptr;
+  }
   const auto first_fit = [&] {
     if (held_[slot] + 2 * units > free_units_) return free_.end();
     return std::ranges::find_if(free_, [&](const Extent& each) { return each.units >= units; });
@@ -83,7 +91,15 @@ void Pool::reclaim() {
     MPSYSTEM_ASSERT(next <= units_for(size()));
     const Returned entry = returned_[next - 1];
     free(entry.slot, next - 1, entry.units);
+    sent_[next - 1] = {};
     next = entry.next;
+  }
+}
+
+void Pool::reclaim_from(std::size_t slot) {
+  reclaim();
+  for (std::uint32_t place = 0; held_[slot] != 0 && place < sent_.size(); ++place) {
+    if (sent_[place].slot == slot) free(slot, place, std::exchange(sent_[place], {}).units);
   }
 }
 

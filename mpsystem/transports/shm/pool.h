@@ -1,6 +1,7 @@
 // One sender's memory for bodies and loans, shared among all the peers that it addresses.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "mpsystem/transports/shm/ring.h"
@@ -68,13 +69,27 @@ class Pool : public PoolView {
   std::byte* allocate(std::size_t slot, std::size_t size);
   // For space that no receiver has seen.
   void free(std::size_t slot, std::uint32_t place, std::uint32_t units);
+  // The receiver now answers for this space.
+  void note_sent(std::size_t slot, std::uint32_t place, std::uint32_t units) {
+    sent_[place] = {static_cast<std::uint32_t>(slot), units};
+  }
   // Frees what receivers have given back.
   void reclaim();
+  // And what a dead one has not.
+  void reclaim_from(std::size_t slot);
+
+  // It has no space until this says no. A new life's may hold messages that are still borrowed.
+  std::function<bool()> is_pinned;
 
  private:
   struct Extent {
     std::uint32_t place;
     std::uint32_t units;
+  };
+
+  struct Sent {
+    std::uint32_t slot = 0;
+    std::uint32_t units = 0;  // none if it has come back
   };
 
   std::vector<Extent>::iterator find(std::size_t slot, std::uint32_t units);
@@ -83,6 +98,7 @@ class Pool : public PoolView {
   std::uint32_t free_units_;
   std::uint32_t cursor_ = 0;         // the end of the last allocation
   std::vector<std::uint32_t> held_;  // units, by slot
+  std::vector<Sent> sent_;           // by place
 };
 
 }  // namespace mpsystem::shm

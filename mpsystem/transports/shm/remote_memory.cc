@@ -75,6 +75,7 @@ bool RemoteMemory::reachable() {
   thread_local const bool safe = os::filter_allows_process_vm();  // filters belong to threads
   if (!safe) return false;
   if (!reachable_) {
+    owner_ = published_;
     std::uint64_t token = 0;
     reachable_ = owner_.process != 0 &&
                  read(std::as_writable_bytes(std::span(&token, 1)), owner_.token_address) &&

@@ -40,7 +40,7 @@ class WriteGuard {
 
 class RemoteMemory {
  public:
-  explicit RemoteMemory(const Identity& owner) : owner_(owner) {}
+  explicit RemoteMemory(const Identity& owner) : published_(owner) {}
 
   // The first call finds out, without risk to this process. A later denial turns it to no.
   bool reachable();
@@ -53,7 +53,8 @@ class RemoteMemory {
  private:
   bool copied(long result, std::size_t size);
 
-  const Identity& owner_;
+  const Identity& published_;
+  Identity owner_{};  // as first read, since a later life publishes its own
   std::optional<bool> reachable_;
 };
 

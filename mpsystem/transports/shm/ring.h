@@ -44,6 +44,7 @@ class alignas(line_pair) Progress {
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_.load(); }
+  void clear() { bytes_.store(0); }
 
   // For the writer. Returns whether `enough` says yes to the count. After a no, the next report
   // notifies.
@@ -79,6 +80,12 @@ struct RingMemory {
   Progress& consumed;
   std::byte* porch;
   Buffer bytes;  // aligned, and a power of two, at least RingView::min_capacity
+
+  // Makes it as good as new, once neither side uses it.
+  void clear() const {
+    consumed.clear();
+    std::atomic_ref(*reinterpret_cast<std::uint64_t*>(porch)).store(0);
+  }
 };
 
 // One side's view of a ring's memory.

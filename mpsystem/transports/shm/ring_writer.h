@@ -34,8 +34,10 @@ class RingWriter : public RingView {
   // The next put notifies the reader of this too.
   void move_into_ring() {
     if (bytes_ == ring_) return;
-    header_at(position_).store(std::bit_cast<std::uint64_t>(RingHeader{.kind = RecordKind::moved}));
+    const std::atomic_ref last_in_porch = header_at(position_);
     leave_porch();
+    header_at(position_).store(0, std::memory_order_relaxed);  // an earlier life may have used it
+    last_in_porch.store(std::bit_cast<std::uint64_t>(RingHeader{.kind = RecordKind::moved}));
     limit_ = capacity_;
   }
 

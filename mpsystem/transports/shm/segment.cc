@@ -64,10 +64,18 @@ PoolView Segment::pool(std::size_t slot) const {
           {base_ + pools_ + slot * pool_size_, pool_size_}};
 }
 
+void Segment::clear_pair(std::size_t survivor, std::size_t dead) const {
+  for (const auto& [from, to] : {std::pair(survivor, dead), {dead, survivor}}) {
+    for (const Lane lane : all_lanes) ring(lane, from, to).clear();
+    bodies(from, to).clear();
+  }
+}
+
 bool Segment::at_most_awake(std::size_t most) const {
   std::size_t awake = 0;
   for (std::size_t slot = 0; slot < slots_ && awake <= most; ++slot) {
-    if (!control_block(slot).event_count.awaited()) ++awake;
+    const ControlBlock& block = control_block(slot);
+    if (!block.event_count.awaited() && block.lives_lost <= block.incarnation) ++awake;
   }
   return awake <= most;
 }

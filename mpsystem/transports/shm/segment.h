@@ -40,6 +40,10 @@ struct alignas(line_pair) ControlBlock {
   // A bit per slot that has left a cue for the owner.
   std::array<std::atomic<std::uint64_t>, max_slots / 64> cued_by;
 
+  // The owner's life is over if the second has passed the first. Survivors raise the second.
+  std::atomic<std::uint32_t> incarnation;
+  std::atomic<std::uint32_t> lives_lost;
+
   // The owner is inside the send of a large message, so it is at work on that and not reading.
   alignas(line_pair) std::atomic<bool> sending;
   Identity identity;  // written before sync
@@ -67,6 +71,9 @@ class Segment {
   }
   [[nodiscard]] RingMemory ring(Lane lane, std::size_t from, std::size_t to) const;
   [[nodiscard]] PoolView pool(std::size_t slot) const;
+
+  // For a survivor, once the other of the two is dead.
+  void clear_pair(std::size_t survivor, std::size_t dead) const;
 
   // For HostLoad.
   [[nodiscard]] bool at_most_awake(std::size_t most) const;

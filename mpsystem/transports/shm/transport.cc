@@ -1,6 +1,7 @@
 #include "mpsystem/transports/shm/transport.h"
 
 #include "mpsystem/base/causes.h"
+#include "mpsystem/base/life.h"
 #include "mpsystem/base/rota.h"
 #include "mpsystem/transports/shm/body_writer.h"
 #include "mpsystem/transports/shm/consumers.h"
@@ -13,7 +14,7 @@ constexpr std::uint64_t cue_present = std::uint64_t{1} << 32;
 // Copying this much into the ring costs less than having the receiver give space back.
 constexpr std::size_t longest_copied_loan = 512;
 
-class ShmTransport final : public Transport {
+class ShmTransport final : public Severable {
  public:
   ShmTransport(const Segment& segment, Port& port, Pacing& pacing, const JobInfo& info,
                std::optional<std::size_t> direct_size)
@@ -26,7 +27,9 @@ class ShmTransport final : public Transport {
         pool_(segment.pool(host_.own_slot), host_.pes.size()),
         consumers_{{own_, Lane::data, host_, *this}, {own_, Lane::system, host_, *this}},
         peers_(info.pe_count + 1) {
-    control_block_.identity.take_from_this_process();
+    // Where PEs may be lost, claim_slot has done that.
+    if (pacing.news == nullptr) control_block_.identity.take_from_this_process();
+    if (info.incarnation > 0) pool_.is_pinned = [this] { return is_pool_pinned(); };
   }
 
   [[nodiscard]] bool reaches(Pe pe) const override {
@@ -128,6 +131,36 @@ class ShmTransport final : public Transport {
     pending_.clear();
   }
 
+  void cut_off(const Life& life, const std::function<void(const Offer&)>& salvage) override {
+    const std::size_t slot = host_.slot_of(life.pe);
+    ControlBlock& dead = own_.segment.control_block(slot);
+    consumers_.system.cut_off(slot, salvage);
+    if (auto reader = consumers_.data.cut_off(slot, salvage); reader->retire()) {
+      // There is no earlier one that pins it, or this life could not have used its pool.
+      retired_readers_[slot] = std::move(reader);
+    }
+    if (own_.pe == main_pe) {
+      collect_cues_from(slot);
+      for (auto& cue : dead.cues) cue = 0;
+    }
+    retire_peer(life.pe);
+    pool_.reclaim_from(slot);
+    own_.segment.clear_pair(own_.slot, slot);
+    for (std::uint32_t lost = dead.lives_lost; lost <= life.incarnation;) {
+      dead.lives_lost.compare_exchange_weak(lost, life.incarnation + 1);
+    }
+  }
+
+  void greet(const Life& life) override {
+    const std::size_t slot = host_.slot_of(life.pe);
+    for (const Lane lane : all_lanes) consumers_[lane].activate(slot);
+    const auto retired = retired_readers_.find(slot);
+    BodyControl& control = own_.segment.bodies(slot, own_.slot);
+    control.pins_pool = retired != retired_readers_.end() && retired->second->pins_pool();
+    control.greeted = life.incarnation;
+    own_.segment.control_block(slot).event_count.notify_regardless();
+  }
+
  private:
   struct Peer {
     PerLane<Producer> producers;
@@ -148,6 +181,23 @@ class ShmTransport final : public Transport {
                return std::make_unique<Peer>(
                    Peer{{{own_, Lane::data, slot}, {own_, Lane::system, slot}}});
              }));
+  }
+
+  void retire_peer(Pe pe) {
+    std::unique_ptr<Peer> peer = std::move(peers_[pe]);
+    pending_.remove(pe);
+    if (peer && peer->bodies) {
+      if (peer->bodies->pending()) port_.count_discarded(0, peer->bodies->abandon());
+      retired_peers_.push_back(std::move(peer));
+    }
+    std::erase_if(retired_peers_, [](const auto& each) { return !each->bodies->has_loans(); });
+  }
+
+  [[nodiscard]] bool is_pool_pinned() const {
+    for (std::size_t slot = 0; slot < host_.pes.size(); ++slot) {
+      if (slot != own_.slot && own_.segment.bodies(own_.slot, slot).pins_pool) return true;
+    }
+    return false;
   }
 
   BodyWriter& bodies_to(Pe to) {
@@ -221,7 +271,7 @@ class ShmTransport final : public Transport {
       if (found[index] == 0) continue;
       port_.deliver({static_cast<Cue::Kind>(index), host_.pes[slot],
                      static_cast<std::int32_t>(found[index])});
-      port_.count_arrived();
+      port_.count_arrived(host_.pes[slot]);
     }
   }
 
@@ -235,6 +285,9 @@ class ShmTransport final : public Transport {
   PerLane<Consumers> consumers_;
   std::vector<std::unique_ptr<Peer>> peers_;  // by PE number, from the first use on
   Rota<Pe> pending_;
+  // Of lives that have ended, for the sake of chunks that are still out.
+  std::vector<std::unique_ptr<Peer>> retired_peers_;
+  std::map<std::size_t, std::unique_ptr<Consumer>> retired_readers_;  // by slot
 };
 
 }  // namespace

@@ -89,22 +89,22 @@ void Inflow::act_on(const Header& header) {
     case FrameKind::credit:
       if (header.value > spent_) reject("credit that was not owed");
       spent_ -= header.value;
-      return port_.count_arrived();
+      return port_.count_arrived(line_.peer);
     case FrameKind::cue:
       if (header.opcode >= Cue::kind_count || line_.lane != Lane::system) reject("unknown cue");
       port_.deliver({static_cast<Cue::Kind>(header.opcode), line_.peer,
                      static_cast<std::int32_t>(header.value)});
-      return port_.count_arrived();
+      return port_.count_arrived(line_.peer);
     case FrameKind::cut:
       if (was_cut_ || header.value > window_ / cost_of(0) + 1) reject("a cut of too much");
       was_cut_ = true;
       body_.reset();
-      for (std::uint32_t each = 0; each < header.value; ++each) port_.count_arrived();
+      for (std::uint32_t each = 0; each < header.value; ++each) port_.count_arrived(line_.peer);
       return;
     case FrameKind::fence:
       if (line_.lane != Lane::data) reject("a fence among system messages");
       fence_ = header.value;
-      return port_.count_arrived();
+      return port_.count_arrived(line_.peer);
   }
   reject("unknown kind");
 }
@@ -133,7 +133,7 @@ void Inflow::enqueue(const Header& header, Bytes record) {
 void Inflow::note_arrival(std::size_t size) {
   held_ += cost_of(size);
   ++arrivals_;
-  port_.count_arrived();
+  port_.count_arrived(line_.peer);
 }
 
 std::optional<Envelope> Inflow::divertible() const {

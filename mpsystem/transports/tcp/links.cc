@@ -22,8 +22,15 @@ Links::Links(os::FileDescriptor listener, Directory directory, const Overseer& o
       self_(directory.self),
       windows_(windows_for(static_cast<Pe>(directory.pes.size()))),
       all_(Line::end_of_indexes(directory.pes.size())),
+      standings_(standings_in(directory)),
       switchboard_(std::move(listener), std::move(directory), overseer) {
   epoll.add(switchboard_.bell().get(), EPOLLIN, switchboard_id);
+}
+
+std::vector<Standing> Links::standings_in(const Directory& directory) {
+  std::vector<Standing> standings;
+  for (const Directory::Entry& entry : directory.pes) standings.push_back(entry.standing);
+  return standings;
 }
 
 Links::~Links() {
@@ -54,6 +61,10 @@ Link& Links::add(Line line) {
 
 void Links::collect() {
   switchboard_.collect([this](Switchboard::Made& made) {
+    if (standings_[made.line.peer - 1].has_outlived(made.incarnation)) {
+      if (made.stream) made.stream->hang_up();
+      return;
+    }
     if (find(made.line) == nullptr) add(made.line);
     Link& link = *find(made.line);
     if (made.stream) link.stream = std::move(made.stream);  // or this is a second try
@@ -77,12 +88,23 @@ void Links::watch(Link& link, bool watched) const {
   link.is_watched = watched;
 }
 
+void Links::note_change(const Life& life) {
+  standings_[life.pe - 1] = life;
+  for (const Lane lane : all_lanes) {
+    const std::unique_ptr<Link> link = std::move(all_[Line{life.pe, lane}.index()]);
+    if (!link || !link->stream) continue;
+    watch(*link, false);
+    link->stream->hang_up();
+  }
+  switchboard_.note_change(life);
+}
+
 void Links::lose(Link& link) const {
   link.is_lost = true;
   watch(link, false);
   const std::string& failure = link.stream->failure();
   if (expects_closing_ && failure == Stream::closed && link.out.is_flushed()) return;
-  overseer_.note_failure(link.line.peer, failure);
+  overseer_.note_failure(link.line.peer, standings_[link.line.peer - 1].incarnation, failure);
 }
 
 void Links::survey(Survey& into) const {

@@ -51,6 +51,8 @@ class Links {
   // Shortage.
   void collect();
   void watch(Link& link, bool watched) const;
+  // Destroys the links to any earlier life of that PE.
+  void note_change(const Life& life);
 
   // After using a stream. It tells the overseer of a failure, once.
   void check(Link& link) const {
@@ -65,6 +67,7 @@ class Links {
   Link& begin(Line line);
   Link& add(Line line);
   void lose(Link& link) const;
+  static std::vector<Standing> standings_in(const Directory& directory);
 
   Port& port_;
   const os::Epoll& epoll_;
@@ -72,6 +75,7 @@ class Links {
   Pe self_;
   PerLane<std::size_t> windows_;
   std::vector<std::unique_ptr<Link>> all_;
+  std::vector<Standing> standings_;  // [pe - 1]
   Switchboard switchboard_;
   bool expects_closing_ = false;
 };

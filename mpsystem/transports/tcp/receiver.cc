@@ -59,6 +59,21 @@ void Receiver::stop_listening() {
   if (std::exchange(right_guesses_, 0) > 0) links_.watch(*last_sender_, true);
 }
 
+void Receiver::read_rest(Link& link) {
+  if (!link.stream) return;
+  do {
+    link.stream->note_readable();
+  } while (read(link, 0));
+}
+
+void Receiver::forget(const Link& link) {
+  stop_listening();
+  std::erase(readable_, &link);
+  if (last_sender_ == &link) last_sender_ = nullptr, streak_ = 0;
+  divertible_ = nullptr;
+  shortage_ = nullptr;
+}
+
 void Receiver::take_events() {
   for (bool more = true; more;) {
     const std::span<epoll_event> events = epoll_.wait(events_, 0);

@@ -47,6 +47,10 @@ class Receiver {
   bool take(Link& link, std::byte* into);
   Chunk take_in_place(Link& link);
 
+  // For a link whose peer is being cut off: reads all that has come, and then lets go of it.
+  void read_rest(Link& link);
+  void forget(const Link& link);
+
   // Something has moved. Epoll tells only one thread, so that one tells the others, and the event
   // loop's descriptor.
   void note_news() {

@@ -217,6 +217,9 @@ void Stream::check_tls() {
   if (!std::exchange(tls_wants_more_, false)) fail("TLS failed: " + os::openssl::take_reason());
 }
 
+// It fails only if there is nobody to tell.
+void Stream::hang_up() const { shutdown(socket_.get(), SHUT_RDWR); }
+
 void Stream::fail(const std::string& cause) {
   if (failure_.empty()) failure_ = cause;
 }

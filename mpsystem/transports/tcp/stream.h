@@ -47,6 +47,8 @@ class Stream {
   // A short read no longer shows that nothing is left: the end of the stream is.
   void note_closing() { is_closing_ = true; }
 
+  // Closing would not do: the agent, or a forked child, may hold the socket too.
+  void hang_up() const;
   [[nodiscard]] const os::FileDescriptor& socket() const { return socket_; }
   static constexpr const char* closed = "the other end has closed it";
   // Empty while it works.

@@ -1,10 +1,9 @@
 #include "mpsystem/transports/tcp/switchboard.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 
 #include "mpsystem/base/diagnostic.h"
+#include "mpsystem/base/pe_number.h"
 #include "mpsystem/os/signal_block.h"
 
 namespace mpsystem::tcp {
@@ -39,8 +38,16 @@ Switchboard::~Switchboard() {
 }
 
 void Switchboard::dial(Line line) {
+  request([this, line] { begin_dialling(line); });
+}
+
+void Switchboard::note_change(const Life& life) {
+  request([this, life] { change(life); });
+}
+
+void Switchboard::request(std::function<void()> action) {
   const std::lock_guard lock(mutex_);
-  requests_.push_back(line);
+  requests_.push_back(std::move(action));
   request_bell_.ring();
 }
 
@@ -61,12 +68,29 @@ void Switchboard::run() try {
 void Switchboard::take_requests() {
   std::unique_lock lock(mutex_);
   request_bell_.clear();
-  const std::vector<Line> requests = std::exchange(requests_, {});
+  const auto requests = std::exchange(requests_, {});
   lock.unlock();
-  for (const Line line : requests) {
-    if (is_linked_[line.index()] || !dialling_.try_emplace(line).second) continue;
-    ticker_.start(tick_length);
-    try_addresses(line, 1);
+  for (const auto& action : requests) action();
+}
+
+void Switchboard::begin_dialling(Line line) {
+  if (is_linked_[line.index()] || !dialling_.try_emplace(line).second) return;
+  ticker_.start(tick_length);
+  try_addresses(line, 1);
+}
+
+void Switchboard::change(const Life& life) {
+  directory_.pes[life.pe - 1] = {life.host, life.port, life};
+  if (life.is_up) directory_.addresses[life.host] = life.addresses;
+  for (const Lane lane : all_lanes) {
+    const Line line{life.pe, lane};
+    calls_.remove_if([line](const Call& call) { return call.to == line; });
+    dialling_.erase(line);
+    is_linked_[line.index()] = false;
+  }
+  for (auto next = calls_.begin(); next != calls_.end();) {
+    const auto call = next++;
+    if (!call->watch) admit(call);
   }
 }
 
@@ -108,15 +132,17 @@ void Switchboard::answer() {
     ticker_.start(tick_length);
     drop_oldest_caller();
     deaf_for_ += tick_length;
-    if (deaf_for_ > patience()) overseer_.note_failure(0, failure.what());
+    if (deaf_for_ > patience()) overseer_.note_failure(0, 0, failure.what());
   }
 }
 
 void Switchboard::add_call(os::FileDescriptor socket, std::optional<Line> to,
                            const std::string& address) {
   const Pe self = directory_.self;
-  const Parties parties =
-      to ? Parties{self, to->peer, to->lane == Lane::system ? 1U : 0U} : Parties{0, self};
+  const std::uint32_t incarnation = standing_of(self).incarnation;
+  const Parties parties = to ? Parties{self, to->peer, to->lane == Lane::system ? 1U : 0U,
+                                       incarnation, standing_of(to->peer).incarnation}
+                             : Parties{.called = self, .calleds_incarnation = incarnation};
   Calls fresh(1);  // it joins the others only once nothing can fail
   const auto call = fresh.begin();
   call->stream = std::make_unique<Stream>(std::move(socket), tls_, parties);
@@ -134,11 +160,7 @@ void Switchboard::advance(Calls::iterator call) {
   stream.note_readable();
   stream.note_writable();
   call->is_proven = call->is_proven || stream.shake_hands();
-  if (call->is_proven && !call->to) {
-    const Line line{stream.parties().caller,
-                    stream.parties().is_system != 0 ? Lane::system : Lane::data};
-    return is_welcome(line) ? hand_over(call, line) : drop(call);
-  }
+  if (call->is_proven && !call->to) return admit(call);
   const bool flushed = stream.flush();
   if (std::array<std::byte, 1> reply{}; call->is_proven && stream.read({}, reply) == 1) {
     return reply == welcome ? hand_over(call, *call->to) : drop(call);
@@ -147,10 +169,19 @@ void Switchboard::advance(Calls::iterator call) {
   call->watch->await(flushed ? EPOLLIN : EPOLLIN | EPOLLOUT);
 }
 
-bool Switchboard::is_welcome(Line line) const {
-  const Pe caller = line.peer;
-  if (caller == 0 || caller > directory_.pes.size() || caller == directory_.self) return false;
-  return !is_linked_[line.index()] && (caller < directory_.self || !dialling_.contains(line));
+void Switchboard::admit(Calls::iterator call) {
+  const Parties& parties = call->stream->parties();
+  const Pe caller = parties.caller;
+  if (!is_pe(caller, directory_.pes.size()) || caller == directory_.self ||
+      standing_of(caller).has_outlived(parties.callers_incarnation)) {
+    return drop(call);
+  }
+  // A new life may be quicker than the news of it.
+  if (parties.callers_incarnation > standing_of(caller).incarnation) return call->watch.reset();
+  const Line line{caller, parties.is_system != 0 ? Lane::system : Lane::data};
+  const bool is_welcome =
+      !is_linked_[line.index()] && (caller < directory_.self || !dialling_.contains(line));
+  is_welcome ? hand_over(call, line) : drop(call);
 }
 
 void Switchboard::hand_over(Calls::iterator call, Line line) {
@@ -159,7 +190,7 @@ void Switchboard::hand_over(Calls::iterator call, Line line) {
     // The next PE of that host is likely to be reached in the same way.
     auto& addresses = directory_.addresses[directory_.pes[line.peer - 1].host];
     const auto used = std::ranges::find(addresses, call->address);
-    std::rotate(addresses.begin(), used, used + 1);
+    if (used != addresses.end()) std::rotate(addresses.begin(), used, used + 1);
   } else {
     --callers_;
   }
@@ -170,13 +201,14 @@ void Switchboard::hand_over(Calls::iterator call, Line line) {
   dialling_.erase(line);
   is_linked_[line.index()] = true;
 
-  overseer_.note_link(line.peer, stream->socket());
+  const std::uint32_t incarnation = standing_of(line.peer).incarnation;
+  overseer_.note_link(line.peer, incarnation, stream->socket());
   // The bell comes before the welcome, so a poll finds whatever the caller has flushed since.
   const std::lock_guard lock(mutex_);
   made_bell_.ring();
   if (was_called) stream->write({}, welcome);  // a new connection has room, unless it has failed
   stream->begin_messages(directory_.plaintext);
-  made_.push_back({line, std::move(stream)});
+  made_.push_back({line, incarnation, std::move(stream)});
 }
 
 void Switchboard::drop(Calls::iterator call) {
@@ -186,8 +218,7 @@ void Switchboard::drop(Calls::iterator call) {
   } else {
     --callers_;
   }
-  // A forked child may hold the socket too. This fails only if there is nobody to tell.
-  shutdown(call->stream->socket().get(), SHUT_RDWR);
+  call->stream->hang_up();
   calls_.erase(call);
 }
 
@@ -239,7 +270,7 @@ void Switchboard::go_on_dialling(Line line, Dialling& dialling) {
         .append(failure)
         .append(")");
   }
-  overseer_.note_failure(line.peer, cause);
+  overseer_.note_failure(line.peer, standing_of(line.peer).incarnation, cause);
   dialling.unanswered = {};
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "mpsystem/base/life.h"
 #include "mpsystem/os/event_loop.h"
 #include "mpsystem/os/tcp.h"
 #include "mpsystem/transports/tcp/line.h"
@@ -19,6 +20,7 @@ struct Directory {
   struct Entry {
     std::uint32_t host = 0;
     unsigned port = 0;
+    Standing standing{};
   };
 
   Pe self = 0;
@@ -31,9 +33,10 @@ struct Directory {
 
 // Whoever judges the job. Any thread may call these.
 struct Overseer {
-  std::function<void(Pe peer, const os::FileDescriptor& socket)> note_link;
+  std::function<void(Pe peer, std::uint32_t incarnation, const os::FileDescriptor& socket)>
+      note_link;
   // `peer` is 0 if it is not known who was calling.
-  std::function<void(Pe peer, const std::string& cause)> note_failure;
+  std::function<void(Pe peer, std::uint32_t incarnation, const std::string& cause)> note_failure;
 };
 
 // Makes a PE's links, on a thread of its own, so that neither end need be in a call. A line gets
@@ -43,6 +46,7 @@ class Switchboard {
  public:
   struct Made {
     Line line;
+    std::uint32_t incarnation = 0;
     std::unique_ptr<Stream> stream;
   };
 
@@ -54,6 +58,9 @@ class Switchboard {
 
   // It keeps trying for the host timeout, and then tells the overseer.
   void dial(Line line);
+  // It gives up the links to any earlier life of that PE. One that was made already is still
+  // collected.
+  void note_change(const Life& life);
   // Readable while there are links to collect, whoever began them.
   [[nodiscard]] const os::FileDescriptor& bell() const { return made_bell_.file(); }
   // `take` must not dial. If it throws, that link stays.
@@ -63,11 +70,11 @@ class Switchboard {
   // A connection that is not yet a link.
   struct Call {
     std::unique_ptr<Stream> stream;
-    std::optional<os::Watch> watch;
-    std::optional<Line> to;  // none if it is coming in
-    std::string address{};   // of one that is going out
-    bool is_proven = false;  // by the handshake
-    Duration age{};          // of one that is going out, since its silence was checked
+    std::optional<os::Watch> watch;  // none while it waits for this PE to hear of its caller
+    std::optional<Line> to;          // none if it is coming in
+    std::string address{};           // of one that is going out
+    bool is_proven = false;          // by the handshake
+    Duration age{};                  // of one that is going out, since its silence was checked
     os::Silence silence{};
   };
   using Calls = std::list<Call>;
@@ -78,12 +85,16 @@ class Switchboard {
   };
 
   void run();
+  void request(std::function<void()> action);
   void take_requests();
+  void begin_dialling(Line line);
+  void change(const Life& life);
+  [[nodiscard]] const Standing& standing_of(Pe pe) const { return directory_.pes[pe - 1].standing; }
   void try_addresses(Line line, std::size_t most);
   void answer();
   void add_call(os::FileDescriptor socket, std::optional<Line> to, const std::string& address);
   void advance(Calls::iterator call);
-  [[nodiscard]] bool is_welcome(Line line) const;
+  void admit(Calls::iterator call);
   void hand_over(Calls::iterator call, Line line);
   void drop(Calls::iterator call);
   void drop_oldest_caller();
@@ -108,7 +119,7 @@ class Switchboard {
   std::vector<bool> is_linked_;  // by Line::index
 
   std::mutex mutex_;  // for the next two
-  std::vector<Line> requests_;
+  std::vector<std::function<void()>> requests_;
   std::vector<Made> made_;
   std::atomic<bool> stopping_ = false;
   os::Doorbell request_bell_;

@@ -45,7 +45,10 @@ int find_key(SSL* connection, const unsigned char* identity, std::size_t size,
   Parties claimed;
   if (size != sizeof claimed) return 0;
   std::memcpy(&claimed, identity, size);
-  if (claimed.called != parties_of(connection).called) return 0;
+  const Parties& own = parties_of(connection);
+  if (claimed.called != own.called || claimed.calleds_incarnation != own.calleds_incarnation) {
+    return 0;
+  }
   parties_of(connection) = claimed;
   *session = as_session(connection);
   return *session != nullptr ? 1 : 0;

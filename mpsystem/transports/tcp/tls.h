@@ -20,6 +20,8 @@ struct Parties {
   Pe caller = 0;
   Pe called = 0;
   std::uint32_t is_system = 0;  // the lane
+  std::uint32_t callers_incarnation = 0;
+  std::uint32_t calleds_incarnation = 0;
 };
 
 class Tls {
@@ -28,8 +30,9 @@ class Tls {
 
   explicit Tls(const Key& key);
 
-  // For the caller, `parties` is complete. For the other end it has only `called`, and the
-  // handshake fills in the rest, which is proven once that is over. It must outlive the handshake.
+  // For the caller, `parties` is complete. For the other end it has only what is about itself, and
+  // the handshake fills in the rest, which is proven once that is over. It must outlive the
+  // handshake.
   [[nodiscard]] Session make_session(Parties& parties) const;
 
  private:

@@ -8,7 +8,7 @@
 namespace mpsystem::tcp {
 namespace {
 
-class TcpTransport final : public Transport {
+class TcpTransport final : public Severable {
  public:
   TcpTransport(os::FileDescriptor listener, Directory directory, const Overseer& overseer,
                const os::Epoll& epoll, Port& port, const Pacing& pacing)
@@ -116,6 +116,28 @@ class TcpTransport final : public Transport {
     if (may_poll) receiver_.read_all();
     links_.survey(into);
   }
+
+  void cut_off(const Life& life, const std::function<void(const Offer&)>& salvage) override {
+    receiver_.stop_listening();
+    receiver_.read_all();  // for links that have just been made
+    std::vector<Link*> links;
+    for (const Lane lane : {Lane::system, Lane::data}) {
+      if (Link* const link = links_.find({life.pe, lane})) links.push_back(link);
+    }
+    for (Link* const link : links) receiver_.read_rest(*link);
+    for (Link* const link : links) {
+      while (link->in.has_message()) salvage({link->in.front(), link->line.lane, this});
+    }
+    for (Link* const link : links) {
+      link->out.cut();
+      receiver_.forget(*link);
+      busy_.remove(link);
+      std::erase(held_, link);
+    }
+    links_.note_change(life);
+  }
+
+  void greet(const Life& life) override { links_.note_change(life); }
 
  private:
   void ask(const PollRequest& request, Duration now, bool is_at_work) {
