@@ -15,6 +15,7 @@ CONFORMANCE_RUNS = [
     on("tcp", [2, 5], "two_hosts"),
     on("tcp", [3], "tcp"),
     on("tcp", [3], "two_hosts", "concurrent"),
+    on("tcp", [3], "two_hosts", "surviving"),
     on("threads", [3], "one_host", "concurrent"),
     on("hybrid", [3], "two_hosts", "concurrent"),
     on("hybrid", [3], "two_hosts", "traced"),

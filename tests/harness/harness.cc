@@ -43,11 +43,20 @@ class HangGuard {
   }};
 };
 
+std::string named_parts() {
+  const char* const named = secure_getenv("TEST_PARTS");
+  return named == nullptr ? "none" : named;
+}
+
+Options with_parts(Options options) {
+  if (named_parts() == "surviving") options.peer_opcode = 200;
+  return options;
+}
+
 // Runs `body` with the parts that launch.cc has named.
 void run_with_parts(std::unique_ptr<MPSystem> pe, const Body& body) {
-  const char* const named = secure_getenv("TEST_PARTS");
-  const std::string parts = named == nullptr ? "none" : named;
-  if (parts == "none") return body(*pe);
+  const std::string parts = named_parts();
+  if (parts == "none" || parts == "surviving") return body(*pe);
   Dispatcher job(parts == "concurrent" ? concurrent(std::move(pe)) : std::move(pe));
   body(job);
 }
@@ -56,7 +65,7 @@ void run_with_parts(std::unique_ptr<MPSystem> pe, const Body& body) {
 
 void on_every_backend(const Options& options, const BackendBody& body) {
   const HangGuard guard;
-  run_local_pes(options, [&](std::unique_ptr<Backend> backend) {
+  run_local_pes(with_parts(options), [&](std::unique_ptr<Backend> backend) {
     try {
       body(std::move(backend));
     } catch (const std::exception& error) {
@@ -68,7 +77,7 @@ void on_every_backend(const Options& options, const BackendBody& body) {
 }
 
 std::unique_ptr<MPSystem> engine_on(std::unique_ptr<Backend> backend, const Options& options) {
-  return std::make_unique<Engine>(std::move(backend), options, Settings::read(options));
+  return std::make_unique<Engine>(std::move(backend), with_parts(options), Settings::read(options));
 }
 
 void on_every_unstarted_pe(const Options& options, const Body& body) {

@@ -10,7 +10,8 @@ def on(backend, pes, layout = "one_host", parts = "none"):
       backend: a backend's name.
       pes: a list of PE counts.
       layout: one_host, two_hosts, six_hosts or tcp.
-      parts: what is switched on in the engine: none; traced, with services; or concurrent, with both.
+      parts: what is switched on in the engine: none; traced, with services; concurrent, with both;
+        or surviving, for `mprun --survive`.
     """
     return struct(backend = backend, pes = pes, layout = layout, parts = parts)
 

@@ -2,6 +2,7 @@
 // Runs a program of job tests once for each count of PEs.
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <sstream>
 #include <stdexcept>
 
@@ -35,7 +36,8 @@ bool has_mpi_warning(const Outcome& outcome) {
   return text.find("UCX  ") != std::string::npos || text.find("[WARNING]") != std::string::npos;
 }
 
-bool passes(Job job) {
+// Gives what it printed, if it passed.
+std::optional<std::string> try_job(Job job) {
   const os::FileDescriptor board = os::make_memory_file();
   os::resize(board, 4096);
   job.environment["TEST_BOARD"] = board.path();
@@ -45,7 +47,21 @@ bool passes(Job job) {
   std::printf("%s: %s\n%s\n", passed ? "passed" : "FAILED", shell_line(command).c_str(),
               outcome.describe().c_str());
   static_cast<void>(std::fflush(stdout));
-  return passed;
+  return passed ? std::optional(outcome.out) : std::nullopt;
+}
+
+// Only a process's first job survives, so each case gets a launch of its own.
+bool passes_case_by_case(Job job) {
+  job.mprun_options = {"--survive"};
+  job.arguments.resize(job.arguments.size() + 2);
+  for (int index = 1;; ++index) {
+    job.arguments.end()[-2] = "--first=" + std::to_string(index);
+    job.arguments.back() = "--last=" + std::to_string(index);
+    const std::optional<std::string> out = try_job(job);
+    if (!out) return false;
+    const std::string label = "test cases:";  // it counts those that it left out too
+    if (index == std::stoi(out->substr(out->find(label) + label.size()))) return true;
+  }
 }
 
 int launch(const std::vector<std::string>& arguments) {
@@ -55,13 +71,14 @@ int launch(const std::vector<std::string>& arguments) {
           .time_limit = program_time_limit};
   job.environment["TEST_PARTS"] = arguments.at(3);
   job.environment["MPSYSTEM_DIRECT_SIZE"] = "256K";  // the default goes by timing
-  if (arguments.at(3) != "none") job.environment["MPSYSTEM_TRACE"] = "/dev/null";
+  const bool survives = arguments.at(3) == "surviving";
+  if (arguments.at(3) != "none" && !survives) job.environment["MPSYSTEM_TRACE"] = "/dev/null";
   job.arguments.emplace_back("--no-colors");  // scripts/test reads the summary
   std::istringstream counts(arguments.at(4));
   job.arguments.insert(job.arguments.end(), arguments.begin() + 5, arguments.end());
   for (std::string count; std::getline(counts, count, ',');) {
     job.pe_count = static_cast<unsigned>(std::stoul(count));
-    if (!passes(job)) return EXIT_FAILURE;
+    if (!(survives ? passes_case_by_case(job) : try_job(job).has_value())) return EXIT_FAILURE;
   }
   return EXIT_SUCCESS;
 }

@@ -85,3 +85,16 @@ mp_test(
         "//mpsystem/services",
     ],
 )
+
+mp_test(
+    name = "survival_test",
+    srcs = [
+        "mortal_job.cc",
+        "mortal_job.h",
+        "survival_test.cc",
+    ],
+    deps = [
+        ":simulation",
+        "//tests/survival:rounds",
+    ],
+)

@@ -23,7 +23,7 @@ mp_library(
     testonly = True,
     srcs = ["campaign.cc"],
     hdrs = ["campaign.h"],
-    visibility = ["//tests/simulation:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 mp_binary(

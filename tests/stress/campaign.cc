@@ -22,6 +22,7 @@ int run_campaign(int argc, char** argv, int (*run)(const Campaign&)) {
       ->check(CLI::IsMember({"local", "hybrid", "mpi", "mpi-tcp", "tcp"}));
   app.add_option("--at-once", campaign.at_once)->check(CLI::Range(1, 1000));
   app.add_option("--endure", campaign.minutes)->check(CLI::Range(1, 100000));
+  app.add_option("--restarts", campaign.restarts)->check(CLI::Range(1, 1000000));
   CLI11_PARSE(app, argc, argv);
   try {
     return run(campaign);

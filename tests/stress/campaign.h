@@ -12,6 +12,7 @@ struct Campaign {
   std::string only;              // a kind of job
   unsigned at_once = 1;
   unsigned minutes = 0;
+  unsigned restarts = 0;
 };
 
 // The whole of main. Returns what `run` returns, or says what went wrong and returns a failure.
