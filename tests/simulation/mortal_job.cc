@@ -78,6 +78,9 @@ class World {
   }
 
   void close() {
+    for (Pe worker = main_pe + 1; worker <= pe_count(); ++worker) {
+      if (scheduler.random().one_in(4)) latest(worker).steps_left = scheduler.random().below(40);
+    }
     scheduler.at(scheduler.now() + scheduler.any_delay(main_pe), [this] {
       is_closed_ = true;
       tell_all([](Process& each) { each.has_heard_of_closing = true; });

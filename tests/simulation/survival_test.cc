@@ -23,7 +23,7 @@ TEST_CASE("workers may die at any step, and the survivors keep every promise") {
   }
   MESSAGE(all.losses, " losses, ", all.losses_in_quit, " of them in quit, and ", all.returns,
           " returns");
-  CHECK(all.losses_in_quit > 100);
+  CHECK(all.losses_in_quit > 300);
   CHECK(all.returns > 1000);
 }
 

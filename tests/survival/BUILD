@@ -27,13 +27,13 @@ mp_library(
         srcs = [name + ".cc"],
         deps = [
             ":rounds",
-            "//mpsystem",
+            backends,
         ],
     )
-    for name in [
-        "mortal_pe",
-        "phoenix_pe",
-        "scene_pe",
+    for name, backends in [
+        ("mortal_pe", "//mpsystem/backends/surviving"),
+        ("phoenix_pe", "//mpsystem"),
+        ("scene_pe", "//mpsystem"),
     ]
 ]
 

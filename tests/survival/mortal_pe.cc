@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "mpsystem/backends/surviving/backend.h"
+#include "mpsystem/engine/engine.h"
 #include "mpsystem/events.h"
 #include "mpsystem/wait/event_count.h"
 #include "tests/survival/rounds.h"
@@ -46,7 +48,10 @@ int live(std::uint64_t seed) {
   Random early = common.split(static_cast<std::uint64_t>(getpid()));
   if (is_worker && early.one_in(8)) die_within(early.one_in(2) ? 1ms : 8ms, early);
 
-  auto backend = create(Postman::options());
+  // Not by create, as loading MPI would take most of the time.
+  const Settings settings = Settings::read(Postman::options());
+  std::unique_ptr<MPSystem> backend = std::make_unique<Engine>(
+      std::make_unique<surviving::SurvivingBackend>(settings), Postman::options(), settings);
   Dispatcher job(is_concurrent ? concurrent(std::move(backend)) : std::move(backend));
   job.start();
   require(job.info().peer_opcode.has_value(), "the job does not survive");

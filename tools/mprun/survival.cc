@@ -11,6 +11,10 @@ namespace mpsystem::mprun {
 using launcher::census::Word;
 using Stage = Census::Stage;
 
+// A life that is too late for the job is killed as it enlists, or else after this time. Killed
+// while it is still being loaded, it could leave a segment of UCX's behind.
+constexpr Duration time_for_latecomers = 1s;
+
 Survival::Survival(EventLoop& loop, const Plan& plan, Agents& agents, Starters& starters,
                    Output& output, Verdict& verdict, const TcpJob& tcp, Actions actions)
     : plan_(plan),
@@ -24,7 +28,8 @@ Survival::Survival(EventLoop& loop, const Plan& plan, Agents& agents, Starters& 
       broken_links_(loop, census_, std::bind_front(&Survival::kill, this)),
       recruiter_(loop, plan, agents, starters, output,
                  {std::bind_front(&Survival::on_failed_site, this),
-                  std::bind_front(&Survival::may_restart, this), actions_.on_signal_note}) {}
+                  std::bind_front(&Survival::may_restart, this), actions_.on_signal_note}),
+      latecomers_timer_(loop, [this] { kill_latecomers(); }) {}
 
 bool Survival::may_restart() const {
   return answer_ == Answer::yes && applies() && !census_.is_closed() &&
@@ -81,7 +86,8 @@ void Survival::hear(Pe pe, std::string_view value) {
   if (word == Word::refuse && census_.incarnation_of(pe) == 0) {
     return verdict_.fail(1, agents_.name_of(pe) + " cannot join the job", Verdict::time_to_explain);
   }
-  if (word != Word::enlist || census_.is_closed()) return;
+  if (word != Word::enlist) return;
+  if (census_.is_closed()) return agents_.send(pe, Message(Kind::kill));
   census_.enlist(pe, value.substr(1));
   if (const std::uint32_t incarnation = census_.incarnation_of(pe); incarnation > 0) {
     output_.say(agents_.name_of(pe) + " is back, after its restart " + std::to_string(incarnation));
@@ -91,8 +97,14 @@ void Survival::hear(Pe pe, std::string_view value) {
 void Survival::close() {
   census_.close();
   for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) {
-    if (census_.stage_of(pe) == Stage::starting) agents_.send(pe, Message(Kind::kill));
     if (census_.stage_of(pe) != Stage::up) excuse(pe);
+  }
+  latecomers_timer_.start(time_for_latecomers);
+}
+
+void Survival::kill_latecomers() {
+  for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) {
+    if (census_.stage_of(pe) == Stage::starting) agents_.send(pe, Message(Kind::kill));
   }
 }
 

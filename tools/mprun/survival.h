@@ -63,6 +63,7 @@ class Survival {
   void launch(Pe pe);
   void hear(Pe pe, std::string_view value);
   void close();
+  void kill_latecomers();
   void excuse(Pe pe);
   void on_failed_site(const std::vector<Pe>& pes, const std::string& cause);
   void kill(Pe pe, const std::string& cause);
@@ -82,6 +83,7 @@ class Survival {
   Census census_;
   BrokenLinks broken_links_;
   Recruiter recruiter_;
+  Timer latecomers_timer_;
 };
 
 }  // namespace mpsystem::mprun
