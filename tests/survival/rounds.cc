@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "mpsystem/peers.h"
 #include "mpsystem/services/collectives.h"
 #include "mpsystem/services/termination.h"
 
@@ -27,7 +28,9 @@ class Player {
   int lead() {
     std::uint32_t number = 0;
     for (int finished = 0; finished < rounds_to_finish && !is_over_;) {
-      while (!is_over_ && job_.probe()) serve();
+      // Or the job would mostly be over before a new life could join it.
+      const bool is_patient = !random_.one_in(3);
+      while (!is_over_ && (job_.probe() || (is_patient && expects_any()))) serve();
       Invitation round{++number};
       for (Pe pe = main_pe; pe <= job_.pe_count(); ++pe) {
         const Standing& standing = postman_.standing_of(pe);
@@ -56,6 +59,13 @@ class Player {
   }
 
  private:
+  bool expects_any() {
+    for (Pe pe = main_pe; pe <= job_.pe_count(); ++pe) {
+      if (is_expected(job_, pe)) return true;
+    }
+    return false;
+  }
+
   void tell_workers(Opcode opcode, Bytes payload) {
     for (Pe worker = main_pe + 1; worker <= job_.pe_count(); ++worker) {
       job_.send(worker, opcode, payload);
