@@ -1,10 +1,5 @@
 load("//bazel:cc.bzl", "mp_binary")
 
-exports_files(
-    ["python/binding.py"],
-    visibility = ["//tests:__subpackages__"],
-)
-
 mp_binary(
     name = "hello",
     srcs = ["hello.cc"],

@@ -1,4 +1,4 @@
-"""A binding in small, for docs/binding.md. PE 1 adds up the squares of the workers' numbers."""
+"""A small binding, for docs/binding.md. PE 1 adds up the squares of the workers' numbers."""
 
 import struct
 import sys

@@ -61,8 +61,10 @@ sh_test(
     srcs = ["cabal_test.sh"],
     args = ["$(rootpath //packaging:tarball)"],
     data = [
+        "//docs:tutorials/haskell.md",
         "//examples/haskell:first",
         "//packaging:tarball",
         "//rts/haskell:cabal_package",
+        "//tests/packaging:checks",
     ],
 )

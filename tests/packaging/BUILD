@@ -1,6 +1,15 @@
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//bazel:version.bzl", "ABI_VERSION", "VERSION")
 
+filegroup(
+    name = "checks",
+    srcs = [
+        "checks.sh",
+        "tutorial.awk",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
+
 sh_test(
     name = "installed_test",
     srcs = ["installed_test.sh"],
@@ -10,8 +19,9 @@ sh_test(
         ABI_VERSION,
     ],
     data = glob(["programs/*"]) + [
-        "checks.sh",
-        "//examples:python/binding.py",
+        ":checks",
+        "//docs:binding.md",
+        "//docs:tutorials/machines.md",
         "//examples/backend:sockets.cc",
         "//packaging:tarball",
     ],

@@ -38,4 +38,11 @@ hushed() {
   { said=$("$@" 2>&1 >&3 3>&-); } 3>&1 || ! echo "$said" >&2
 }
 
+# follow TUTORIAL HOME: does what the page says, from this folder. HOME/mpsystem holds the install.
+follow() {
+  local script
+  script=$(awk -f "$TEST_SRCDIR/$TEST_WORKSPACE/tests/packaging/tutorial.awk" "$TEST_SRCDIR/$TEST_WORKSPACE/$1") &&
+    HOME=$2 timeout 280 env -u PKG_CONFIG_PATH bash -c "$script" </dev/null
+}
+
 finish() { exit $((failures > 0)); }

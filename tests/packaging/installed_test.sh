@@ -7,11 +7,12 @@ set -uo pipefail
 source tests/packaging/checks.sh
 
 version=$2
-prefix=$TEST_TMPDIR/moved/prefix
+home=$TEST_TMPDIR/moved
+prefix=$home/mpsystem
 mkdir -p "$prefix" &&
   tar -xf "$1" -C "$prefix" --strip-components=1 &&
   cp -RL tests/packaging/programs "$TEST_TMPDIR" &&
-  cp -L examples/python/binding.py examples/backend/sockets.cc "$TEST_TMPDIR/programs" &&
+  cp -L examples/backend/sockets.cc "$TEST_TMPDIR/programs" &&
   cd "$TEST_TMPDIR/programs" || exit
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 # The installed mprun must know its MPI by itself.
@@ -116,8 +117,8 @@ for package in mpsystem{,-threads,-eden,-eden-words}; do
   expect "$package has the release's number" "$version" pkg-config --modversion "$package"
 done
 
-python_binding() { LD_LIBRARY_PATH=$prefix/lib job python3 binding.py; }
-expect "the manual's binding adds 2 * 2 and 3 * 3" 13 python_binding
+expect "the tutorial on binding a runtime" "" follow docs/binding.md "$home"
+expect "the tutorial on several machines" "" follow docs/tutorials/machines.md "$home"
 
 says_version() { "$@" --version | grep -oF "$version"; }
 expect "mprun --version" "$version" says_version "$prefix/bin/mprun"
