@@ -52,11 +52,24 @@ genrule(
 )
 
 genrule(
+    name = "man_page",
+    srcs = [
+        "mprun.h2m",
+        "//tools/mprun:installed",
+    ],
+    outs = ["mprun.1"],
+    # The date is that of the tarball's files.
+    cmd = "SOURCE_DATE_EPOCH=1767225600 help2man --no-info --include=$(location mprun.h2m) " +
+          "--output=$@ $(location //tools/mprun:installed)",
+)
+
+genrule(
     name = "tarball",
     srcs = [
         "library.pc.in",
         "mpsystem-config.cmake",
         "mpsystem-config-version.cmake",
+        ":man_page",
         ":mpsystem-eden-words_files",
         ":mpsystem-eden_files",
         ":mpsystem-threads_files",

@@ -57,6 +57,7 @@ for file; do
     *.cmake) fill "$file" EDEN_LINK_OPTIONS "$eden_link_options" >"$top/lib/cmake/mpsystem/$name" ;;
     */mprun/installed) install -m 755 "$file" "$top/bin/mprun" ;;
     */doctor) install -m 755 "$file" "$top/bin/mpsystem-doctor" ;;
+    *.1) install -D -m 644 "$file" "$top/share/man/man1/$name" ;;
     *LICENSE) install -D -m 644 "$file" "$top/share/doc/mpsystem/LICENSE" ;;
     *) echo "assemble.sh: no place is known for $file" >&2 && exit 1 ;;
   esac

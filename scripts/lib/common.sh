@@ -48,7 +48,7 @@ need_packages() {
 
 # need_build_packages [PACKAGE...]: what the C++ library and programs need, and any others given.
 need_build_packages() {
-  local packages=(g++ libcli11-dev libssl-dev nlohmann-json3-dev)
+  local packages=(g++ help2man libcli11-dev libssl-dev nlohmann-json3-dev)
   command -v bazel >/dev/null || packages+=(bazel-bootstrap)
   case ${MPSYSTEM_MPI:-mpich} in
     mpich) packages+=(mpich libmpich-dev) ;;

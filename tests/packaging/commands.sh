@@ -30,6 +30,13 @@ install_twice() {
 expect "install, then again over it" "" hushed install_twice
 refuses "install, given a file" "cannot make the folder" "$root/scripts/install" "two words"
 
+references() {
+  "$root/scripts/reference" "a reference" >/dev/null &&
+    grep -q 'Joins the job' "a reference/cpp/classmpsystem_1_1MPSystem.html" &&
+    grep -q workPool "a reference/haskell/MPSystem.html"
+}
+expect "reference, with the headers' comments" "" hushed references
+
 # as_system NAME: what asking for two packages does there, when only "present" is installed.
 as_system() (
   local name=$1

@@ -123,6 +123,10 @@ expect "the tutorial on several machines" "" follow docs/tutorials/machines.md "
 says_version() { "$@" --version | grep -oF "$version"; }
 expect "mprun --version" "$version" says_version "$prefix/bin/mprun"
 
+help_options() { "$prefix/bin/mprun" --help | grep -oE '^  --?[a-z-]+' | tr -d ' '; }
+man_options() { sed 's/\\-/-/g' "$prefix/share/man/man1/mprun.1" | grep -A1 '^\.[TH]P' | grep -oP '^\\fB\K--?[a-z-]+'; }
+expect "the man page has an entry for each option" "$(help_options)" man_options
+
 doctor_runs() { job "$prefix/bin/mpsystem-doctor" --json | jq type; }
 expect "mpsystem-doctor" '"object"' doctor_runs
 

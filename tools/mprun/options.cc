@@ -11,10 +11,14 @@
 namespace mpsystem::mprun {
 namespace {
 
+// help2man makes the man page from this.
 constexpr const char* help = R"(Usage: mprun [OPTIONS] PROGRAM [ARGUMENTS...]
 
-Runs PROGRAM as a job of PEs and exits with the job's status.
+Runs several copies of PROGRAM as one job, and exits with the job's status.
+Each copy is a process, called a PE. Press Ctrl-\ (SIGQUIT) to see what each
+PE is doing; the job goes on.
 
+Options:
   -n N               the number of PEs (default: the host file's slots, the Slurm
                      allocation's tasks, or the cores)
   --hostfile FILE    the hosts to use, one a line: [USER@]HOST, HOST:2 or HOST slots=2
@@ -30,7 +34,7 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --stats            print each PE's work and traffic at the end
   --trace FILE       write a trace that Perfetto opens
   --tag-output       start each line with its PE
-  --timeout SECONDS  then say what each PE is doing, and end the job with status 124
+  --timeout SECONDS  after so long, say what each PE is doing and end the job with status 124
   --grace SECONDS    how long a PE has between SIGTERM and SIGKILL (default: 30)
   --host-timeout SECONDS
                      count a host as lost once it has been silent for so long (default: 20)
@@ -40,8 +44,8 @@ Runs PROGRAM as a job of PEs and exits with the job's status.
   --version          print the version
   -h, --help         print this text
 
-Ctrl-\ (SIGQUIT) says what each PE is doing, and lets the job go on.
-MPSYSTEM_MPI chooses the mpirun: mpich, openmpi or the absolute prefix of an MPI.
+Environment:
+  MPSYSTEM_MPI       whose mpirun to use: mpich, openmpi or the absolute prefix of an MPI
 )";
 
 // Last first. CLI11 has no long names with one dash, and would take the word after `--trace=`,
