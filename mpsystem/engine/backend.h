@@ -29,6 +29,7 @@ struct Membership {
   std::string bars_helper;
   // If the job survives its workers: every PE, as of this life's start. Pacing::news has the rest.
   std::vector<Life> roster;
+  Duration time_to_hear_of_loss{};  // quit waits at least this long for a worker
 };
 
 // For a failure once the other PEs may have gone on, as this one has no way to tell them.

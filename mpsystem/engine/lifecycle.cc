@@ -103,8 +103,9 @@ void Engine::join() {
                               parts.settings.backlog_limit);
     traffic_ = &traffic;
     if (has_services_) counter_.switch_on(info_.pe_count);
-    Watchdog& watchdog = parts.watchdog.emplace(info_, traffic.handshake(), parts.pulse,
-                                                parts.settings.quit_timeout);
+    Duration timeout = parts.settings.quit_timeout;
+    if (timeout != Duration::zero()) timeout = std::max(timeout, membership.time_to_hear_of_loss);
+    Watchdog& watchdog = parts.watchdog.emplace(info_, traffic.handshake(), parts.pulse, timeout);
     watchdog_ = &watchdog;
     os::FileDescriptor agent = parts.backend->connect_to_agent();
     if (agent) {

@@ -28,9 +28,9 @@ const Agent* agent() {
 
 // A child that inherited these would try to join this job, or take itself for a part of it.
 bool places_in_job(std::string_view name) {
-  const std::array names{
-      report_variable,  socket_variable, survive_variable, "MPSYSTEM_PES", "MPSYSTEM_MAIN_RANK",
-      "MPSYSTEM_TRACE", "PMI_FD",        "PMI_PORT",       "PMI_ID",       "SLURM_STEP_NUM_TASKS"};
+  const std::array names{report_variable,      socket_variable,  "MPSYSTEM_PES",
+                         "MPSYSTEM_MAIN_RANK", "MPSYSTEM_TRACE", "PMI_FD",
+                         "PMI_PORT",           "PMI_ID",         "SLURM_STEP_NUM_TASKS"};
   const std::array prefixes{"PMIX_", "OMPI_MCA_ess", "OMPI_MCA_orte_", "OMPI_MCA_pmix"};
   return std::ranges::count(names, name) > 0 ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
@@ -60,7 +60,12 @@ os::FileDescriptor connect(std::string_view verb, std::string_view rest, int fil
   return socket;
 }
 
-bool offers_survival() { return agent() != nullptr && !variable(survive_variable).empty(); }
+bool offers_survival() try {
+  const os::FileDescriptor socket = connect(verb::survive);
+  return socket && receive(socket).verb == verb::survive;
+} catch (const std::system_error&) {
+  return false;  // out of descriptors, which start will report
+}
 
 void hide_from_children() {
   agent();

@@ -11,7 +11,7 @@ void report(std::string_view line);
 // Sends the first packet. Empty if there is no agent.
 os::FileDescriptor connect(std::string_view verb, std::string_view rest = {}, int file = -1);
 
-// Whether mprun was given --survive, and this process has not yet started a job.
+// Whether mprun was given --survive, and this life of the PE has not yet been in a job.
 bool offers_survival();
 
 // Removes the variables that a child would take for those of its own job.

@@ -25,15 +25,14 @@ inline constexpr const char* report_variable = "MPRUN_REPORT";
 inline constexpr const char* socket_variable = "MPRUN_SOCKET";
 inline constexpr int socket_type = SOCK_SEQPACKET;
 
-// Set under mprun --survive.
-inline constexpr const char* survive_variable = "MPRUN_SURVIVE";
-
 namespace verb {
 // Followed by one of the reports.
 inline constexpr std::string_view report = "report";
 // Answered by "join RANK COUNT MAIN_RANK" with the job's memory file, or with none if MPI is to be
 // used.
 inline constexpr std::string_view join = "join";
+// Answered with the same verb if the next job may survive, and otherwise by hanging up.
+inline constexpr std::string_view survive = "survive";
 // Comes with the memory file of the PE's observe::Log.
 inline constexpr std::string_view log = "log";
 // Lasts as long as the job. The agent then sends the next two.

@@ -139,6 +139,26 @@ void services_go_on(Dispatcher& job) {
   say("sum " + std::to_string(value));
 }
 
+// Its child keeps its sockets open.
+void dies_after_forking(Dispatcher& job) {
+  if (is_main(job)) return say_next(job, 1);
+  if (fork() == 0) std::this_thread::sleep_for(std::chrono::hours(1));
+  die();
+}
+
+void just_quit(Dispatcher& job) {
+  if (is_main(job)) say(job.info().peer_opcode ? "survives" : "does not");
+  std::exit(job.quit_together());
+}
+
+// PE 3 waits for a restart that the main PE's quit calls off.
+void restart_is_called_off(Dispatcher& job) {
+  if (job.this_pe() == victim) die();
+  say_next(job, 1);
+  while (!is_main(job) && is_expected(job, victim)) say_next(job, 1);
+  std::exit(job.quit_together());
+}
+
 void fail_on_purpose(Dispatcher& job) { is_main(job) ? await_end(job) : std::exit(job.quit(9)); }
 
 // Until $FLAG exists, the main PE prints every event, and each life says hello. Others do the
@@ -161,6 +181,9 @@ int play(const std::string& scene) {
       {"ways_to_go", ways_to_go},
       {"borrowed_outlasts_sender", borrowed_outlasts_sender},
       {"services_go_on", services_go_on},
+      {"dies_after_forking", dies_after_forking},
+      {"just_quit", just_quit},
+      {"restart_is_called_off", restart_is_called_off},
       {"fail_on_purpose", fail_on_purpose},
       {"watch", watch}};
   const rlimit no_core{};

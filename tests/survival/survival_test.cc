@@ -75,6 +75,28 @@ TEST_CASE("services that need a lost life are interrupted, and work with its nex
   }
 }
 
+TEST_CASE("a script that outlasts its worker, or runs it again, hides no loss") {
+  for (const char* const script : {"$0 $1 | cat", "$0 $1 || $0 $1"}) {
+    Job job = scene("dies_after_forking", "0");
+    job.arguments.insert(job.arguments.begin(), {"sh", "-c", script});
+    expect_survival(run(job), {"PE 2 life 0 lost, status 137\n"});
+  }
+}
+
+TEST_CASE("only the first of a script's jobs survives") {
+  Job job = scene("just_quit", "1");
+  job.arguments.insert(job.arguments.begin(), {"sh", "-c", "$0 $1; $0 $1"});
+  for (const Outcome& outcome : run_both_ways(job)) expect_success(outcome, "survives\ndoes not\n");
+}
+
+TEST_CASE("a worker that is expected does not stay so when the main PE quits") {
+  Job job = scene("restart_is_called_off", "1", 3);
+  job.mprun_options.insert(
+      job.mprun_options.end(),
+      {"--wrap", R"(2=sh -c '[ ! -e $FLAG ] || sleep 100; touch $FLAG; exec "$@"' sh)"});
+  expect_survival(run(in_session(command_for(job), R"("$@")")), {"PE 2 life 1 lost, status 0\n"});
+}
+
 TEST_CASE("a worker that quits with an error still ends the job") {
   for (const Outcome& outcome : run_both_ways(scene("fail_on_purpose", "3"))) {
     expect_failure(outcome, 9, "quit with error 9");
@@ -162,6 +184,17 @@ TEST_CASE("a bad setting ends the job, and no worker is started again for it") {
 }
 
 TEST_SUITE("hosts" * doctest::skip(hosts_are_unavailable())) {
+  TEST_CASE("quit outwaits a silent host, and no worker elsewhere is blamed for its links") {
+    Job job = scene("watch", "0");
+    job.backend = "tcp";
+    job.environment["MPSYSTEM_QUIT_TIMEOUT"] = "1";
+    job.mprun_options.insert(job.mprun_options.end(), {"--host-timeout", "3", "-n", "4"});
+    const Outcome outcome =
+        run_on_two_hosts(main_pe_near, job, watching(3, "on_far ip address flush dev wire"));
+    expect_survival(outcome, {}, {"PE 3 on far is lost", "PE 4 on far is lost"});
+    CHECK_FALSE(mentions(outcome.err, "PE 2 "));
+  }
+
   TEST_CASE("a host's workers come back when its link does, or when it is first reached") {
     Job job = scene("watch", "4");
     job.backend = "tcp";

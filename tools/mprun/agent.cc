@@ -82,6 +82,7 @@ class Agent {
       host_memory_ = std::move(message.file);
       return;
     }
+    if (kind == Kind::ping) return mprun_.send(Message(Kind::ping, message.take<std::uint64_t>()));
     if (kind == Kind::status_wanted) return report_status();
     if (!program_) return;
     switch (kind) {
@@ -155,7 +156,6 @@ class Agent {
     spare_small_dev_shm(environment_);
     environment_["MPRUN_PE"] = std::to_string(launch.pe);
     library_->add_variables(environment_);
-    if (launch.offers_survival) environment_[launcher::survive_variable] = "1";
     // Any PE may turn out to be the main one.
     if (launch.keeps_trace) {
       trace_ = os::make_memory_file();

@@ -13,21 +13,37 @@ class BrokenLinks {
   using GiveUp = std::function<void(Pe, const std::string& cause)>;
 
   // `give_up` gets the main PE only if that cannot take any link.
-  BrokenLinks(EventLoop& loop, const Census& census, GiveUp give_up)
-      : census_(census), give_up_(std::move(give_up)), timer_(loop, [this] { choose(); }) {}
+  BrokenLinks(EventLoop& loop, Agents& agents, const Census& census, GiveUp give_up);
 
   // `peer` is 0 if it is not known who was calling.
   void note(Pe pe, Pe peer, std::uint32_t peers_incarnation, const std::string& cause);
+  void note_answer(Pe pe, std::uint64_t ping) { answers_[pe] = ping; }
 
  private:
-  using End = std::pair<Pe, std::uint32_t>;  // with its incarnation
+  struct End {
+    Pe pe = 0;
+    std::uint32_t incarnation = 0;
+  };
 
+  struct Report {
+    End lower, higher;
+    std::string cause;
+    std::uint64_t ping = 0;  // that was sent to both ends' agents after it
+    Duration time{};
+  };
+
+  [[nodiscard]] bool is_ripe(const Report& report) const;
+  [[nodiscard]] Pe worst() const;
   void choose();
 
+  EventLoop& loop_;
+  Agents& agents_;
   const Census& census_;
   GiveUp give_up_;
-  std::map<std::pair<End, End>, std::string> causes_;
-  Timer timer_;
+  std::vector<Report> reports_;
+  std::uint64_t pings_ = 0;
+  std::vector<std::uint64_t> answers_;  // by PE number: the last ping that has come back
+  Timer timer_{loop_, [this] { choose(); }};
 };
 
 }  // namespace mpsystem::mprun

@@ -1,6 +1,7 @@
 #include "tools/mprun/library_connection.h"
 
 #include <poll.h>
+#include <sys/syscall.h>
 #include <algorithm>
 
 namespace mpsystem::mprun {
@@ -25,6 +26,8 @@ LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int ran
       reports_watch_(loop, reports_.reader, EPOLLIN, [this] { read_reports(); }),
       listener_(os::listen_on(socket_name_, launcher::socket_type)),
       listener_watch_(loop, listener_, EPOLLIN, [this] { accept_clients(); }),
+      offers_survival_(launch.offers_survival),
+      is_worker_(launch.pe != main_pe),
       phase_began_(loop.now()),
       answer_timer_(loop, [this] { answer(no_answer); }),
       on_stuck_(std::move(on_stuck)),
@@ -34,15 +37,36 @@ LibraryConnection::LibraryConnection(EventLoop& loop, Connection& mprun, int ran
       dropout_timer_(loop, [this] { check_dropout(); }) {
   make_nonblocking(reports_.reader);
   if (launch.seat.empty()) return;
-  exchange_.emplace(loop, mprun, launch.seat, host_memory,
-                    [this, is_worker = launch.pe != main_pe] {
-                      if (is_worker) dropout_timer_.start(time_to_exit);
-                    });
+  exchange_.emplace(loop, mprun, launch.seat, host_memory, [this] { expect_exit(); });
 }
 
 void LibraryConnection::finish() {
   if (exchange_) exchange_->finish();
+  enlisted_watch_.reset();
   dropout_timer_.cancel();
+}
+
+// A script may run several programs. If the first is still enlisted, it has died, and so has this
+// life.
+void LibraryConnection::answer_on_survival(const Client& client) {
+  if (is_enlisted_ && is_worker_) return on_stuck_(0);
+  if (offers_survival_ && phase_ == Phase::outside)
+    launcher::send(client.socket, launcher::verb::survive);
+}
+
+// A script may outlast it, and a child that it has forked keeps its sockets open.
+void LibraryConnection::watch_enlisted_process() {
+  enlisted_watch_.reset();
+  enlisted_process_ = os::FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, reporter_, 0)));
+  if (!enlisted_process_) return errno == ESRCH ? expect_exit() : void();
+  enlisted_watch_.emplace(loop_, enlisted_process_, EPOLLIN, [this] {
+    expect_exit();
+    enlisted_watch_.reset();
+  });
+}
+
+void LibraryConnection::expect_exit() {
+  if (is_worker_) dropout_timer_.start(time_to_exit);
 }
 
 // The others wait for it until it is lost.
@@ -77,6 +101,7 @@ void LibraryConnection::note_report(std::string_view line) {
   phase_ = line == launcher::left ? Phase::left : Phase::joined;
   is_enlisted_ = line == launcher::enlisted;
   phase_began_ = loop_.now();
+  if (is_enlisted_) watch_enlisted_process();
   if (phase_ == Phase::joined) mprun_.send(Message(Kind::joined, is_enlisted_));
 }
 
@@ -103,6 +128,9 @@ void LibraryConnection::serve(std::list<Client>::iterator client) {
     note_report(packet.rest);
   } else if (packet.verb == launcher::verb::join) {
     mprun_.send(Message(Kind::memory_wanted));
+  } else if (packet.verb == launcher::verb::survive) {
+    answer_on_survival(*client);
+    clients_.erase(client);
   } else if (packet.verb == launcher::verb::exchange) {
     client->watch.reset();
     if (exchange_) exchange_->adopt(std::move(client->socket));

@@ -61,6 +61,9 @@ class LibraryConnection {
   void answer(const std::string& text);
   void note_failed_quit(const Client& monitor, const std::string& status);
   void check_exit();
+  void answer_on_survival(const Client& client);
+  void watch_enlisted_process();
+  void expect_exit();
   void check_dropout();
 
   EventLoop& loop_;
@@ -75,7 +78,11 @@ class LibraryConnection {
   std::optional<ExchangeRelay> exchange_;
 
   Phase phase_ = Phase::outside;
+  bool offers_survival_;
+  bool is_worker_;
   bool is_enlisted_ = false;
+  os::FileDescriptor enlisted_process_;
+  std::optional<Watch> enlisted_watch_;
   Duration phase_began_;
   pid_t reporter_ = 0;
   std::optional<observe::Log> log_;

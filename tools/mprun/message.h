@@ -24,8 +24,9 @@ enum class Kind : std::uint8_t {
   piece,        // bytes; none at the end
   broken_link,  // the other PE or 0, its incarnation, cause
 
-  // Both ways, as launcher::verb::value.
-  value,  // job, the other rank, bytes
+  // Both ways.
+  value,  // job, the other rank, bytes, as in launcher::verb::value
+  ping,   // a number, which the agent sends back
 
   // From mprun. It dismisses an agent by closing the connection.
   launch,        // Launch, also after `ended`; standard input may be attached

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <filesystem>
-#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/file_descriptor.h"
 #include "tools/mprun/placement.h"
 #include "tools/mprun/process.h"
@@ -82,9 +81,8 @@ Plan make_plan(Options options, Environment environment) {
   plan.environment = std::move(environment);
   plan.environment.set_all(plan.options.settings);
   // They would place the PEs in the job that mprun itself is part of.
-  for (const char* const name :
-       {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE", "PMIX_RANK", "OMPI_COMM_WORLD_RANK",
-        "MPSYSTEM_PES", launcher::survive_variable}) {
+  for (const char* const name : {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_RANK", "PMI_SIZE",
+                                 "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "MPSYSTEM_PES"}) {
     plan.environment.erase(name);
   }
   if (plan.options.survive && plan.environment.get("MPSYSTEM_BACKEND").empty()) {

@@ -197,6 +197,8 @@ class Supervisor {
         return records_.note_piece(pe, message.take<std::string>());
       case Kind::value:
         return on_value(pe, message);
+      case Kind::ping:
+        return survival_.value().on_ping(pe, message.take<std::uint64_t>());
       case Kind::broken_link:
         return on_report_of_link(pe, message);
       default:

@@ -25,7 +25,7 @@ Survival::Survival(EventLoop& loop, const Plan& plan, Agents& agents, Starters& 
       actions_(std::move(actions)),
       workers_(plan.pe_count + 1),
       census_(plan, agents, tcp),
-      broken_links_(loop, census_, std::bind_front(&Survival::kill, this)),
+      broken_links_(loop, agents, census_, std::bind_front(&Survival::kill, this)),
       recruiter_(loop, plan, agents, starters, output,
                  {std::bind_front(&Survival::on_failed_site, this),
                   std::bind_front(&Survival::may_restart, this), actions_.on_signal_note}),
@@ -95,16 +95,18 @@ void Survival::hear(Pe pe, std::string_view value) {
 }
 
 void Survival::close() {
-  census_.close();
   for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) {
+    // The workers may have been told to expect it.
+    if (census_.stage_of(pe) == Stage::starting) census_.note_loss(pe, 0, false);
     if (census_.stage_of(pe) != Stage::up) excuse(pe);
   }
+  census_.close();
   latecomers_timer_.start(time_for_latecomers);
 }
 
 void Survival::kill_latecomers() {
   for (Pe pe = main_pe; pe <= plan_.pe_count; ++pe) {
-    if (census_.stage_of(pe) == Stage::starting) agents_.send(pe, Message(Kind::kill));
+    if (workers_[pe].is_excused) agents_.send(pe, Message(Kind::kill));
   }
 }
 
@@ -148,13 +150,13 @@ bool Survival::on_lost_agent(Pe pe, int error) {
 void Survival::on_failed_site(const std::vector<Pe>& pes, const std::string& cause) {
   for (const Pe pe : pes) {
     const Stage stage = census_.stage_of(pe);
+    if (workers_[pe].is_excused) actions_.note_gone(pe, "is lost");  // it may be a latecomer
     if (stage == Stage::down || workers_[pe].is_done) continue;
     const std::string failure = stage == Stage::due ? cause : recruiter_.name_of(pe) + ": " + cause;
     const Otherwise fail = [=, this] {
       verdict_.fail(stage == Stage::due ? cannot_start : 1, failure);
     };
     actions_.note_gone(pe, "is out of contact");
-    if (workers_[pe].is_excused) continue;
     // A loss that is still undecided stands, but its agent can no longer restart it.
     const auto earlier = std::ranges::find(undecided_, pe, &Loss::pe);
     if (earlier != undecided_.end()) {

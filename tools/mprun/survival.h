@@ -31,6 +31,7 @@ class Survival {
 
   void on_arrival(Pe pe);
   void on_join(Pe pe, bool enlisted);
+  void on_ping(Pe pe, std::uint64_t number) { broken_links_.note_answer(pe, number); }
   // A piece of a value for the judge.
   void on_piece(Pe pe, std::string_view piece);
   // These three return false for what is not its concern.

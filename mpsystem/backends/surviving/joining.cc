@@ -13,6 +13,9 @@ namespace {
 
 using launcher::census::Word;
 
+// Once a host has been silent for the host timeout.
+constexpr Duration time_to_declare_loss = std::chrono::seconds(5);
+
 // What all PEs take from the main PE: the key to their links, and the settings that they must
 // share.
 std::string make_charter(const Settings& settings) {
@@ -41,6 +44,9 @@ Membership SurvivingBackend::join(Port& port, Pacing& pacing) {
       pacing.eager_turns = 0;  // each would be a system call
     }
     if (network_) {
+      if (const Duration timeout = exchange_->seat().host_timeout; timeout != Duration::zero()) {
+        membership.time_to_hear_of_loss = timeout + time_to_declare_loss;
+      }
       membership.transports.push_back(network_->make_transport(directory(), port, pacing));
     }
   } catch (const std::exception& failure) {

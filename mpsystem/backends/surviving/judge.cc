@@ -43,7 +43,9 @@ Judge::Judge(tcp::Exchange& exchange, EventCount& event_count)
 void Judge::stop() noexcept {
   if (!thread_.joinable()) return;
   is_stopping_ = true;
-  shutdown(exchange_.agent().get(), SHUT_RD);  // it fails only if the thread is ending anyway
+  // Both ways, so that the agent hears of it even if a forked child holds the socket too. This
+  // fails only if the thread is ending anyway.
+  shutdown(exchange_.agent().get(), SHUT_RDWR);
   thread_.join();
 }
 

@@ -81,9 +81,9 @@ void SurvivingBackend::gather(Bytes blob, const std::function<void(Pe, Bytes)>& 
 }
 
 void SurvivingBackend::leave() {
+  launcher::report(launcher::left);
   judge_->stop();
   if (network_) network_->stop();
-  launcher::report(launcher::left);
   exchange_.reset();
 }
 
