@@ -173,6 +173,8 @@ class MortalTransport final : public Severable {
 
   const Offer* poll(PollRequest request) override {
     if (!world_.step(own_)) return nullptr;
+    for (Pe pe = main_pe; pe <= world_.pe_count(); ++pe)
+      has_offer(pe, Lane::system);  // for its cues
     for (const Lane lane : {Lane::system, Lane::data}) {
       for (Pe step = 0; step < peers_.size(); ++step) {
         if (has_offer((request.turn[lane] + step) % (world_.pe_count() + 1), lane)) return &offer_;

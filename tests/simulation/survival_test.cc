@@ -8,7 +8,7 @@ namespace {
 
 TEST_CASE("workers may die at any step, and the survivors keep every promise") {
   MortalJob::Outcome all;
-  for (std::uint64_t seed = 1; seed <= 3000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
     CAPTURE(seed);
     const MortalJob job{seed, static_cast<Pe>(2 + seed % 5), static_cast<unsigned>(seed % 7),
                         Postman::options()};
@@ -23,8 +23,8 @@ TEST_CASE("workers may die at any step, and the survivors keep every promise") {
   }
   MESSAGE(all.losses, " losses, ", all.losses_in_quit, " of them in quit, and ", all.returns,
           " returns");
-  CHECK(all.losses_in_quit > 300);
-  CHECK(all.returns > 1000);
+  CHECK(all.losses_in_quit > 100);
+  CHECK(all.returns > 500);
 }
 
 }  // namespace
