@@ -13,7 +13,7 @@ namespace mpsystem::testing {
 namespace {
 
 constexpr Opcode order_to_die = Postman::first_free_opcode;
-constexpr std::size_t longest = 200'000;
+constexpr std::size_t longest = 40'000;
 // The pools' pages are touched by chance, so those of shared memory take long to settle.
 constexpr long most_private_growth_in_kib = 1024;
 constexpr long most_shared_kib = 64 << 10;
