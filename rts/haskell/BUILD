@@ -17,6 +17,7 @@ haskell_library(
         "MPSystem.Progress",
         "MPSystem.Shuffle",
         "MPSystem.Stealing",
+        "MPSystem.Survival",
         "MPSystem.Tasks",
         "MPSystem.Team",
     ],

@@ -132,7 +132,7 @@ idle = do
 remoteData :: IO ()
 remoteData = do
   remote <- onPe 2 (static (\n -> release [1 .. n :: Int]) <@> 100000)
-  Lazy.length (encode remote) === 8
+  Lazy.length (encode remote) === 16
   onPe 3 (static (fmap sum . fetch) <@> remote) `yields` 5000050000
   fetch remote `failsWith` "already been fetched"
   owner <- wrapPe 2

@@ -13,8 +13,8 @@
 -- @mprun -n 4 PROGRAM@. Any Haskell thread may call any function here.
 --
 -- There is more in "MPSystem.Tasks", "MPSystem.Array", "MPSystem.Distributed", "MPSystem.Shuffle",
--- "MPSystem.Collective", "MPSystem.Team", "MPSystem.Stealing", "MPSystem.Best", "MPSystem.Control"
--- and "MPSystem.Constraint".
+-- "MPSystem.Collective", "MPSystem.Team", "MPSystem.Stealing", "MPSystem.Best", "MPSystem.Control",
+-- "MPSystem.Constraint" and "MPSystem.Survival".
 module MPSystem
   ( -- * The job
     runJob,

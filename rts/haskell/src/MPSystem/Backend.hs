@@ -3,16 +3,24 @@ module MPSystem.Backend
   ( Backend,
     Pe,
     mainPe,
+    Life (..),
+    mainLife,
+    Presence (..),
+    News (..),
     Opcode,
     helloOpcode,
     letterOpcode,
     layoutOpcode,
     pieceOpcode,
+    peerOpcode,
     noticeOpcode,
     Envelope (..),
     JobError (..),
     start,
     whoAmI,
+    ownLife,
+    isSurviving,
+    readNews,
     trySend,
     probe,
     receive,
@@ -33,7 +41,7 @@ import Data.ByteString (ByteString)
 import Data.ByteString.Internal (create)
 import qualified Data.ByteString.Lazy as Lazy
 import Data.ByteString.Unsafe (unsafeUseAsCStringLen)
-import Data.Int (Int64)
+import Data.Int (Int32, Int64)
 import Data.Word (Word32, Word64, Word8)
 import Foreign (Ptr, alloca, allocaBytesAligned, castPtr, copyBytes, peek, peekByteOff, plusPtr)
 import Foreign.C (CInt (..), CSize (..), CString, peekCString, withCString)
@@ -46,14 +54,29 @@ type Pe = Int
 mainPe :: Pe
 mainPe = 1
 
+-- | One run of a PE. Under @mprun --survive@ a worker that is lost may be started again.
+data Life = Life {lifePe :: !Pe, incarnation :: !Int}
+  deriving (Eq, Ord)
+
+mainLife :: Life
+mainLife = Life mainPe 0
+
+-- | A PE is expected while mprun is starting it again.
+data Presence = Up | Expected | Gone
+  deriving (Eq)
+
+-- | A life has begun or ended.
+data News = News {subject :: !Life, presence :: !Presence, lossStatus :: !Int}
+
 type Opcode = Word32
 
 -- | "MPSystem.Hello" has the first, and "MPSystem.Framing" the next three.
-helloOpcode, letterOpcode, layoutOpcode, pieceOpcode, noticeOpcode :: Opcode
+helloOpcode, letterOpcode, layoutOpcode, pieceOpcode, peerOpcode, noticeOpcode :: Opcode
 helloOpcode = 0
 letterOpcode = 1
 layoutOpcode = 2
 pieceOpcode = 3
+peerOpcode = 4
 noticeOpcode = 239 -- MPSYSTEM_MAX_OPCODE
 
 data Envelope = Envelope {sender :: !Pe, opcode :: !Opcode, size :: !Int}
@@ -76,6 +99,7 @@ start choice = do
   forM_ choice $ \name -> check backend (withCString name . cSetBackend)
   forM_ (zip [helloOpcode ..] ["hello", "letter", "layout", "piece"]) $ \(code, name) ->
     check backend (\b -> withCString name (cNameOpcode b code))
+  _ <- check backend (`cSetPeerOpcode` peerOpcode)
   _ <- check backend cStart
   -- GHC does not say when its threads are all blocked.
   cDetectWork
@@ -84,6 +108,22 @@ start choice = do
 -- | This PE, and the number of PEs.
 whoAmI :: Backend -> IO (Pe, Int)
 whoAmI backend = (,) <$> check backend cThisPe <*> check backend cPeCount
+
+ownLife :: Backend -> IO Life
+ownLife backend = Life <$> check backend cThisPe <*> check backend cIncarnation
+
+isSurviving :: Backend -> IO Bool
+isSurviving backend = (== 1) <$> check backend cSurvives
+
+-- | From the message under 'peerOpcode' that has just been received, which is an mpsystem_peer_event.
+readNews :: Backend -> Pe -> ByteString -> IO News
+readNews backend pe event = unsafeUseAsCStringLen event $ \(at, _) -> do
+  life <- peekByteOff at 4 :: IO Word32
+  status <- peekByteOff at 8 :: IO Int32
+  up <- check backend (`cIsUp` fromIntegral pe)
+  expected <- check backend (`cIsExpected` fromIntegral pe)
+  let now | up == 1 = Up | expected == 1 = Expected | otherwise = Gone
+  pure $! News (Life pe (fromIntegral life)) now (fromIntegral status)
 
 -- | Several chunks are gathered in a loan.
 trySend :: Backend -> Pe -> Opcode -> Lazy.ByteString -> IO Bool
@@ -169,6 +209,11 @@ foreign import ccall unsafe "mpsystem_error" cError :: Backend -> IO CString
 foreign import ccall unsafe "mpsystem_set_backend" cSetBackend :: Backend -> CString -> IO CInt
 foreign import ccall unsafe "mpsystem_this_pe" cThisPe :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_pe_count" cPeCount :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_set_peer_opcode" cSetPeerOpcode :: Backend -> Opcode -> IO CInt
+foreign import ccall unsafe "mpsystem_survives" cSurvives :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_incarnation" cIncarnation :: Backend -> IO CInt
+foreign import ccall unsafe "mpsystem_is_up" cIsUp :: Backend -> Word32 -> IO CInt
+foreign import ccall unsafe "mpsystem_is_expected" cIsExpected :: Backend -> Word32 -> IO CInt
 foreign import ccall unsafe "mpsystem_is_forked" isForked :: Backend -> IO CInt
 foreign import ccall unsafe "mpsystem_wake" wake :: Backend -> IO ()
 foreign import ccall unsafe "mpsystem_detect_work" cDetectWork :: IO ()

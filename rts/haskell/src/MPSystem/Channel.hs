@@ -20,11 +20,13 @@ import Data.ByteString.Lazy (ByteString)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
 import Data.Typeable (Typeable)
-import MPSystem.Backend (JobError (..))
+import MPSystem.Backend (JobError (..), Pe)
 import MPSystem.Closure
+import MPSystem.Loss
 import MPSystem.Node
 import MPSystem.Process
 import MPSystem.Ref
+import MPSystem.Roster
 import MPSystem.Sendable
 import System.IO.Unsafe (unsafePerformIO)
 import System.Timeout (timeout)
@@ -65,7 +67,8 @@ newChannel :: Int -> IO (Sender a, Receiver a)
 newChannel capacity = do
   when (capacity < 1) $
     throwIO (JobError ("a channel's capacity must be at least 1, not " ++ show capacity))
-  ref <- newRef =<< Queue <$> newTBQueueIO (fromIntegral capacity) <*> newTVarIO False
+  past <- latestLoss <$> theRoster
+  ref <- newRef =<< Queue <$> newTBQueueIO (fromIntegral capacity) <*> newTVarIO False <*> newTVarIO past
   pure (Sender ref, Receiver ref)
 
 -- | Evaluates the value fully, waits for room, and returns once the value is in the channel.
@@ -83,8 +86,8 @@ send (Sender ref) value = do
 -- loses the value, unless the caller masks. So use 'receiveWithin' rather than 'timeout'.
 receive :: Sendable a => Receiver a -> IO (Maybe a)
 receive (Receiver ref) = mask_ $ do
-  here <- thisPe
-  fmap decodeValue <$> if home ref == here then popHere ref else popThere ref
+  here <- nodeLife <$> theNode
+  fmap decodeValue <$> if lifeOf ref == here then popHere ref else popThere ref
 
 -- | As 'receive', but gives 'Nothing' after the given number of microseconds, which count as for
 -- 'timeout', though with 0 it still looks. It loses nothing: a value already on its way goes to this PE's next call.
@@ -106,8 +109,8 @@ dropRequest (Receiver ref) = endTurn ref Nothing
 
 atHome :: Sendable a => Ref -> Closure (IO a) -> IO a
 atHome ref action = do
-  here <- thisPe
-  if home ref == here then unclosure action else await =<< spawnIOAt (home ref) action
+  here <- nodeLife <$> theNode
+  if lifeOf ref == here then unclosure action else await =<< spawnIn (lifeOf ref) action
 
 -- | What 'receive' should return, or 'Nothing' if it must wait.
 type Answer = Maybe (Maybe ByteString)
@@ -123,8 +126,8 @@ data Request = Pop (Future Answer) | Wait (Future ())
 popThere :: Ref -> IO (Maybe ByteString)
 popThere ref = takeTurn ref >>= maybe pop resume
   where
-    pop = resume . Pop =<< askAt (home ref) (static tryPop <@> ref)
-    wait = resume . Wait =<< spawnIOAt (home ref) (static waitForAnswer <@> ref)
+    pop = resume . Pop =<< askIn (lifeOf ref) (static tryPop <@> ref)
+    wait = resume . Wait =<< spawnIn (lifeOf ref) (static waitForAnswer <@> ref)
     resume request = case request of
       Pop future -> finish future >>= maybe wait (<$ endTurn ref Nothing)
       Wait future -> finish future >> pop
@@ -153,14 +156,32 @@ endTurn ref request = atomically (modifyTVar' turns (Map.alter (const (Abandoned
 
 -- The rest runs on the channel's own PE.
 
-data Queue = Queue {values :: TBQueue ByteString, closed :: TVar Bool}
+data Queue = Queue
+  { values :: TBQueue ByteString,
+    closed :: TVar Bool,
+    -- | The last loss that a waiting caller has been told of.
+    reported :: TVar (Maybe (Int, Pe))
+  }
 
 -- | A queue that is gone was closed and empty; @ifGone@ is the result for that.
 withQueue :: Ref -> a -> (Queue -> STM a) -> IO a
 withQueue ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) (atomically . operation)
 
+-- | As 'withQueue', for an operation that may wait. Any lost PE may have been the one that it waits
+-- for, so each loss is thrown to those who wait then, or else to the next who would.
+waitOnQueue :: Ref -> a -> (Queue -> STM a) -> IO a
+waitOnQueue ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) wait
+  where
+    wait queue = do
+      roster <- nodeRoster <$> theNode
+      known <- readTVarIO (reported queue)
+      let newLoss = readTVar roster >>= \now -> case latestLoss now of
+            loss@(Just (_, pe)) | loss /= known -> PeLost pe <$ writeTVar (reported queue) loss
+            _ -> retry
+      either throwIO pure =<< atomically (Right <$> operation queue <|> Left <$> newLoss)
+
 push :: Ref -> ByteString -> IO Bool
-push ref bytes = withQueue ref False $ \queue ->
+push ref bytes = waitOnQueue ref False $ \queue ->
   False <$ whenClosed queue <|> True <$ writeTBQueue (values queue) bytes
 
 tryPop :: Ref -> IO Answer
@@ -170,7 +191,7 @@ tryPop ref = do
   answer <$ when (answer == Just Nothing) (freeRef ref)
 
 waitForAnswer :: Ref -> IO ()
-waitForAnswer ref = withQueue ref () $ \queue ->
+waitForAnswer ref = waitOnQueue ref () $ \queue ->
   void (peekTBQueue (values queue)) <|> whenClosed queue
 
 shut :: Ref -> IO ()

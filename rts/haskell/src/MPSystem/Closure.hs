@@ -2,7 +2,7 @@
 
 -- | Values of any type, functions included, that can travel because they know how they were made.
 module MPSystem.Closure
-  (Closure, unclosure, apply, quote, named, nameOf, namedAfter, literal, knownToBe, Argument (..), knownAs, arguments, code)
+  (Closure, unclosure, apply, quote, named, nameOf, namedAfter, repeatable, isRepeatable, literal, knownToBe, Argument (..), knownAs, arguments, code)
 where
 
 import Control.Exception (throw)
@@ -34,6 +34,7 @@ data Recipe
   | Quote Recipe
   | Literal ByteString
   | Named String Recipe
+  | Repeatable Recipe
   | -- | It is for 'arguments', and does not travel.
     StandsFor Argument Recipe
 
@@ -73,6 +74,7 @@ nameOf (Closure _ whole) = within whole
   where
     within (Named name _) = Just name
     within (Apply function _) = within function
+    within (Repeatable recipe) = within recipe
     within (Static key) = Map.findWithDefault Nothing key places
     within _ = Nothing
 
@@ -88,6 +90,20 @@ places = Map.fromList [(key, placeOf key) | key <- unsafePerformIO staticPtrKeys
 -- | For this library's code that runs the user's.
 namedAfter :: Closure b -> Closure a -> Closure a
 namedAfter users = maybe id named (nameOf users)
+
+-- | Says that this action may be run again, from its start, if its worker is lost. Give the result to
+-- a skeleton, a sweep or 'MPSystem.Shuffle.loadDistributed', with or without more arguments.
+repeatable :: Closure a -> Closure a
+repeatable (Closure value recipe) = Closure value (Repeatable recipe)
+
+-- | Whether the function at its head is.
+isRepeatable :: Closure a -> Bool
+isRepeatable (Closure _ whole) = within whole
+  where
+    within (Repeatable _) = True
+    within (Named _ recipe) = within recipe
+    within (Apply function _) = within function
+    within _ = False
 
 literal :: ByteString -> Closure ByteString
 literal bytes = Closure bytes (Literal bytes)
@@ -115,6 +131,7 @@ ingredients (Closure _ whole) = within whole
     within (Quote recipe) = within recipe
     within (Literal bytes) = [Right (Argument bytes bytes Nothing)]
     within (Named _ recipe) = within recipe
+    within (Repeatable recipe) = within recipe
     within (StandsFor argument _) = [Right argument]
 
 -- | The coercions are sound because the functions above build only well-typed recipes, and every
@@ -127,6 +144,7 @@ rebuild (Apply function argument) = unsafeCoerce (rebuild function) (rebuild arg
 rebuild (Quote recipe) = unsafeCoerce (fromRecipe recipe)
 rebuild (Literal bytes) = unsafeCoerce bytes
 rebuild (Named _ recipe) = rebuild recipe
+rebuild (Repeatable recipe) = rebuild recipe
 rebuild (StandsFor _ recipe) = rebuild recipe
 
 fromRecipe :: Recipe -> Closure a
@@ -144,6 +162,7 @@ instance Binary Recipe where
   put (Quote recipe) = putWord8 2 <> put recipe
   put (Literal bytes) = putWord8 3 <> put bytes
   put (Named name recipe) = putWord8 4 <> put name <> put recipe
+  put (Repeatable recipe) = putWord8 5 <> put recipe
   put (StandsFor _ recipe) = put recipe
   get = getWord8 >>= tagged
     where
@@ -152,4 +171,5 @@ instance Binary Recipe where
       tagged 2 = Quote <$> get
       tagged 3 = Literal <$> get
       tagged 4 = Named <$> get <*> get
+      tagged 5 = Repeatable <$> get
       tagged _ = fail "not a closure"

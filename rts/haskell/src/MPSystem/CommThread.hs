@@ -4,23 +4,25 @@
 {-# LANGUAGE TupleSections #-}
 
 -- | The one thread that owns the backend. Other threads leave letters in its outbox and wake it.
-module MPSystem.CommThread (Outbox, newOutbox, enqueue, awaitCollection, giveTurn, dismiss, runCommThread) where
+module MPSystem.CommThread (Outbox, newOutbox, enqueue, enqueueGreeting, awaitCollection, giveTurn, dismiss, runCommThread) where
 
 import Control.Concurrent (MVar, newEmptyMVar, putMVar, takeMVar, yield)
+import Control.Concurrent.STM (TVar, readTVarIO)
 import Control.Exception (mask_)
 import Control.Monad (join, unless, when)
 import qualified Data.ByteString.Lazy as Lazy
 import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef, writeIORef)
-import Data.IntMap.Strict (IntMap)
-import qualified Data.IntMap.Strict as IntMap
 import qualified Data.List as List
+import Data.Map.Strict (Map)
+import qualified Data.Map.Strict as Map
 import Data.Sequence (Seq (..))
 import qualified Data.Sequence as Seq
 import GHC.Clock (getMonotonicTime)
 import MPSystem.Backend
 import MPSystem.Framing
+import MPSystem.Roster
 
-data Entry = Outgoing !Pe Lazy.ByteString | Waiter (MVar ())
+data Entry = Outgoing !Life [Frame] | Waiter (MVar ())
 
 -- | The entries are newest first.
 data State = Awake [Entry] | Asleep | Dismissed
@@ -36,8 +38,11 @@ newOutbox :: Backend -> IO Outbox
 newOutbox its = Outbox its <$> newIORef (Awake []) <*> newIORef False
 
 -- | Never waits. Channels and streams bound what they have in here.
-enqueue :: Outbox -> Pe -> Lazy.ByteString -> IO ()
-enqueue outbox to letter = rouse outbox (Outgoing to letter :)
+enqueue :: Outbox -> Life -> Lazy.ByteString -> IO ()
+enqueue outbox to letter = rouse outbox (Outgoing to (frames letter) :)
+
+enqueueGreeting :: Outbox -> Life -> Lazy.ByteString -> IO ()
+enqueueGreeting outbox to text = rouse outbox (Outgoing to [(helloOpcode, text)] :)
 
 -- | Masked, because only the caller that finds the communication thread asleep wakes it.
 rouse :: Outbox -> ([Entry] -> [Entry]) -> IO ()
@@ -77,18 +82,21 @@ dismiss outbox = mask_ $ do
   sequence_ [putMVar waiter () | Awake entries <- [before], Waiter waiter <- entries]
   wake (backend outbox)
 
--- | Frames that found no room, in a queue for each PE so that one slow reader holds up no other.
-type Unsent = IntMap (Seq Frame)
+-- | Frames that found no room, or whose life has not begun. Each life has a queue, so that one slow
+-- reader holds up no other.
+type Unsent = Map Life (Seq Frame)
 
--- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait.
-runCommThread :: Outbox -> (Lazy.ByteString -> IO ()) -> IO ()
-runCommThread outbox deliver = do
+-- | Carries letters both ways until it is dismissed or the job ends. @deliver@ must not wait, and must keep
+-- the roster up to date.
+runCommThread :: Outbox -> TVar Roster -> (Arrival -> IO ()) -> IO ()
+runCommThread outbox roster deliver = do
   notBefore <- newIORef 0
   -- mapM_ would make no tail call, and the stack would grow with every round.
   let nextRound unsent assemblies turns = collect outbox >>= maybe (pure ()) (carry unsent assemblies turns)
 
       carry unsent assemblies turns entries = do
-        left <- sendAll (backend outbox) unsent entries
+        heard <- readTVarIO roster
+        left <- sendAll (backend outbox) heard unsent entries
         arrivals <- receiveAll (backend outbox) deliver assemblies
         maybe (pure ()) (\(count, unfinished) -> nextRound left unfinished =<< pause count turns) arrivals
 
@@ -112,21 +120,25 @@ collect outbox = readIORef (state outbox) >>= \case
     Asleep -> (Awake [], Just [])
     Dismissed -> (Dismissed, Nothing)
 
-sendAll :: Backend -> Unsent -> [Entry] -> IO Unsent
-sendAll _ older [] | IntMap.null older = pure older
-sendAll to older entries = do
-  left <- IntMap.traverseMaybeWithKey sendQueue (List.foldl' add older entries)
+sendAll :: Backend -> Roster -> Unsent -> [Entry] -> IO Unsent
+sendAll _ _ older [] | Map.null older = pure older
+sendAll to roster older entries = do
+  left <- Map.traverseMaybeWithKey sendIfUp (List.foldl' add older entries)
   left <$ sequence_ [putMVar waiter () | Waiter waiter <- entries]
   where
-    add unsent (Outgoing pe letter) = IntMap.insertWith (flip (<>)) pe (Seq.fromList (frames letter)) unsent
+    add unsent (Outgoing life more) = Map.insertWith (flip (<>)) life (Seq.fromList more) unsent
     add unsent (Waiter _) = unsent
+    sendIfUp life queue
+      | isUp roster life = sendQueue (lifePe life) queue
+      | hasEnded roster life = pure Nothing
+      | otherwise = pure (Just queue)
     sendQueue _ Empty = pure Nothing
     sendQueue pe queue@((code, bytes) :<| rest) = do
       accepted <- trySend to pe code bytes
       if accepted then sendQueue pe rest else pure (Just queue)
 
 -- | Counts the messages, or gives 'Nothing' at a notice.
-receiveAll :: Backend -> (Lazy.ByteString -> IO ()) -> Assemblies -> IO (Maybe (Int, Assemblies))
+receiveAll :: Backend -> (Arrival -> IO ()) -> Assemblies -> IO (Maybe (Int, Assemblies))
 receiveAll from deliver = go 0
   where
     -- Or a finished letter would stay in memory until the next long one.
@@ -135,9 +147,9 @@ receiveAll from deliver = go 0
       case next of
         Nothing -> pure (Just (count, assemblies))
         Just envelope -> takeIn from envelope assemblies >>= \(arrival, unfinished) -> case arrival of
-          Letter letter -> deliver letter >> go (count + 1) unfinished
           Unfinished -> go (count + 1) unfinished
           Notice -> pure Nothing
+          _ -> deliver arrival >> go (count + 1) unfinished
 
 doze :: Outbox -> IO ()
 doze outbox = do

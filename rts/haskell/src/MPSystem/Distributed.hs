@@ -29,10 +29,11 @@ import Control.Exception (evaluate)
 import Data.Binary (Binary)
 import qualified Data.List as List
 import Data.Typeable (Typeable)
+import MPSystem.Backend (Pe, mainPe)
 import MPSystem.Closure
 import MPSystem.Node
 import MPSystem.Partition (evenSizes, runsOf)
-import MPSystem.Process (everywhere)
+import MPSystem.Placement
 import MPSystem.Ref
 import MPSystem.Resident
 import MPSystem.Sendable
@@ -51,11 +52,11 @@ instance Sendable a => Sendable (Shared a) where
 
 -- | Evaluates the value fully, and returns once every PE has it.
 share :: Sendable a => a -> IO (Shared a)
-share value = Shared <$> settle (repeat (static pure <@> value))
+share value = Shared <$> settleCopies value
 
 -- | This PE's copy.
 readShared :: Sendable a => Shared a -> IO a
-readShared (Shared ref) = resident ref
+readShared (Shared ref) = resident mainPe ref
 
 -- | The copy of whichever PE runs the closure, as in @parMap (static search \`apply\` shared table)@.
 -- It must be evaluated before the value is freed.
@@ -73,40 +74,35 @@ freeShared (Shared ref) = free ref
 distribute :: Sendable a => [a] -> IO (Distributed a)
 distribute elements = do
   count <- peCount
-  Distributed <$> settle (map (static pure <@>) (runsOf (evenSizes count (length elements)) elements))
+  let runs = runsOf (evenSizes count (length elements)) elements
+  Distributed <$> settle [] (\pe -> repeatable (static pure <@> runs !! (pe - 1)))
 
 -- | This PE's run of the elements.
 localPart :: Sendable a => Distributed a -> IO [a]
-localPart (Distributed ref) = resident ref
+localPart source = partOf source =<< thisPe
 
 -- | Evaluates the new elements fully where the old ones lie. Both stay.
-mapDistributed :: forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Distributed a -> IO (Distributed b)
-mapDistributed function source =
-  Distributed <$> settle (repeat (namedAfter function task))
-  where
-    task = static mapPart `apply` codec @a `apply` codec @b `apply` function <@> source
-
-mapPart :: Codec a -> Codec b -> (a -> b) -> Distributed a -> IO [b]
-mapPart Codec Codec function source = (pure $!!) . map function =<< localPart source
+mapDistributed :: (Sendable a, Sendable b) => Closure (a -> b) -> Distributed a -> IO (Distributed b)
+mapDistributed function = mapParts (namedAfter function (static map `apply` function))
 
 -- | As 'MPSystem.mapReduce', where the elements lie. They are combined in their order, so @combine@
 -- need only be associative.
 foldDistributed ::
   forall a b. (Sendable a, Sendable b) => Closure (a -> b) -> Closure (b -> b -> b) -> b -> Distributed a -> IO b
 foldDistributed function combine unit source =
-  evaluate . List.foldl' (unclosure combine) unit =<< everywhere (namedAfter function task)
+  evaluate . List.foldl' (unclosure combine) unit =<< onParts (namedAfter function task)
   where
     task = static foldPart `apply` codec @a `apply` function `apply` combine <@> unit <@> source
 
-foldPart :: Codec a -> (a -> b) -> (b -> b -> b) -> b -> Distributed a -> IO b
-foldPart Codec function combine unit source = List.foldl' combine unit . map function <$> localPart source
+foldPart :: Codec a -> (a -> b) -> (b -> b -> b) -> b -> Distributed a -> Pe -> IO b
+foldPart Codec function combine unit source = fmap (List.foldl' combine unit . map function) . partOf source
 
 -- | Copies all the elements here, in order.
 collect :: forall a. Sendable a => Distributed a -> IO [a]
-collect source = concat <$> everywhere (static ownPart `apply` codec @a <@> source)
+collect source = concat <$> onParts (static (\Codec -> partOf) `apply` codec @a <@> source)
 
-ownPart :: Codec a -> Distributed a -> IO [a]
-ownPart Codec = localPart
+onParts :: Sendable a => Closure (Pe -> IO a) -> IO [a]
+onParts action = onEachPart . map (repeatable action <@>) =<< allPes
 
 freeDistributed :: Distributed a -> IO ()
 freeDistributed (Distributed ref) = free ref

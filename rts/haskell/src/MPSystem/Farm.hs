@@ -3,7 +3,7 @@
 {-# LANGUAGE TypeApplications #-}
 
 -- | What the work pools have in common.
-module MPSystem.Farm (foldOnEveryPe, foldArrivals, inIO, asTask) where
+module MPSystem.Farm (foldOnEveryPe, foldArrivals, inIO, asTask, standingIn) where
 
 import Control.Concurrent (yield)
 import Control.Concurrent.Async (concurrently, waitCatchSTM, withAsync)
@@ -49,11 +49,15 @@ foldArrivals step initial action = do
        in go initial
 
 inIO :: (Typeable a, Typeable b) => Closure (a -> b) -> Closure (a -> IO b)
-inIO function = namedAfter function (static (pure .) `apply` function)
+inIO function = repeatable (namedAfter function (static (pure .) `apply` function))
 
 -- | Each call evaluates its result fully, within a span of the closure's name.
 asTask :: forall a b. (Typeable a, Sendable b) => Closure (a -> IO b) -> Closure (a -> IO b)
 asTask action = static task `apply` codec @b <@> nameOf action `apply` action
+
+-- | Gives this library's wrapper the name of the user's action, and its leave to be run again.
+standingIn :: Closure a -> Closure b -> Closure a
+standingIn wrapper users = (if isRepeatable users then repeatable else id) (namedAfter users wrapper)
 
 task :: Codec b -> Maybe String -> (a -> IO b) -> a -> IO b
 task Codec name action input = inSpan name ((pure $!!) =<< action input)

@@ -34,7 +34,7 @@ data Assembly = Assembly [ByteString] [ByteString]
 -- | By sender.
 type Assemblies = IntMap Assembly
 
-data Arrival = Letter Lazy.ByteString | Unfinished | Notice
+data Arrival = Letter Lazy.ByteString | Greeting Lazy.ByteString | Change News | Unfinished | Notice
 
 -- | Takes the message that 'probe' described.
 takeIn :: Backend -> Envelope -> Assemblies -> IO (Arrival, Assemblies)
@@ -46,6 +46,9 @@ takeIn backend envelope assemblies
     from = sender envelope
     whole bytes
       | opcode envelope == layoutOpcode = (\chunks -> after chunks chunks) <$> mapM allocate (decode bytes)
+      | opcode envelope == helloOpcode = pure (Greeting bytes, assemblies)
+      -- A life may end in the middle of a letter.
+      | opcode envelope == peerOpcode = (\news -> (Change news, IntMap.delete from assemblies)) <$> readNews backend from (Lazy.toStrict bytes)
       | otherwise = pure (Letter bytes, assemblies)
     after chunks [] = (Letter (Lazy.fromChunks chunks), IntMap.delete from assemblies)
     after chunks gaps = (Unfinished, IntMap.insert from (Assembly chunks gaps) assemblies)

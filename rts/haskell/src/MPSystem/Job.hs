@@ -2,7 +2,7 @@
 module MPSystem.Job (runJob) where
 
 import Control.Concurrent
-import Control.Concurrent.STM (atomically, readTMVar)
+import Control.Concurrent.STM (atomically, modifyTVar', readTMVar)
 import Control.Exception
 import Control.Monad (unless, void, when)
 import Foreign (FunPtr, Ptr, peek, poke)
@@ -10,12 +10,14 @@ import Foreign.C (CInt (..))
 import MPSystem.Backend
 import MPSystem.CommThread
 import MPSystem.Failure
+import MPSystem.Framing (Arrival (..))
 import MPSystem.Hello
 import MPSystem.Node
-import MPSystem.Port (deliver)
+import MPSystem.Port (deliver, tellOfLoss)
 import MPSystem.Process
 import MPSystem.Program
 import MPSystem.Ref (freeAllRefs)
+import MPSystem.Roster (note)
 import MPSystem.Thread
 import System.Exit (ExitCode (..), exitSuccess, exitWith)
 import System.IO
@@ -50,10 +52,22 @@ takePart program = do
   unless rtsSupportsBoundThreads (throwIO (JobError "link this program with -threaded"))
   (backend, node) <- joinJob Nothing
   bufferByLine
-  outcome <- try (checkBinaries backend >>= (`when` serve node program))
+  let goesOn = if isRestarted node then pure True else checkBinaries backend (heed node)
+  outcome <- try (goesOn >>= (`when` serve node program))
   -- Another PE's failure may yet abort the job, so the output goes first.
   flushed <- try (hIsOpen stdout >>= (`when` hFlush stdout))
   quit backend =<< either statusAfter (const (pure 0)) (outcome >> flushed)
+
+isRestarted :: Node -> Bool
+isRestarted node = incarnation (nodeLife node) > 0
+
+heed :: Node -> News -> IO ()
+heed node news = do
+  atomically (modifyTVar' (nodeRoster node) (note news))
+  tellOfLoss news
+  if presence news == Up
+    then when (nodePe node == mainPe) (welcome (nodeOutbox node) (subject news))
+    else cancelOrphans (subject news)
 
 -- | A job may be ended by force, and what a PE has printed must be out by then.
 bufferByLine :: IO ()
@@ -73,10 +87,14 @@ foreign import ccall "&_exit" exitAtOnce :: FunPtr (CInt -> IO ())
 serve :: Node -> IO () -> IO ()
 serve node program = do
   serveProcesses
-  communicator <- launch node (runCommThread (nodeOutbox node) deliver)
+  handler <- (if isRestarted node then untilWelcomed else pure) arrive
+  communicator <- launch node (runCommThread (nodeOutbox node) (nodeRoster node) handler)
   (`finally` (dismiss (nodeOutbox node) >> uninterruptibleMask_ (finished communicator))) $
     if nodePe node == mainPe then bracket (launch node program) cancel (const ending) else ending
   where
+    arrive (Letter letter) = deliver letter
+    arrive (Change news) = heed node news
+    arrive _ = pure ()
     ending = atomically (readTMVar (nodeEnding node)) >>= mapM_ throwIO
     -- The program's handlers get to clean up, but cannot keep the job alive.
     cancel task = endJob node Nothing >> void (timeout cleanUpMicroseconds (kill task >> finished task))

@@ -1,25 +1,34 @@
 -- | This process's place in the running job.
-module MPSystem.Node (Node (..), joinJob, leaveJob, theNode, thisPe, peCount, allPes, nextPe, endJob, awaitJob) where
+module MPSystem.Node
+  (Node (..), nodePe, joinJob, leaveJob, theNode, thisPe, peCount, allPes, survives, theRoster, upLives, nextPe, endJob, awaitJob)
+where
 
 import Control.Applicative (optional)
-import Control.Concurrent.STM (STM, TMVar, atomically, newEmptyTMVarIO, tryPutTMVar)
+import Control.Concurrent.STM (STM, TMVar, TVar, atomically, newEmptyTMVarIO, newTVarIO, readTVarIO, tryPutTMVar)
 import Control.Exception (SomeException, throwIO)
 import Control.Monad (void, when)
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
+import Data.Maybe (isJust, mapMaybe)
 import MPSystem.Backend
 import MPSystem.CommThread
+import MPSystem.Roster
 import System.IO.Unsafe (unsafePerformIO)
 
 data Node = Node
-  { nodePe :: Pe,
+  { nodeLife :: Life,
     nodePeCount :: Int,
     nodeBackend :: Backend,
+    nodeSurvives :: Bool,
+    nodeRoster :: TVar Roster,
     nodeOutbox :: Outbox,
     -- | Where round-robin placement put the last process.
     nodeLastPlace :: IORef Pe,
     -- | The first reason to end: an exception, or none for a normal end or another PE's notice.
     nodeEnding :: TMVar (Maybe SomeException)
   }
+
+nodePe :: Node -> Pe
+nodePe = lifePe . nodeLife
 
 current :: IORef (Maybe Node)
 current = unsafePerformIO (newIORef Nothing)
@@ -32,7 +41,10 @@ joinJob choice = do
   readIORef current >>= mapM_ (const (throwIO (JobError "runJob may be called only once")))
   backend <- start choice
   (pe, count) <- whoAmI backend
-  node <- Node pe count backend <$> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
+  life <- ownLife backend
+  node <-
+    Node life count backend <$> isSurviving backend <*> newTVarIO (newRoster life)
+      <*> newOutbox backend <*> newIORef pe <*> newEmptyTMVarIO
   (backend, node) <$ atomicWriteIORef current (Just node)
 
 -- | Allows another job.
@@ -69,11 +81,24 @@ peCount = nodePeCount <$> theNode
 allPes :: IO [Pe]
 allPes = enumFromTo mainPe <$> peCount
 
+-- | Whether the job goes on when a worker is lost.
+survives :: IO Bool
+survives = nodeSurvives <$> theNode
+
+theRoster :: IO Roster
+theRoster = readTVarIO . nodeRoster =<< theNode
+
+upLives :: IO [Life]
+upLives = mapMaybe . upLife <$> theRoster <*> allPes
+
+-- | Round-robin, among those that are up.
 nextPe :: IO Pe
 nextPe = do
   node <- theNode
+  roster <- readTVarIO (nodeRoster node)
+  let after pe = pe `mod` nodePeCount node + 1
   atomicModifyIORef' (nodeLastPlace node) $ \pe ->
-    let next = pe `mod` nodePeCount node + 1 in (next, next)
+    let next = until (isJust . upLife roster) after (after pe) in (next, next)
 
 endJob :: Node -> Maybe SomeException -> IO ()
 endJob node = void . atomically . tryPutTMVar (nodeEnding node)

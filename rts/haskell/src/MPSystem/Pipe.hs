@@ -7,7 +7,7 @@ module MPSystem.Pipe (offerBytes, drawBytes, withdrawBytes) where
 
 import Control.Concurrent
 import Control.Concurrent.STM
-import Control.Exception (bracket, finally, mask_, throwIO, uninterruptibleMask_)
+import Control.Exception (bracket, finally, mask_, throwIO, toException, uninterruptibleMask_)
 import Control.Monad (forM_, forever, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.ByteString (ByteString)
@@ -19,6 +19,7 @@ import Data.IORef
 import Foreign (plusPtr, withForeignPtr)
 import MPSystem.Backend (JobError (..))
 import MPSystem.Failure
+import MPSystem.Loss
 import MPSystem.Node (awaitJob)
 import MPSystem.Port
 import MPSystem.Process
@@ -66,7 +67,7 @@ offerBytes afterwards builder = do
 
 -- | Returns once the writer has stopped, or can no longer start. The reader hears no more.
 withdrawBytes :: Ref -> IO ()
-withdrawBytes ref = awaitEnds . pure =<< spawnIOAt (home ref) (static stopWriter <@> ref)
+withdrawBytes ref = awaitEnds . pure =<< spawnIn (lifeOf ref) (static stopWriter <@> ref)
 
 stopWriter :: Ref -> IO ()
 stopWriter ref = lookupRef ref >>= mapM_ stop
@@ -82,8 +83,9 @@ stopWriter ref = lookupRef ref >>= mapM_ stop
 drawBytes :: Ref -> IO [ByteString]
 drawBytes source = mask_ $ do
   inbox <- newTQueueIO
-  reader@(Port readerRef) <- openPort (atomically . writeTQueue inbox)
-  started <- spawnIOAt (home source) (static startWriter <@> source <@> readerRef)
+  let arrive = atomically . writeTQueue inbox
+  reader@(Port readerRef) <- openPortFor (lifeOf source) (arrive (Failed (Failure (toException (PeLost (home source)))))) arrive
+  started <- spawnIn (lifeOf source) (static startWriter <@> source <@> readerRef)
   -- Only the unread rest of the list holds this, so it dies when the reader loses interest, even
   -- if that is during the wait below.
   owed <- newIORef 0
@@ -116,13 +118,15 @@ startWriter ref readerRef = do
       write builder = forkNamed name $ \unmask -> passingOnSuccess . reportingTo report $ do
         unmask (pump (post reader . Piece) credit builder) `finally` uninterruptibleMask_ (finish source)
         post reader End
-  modifyMVarMasked_ (stage source) $ \case
-    Offered builder -> Writing <$> write builder
-    _ -> consumed
   control <- freshRef
   let obey (Just size) = atomically (modifyTVar' credit (+ size))
       obey Nothing = freeRef control >> void (forkIO (stopWriter ref))
-  control <$ listen (Port control) obey
+  -- Masked, or a writer whose reader is lost just now would never be stopped.
+  mask_ $ do
+    modifyMVar_ (stage source) $ \case
+      Offered builder -> Writing <$> write builder
+      _ -> consumed
+    control <$ listenFor (lifeOf readerRef) (const (obey Nothing)) (Port control) obey
 
 -- | Runs the builder into buffers. A full buffer leaves at once. Part of one leaves when a second
 -- thread gets its turn, so a fast builder makes few messages and a slow one is not held back.

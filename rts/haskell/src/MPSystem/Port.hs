@@ -1,8 +1,10 @@
 -- | One-way typed messages: all that travels between PEs is a value posted to a port.
-module MPSystem.Port (Port (..), openPort, openPortOnce, listen, closePort, post, postAsIs, deliver) where
+module MPSystem.Port
+  (Port (..), Cause, openPort, openPortOnce, openPortFor, listen, listenFor, onLoss, closePort, post, postAsIs, deliver, tellOfLoss)
+where
 
 import Control.Exception (mask_, throwIO)
-import Control.Monad (unless)
+import Control.Monad (unless, when)
 import Data.Binary (Binary (..), decode)
 import Data.Binary.Get (getRemainingLazyByteString, runGet)
 import qualified Data.ByteString.Lazy as Lazy
@@ -11,13 +13,21 @@ import MPSystem.Backend
 import MPSystem.CommThread
 import MPSystem.Node
 import MPSystem.Ref
+import MPSystem.Roster
 import MPSystem.Sendable (serialise)
 import Unsafe.Coerce (unsafeCoerce)
 
 newtype Port a = Port Ref
 
--- | For a message's bytes, and for the message itself.
-data Handler = Handler (Lazy.ByteString -> IO ()) (Any -> IO ())
+data Handler = Handler
+  { forBytes :: Lazy.ByteString -> IO (),
+    forValue :: Any -> IO (),
+    -- | The life whose end closes the port, and what to do then.
+    forLoss :: Maybe (Life, Cause -> IO ())
+  }
+
+-- | The status of a loss, or 'Nothing' if the life had ended before anything was asked of it.
+type Cause = Maybe Int
 
 -- | A handler runs in the communication thread, or in the poster's if that is on the same PE. It must
 -- not wait, and it should leave decoding a user's value to the thread that wants it.
@@ -32,8 +42,39 @@ openPortOnce handle = do
   port <- Port <$> freshRef
   port <$ listen port (\message -> closePort port >> handle message)
 
+-- | A port for the messages of one life, as 'listenFor' makes it.
+openPortFor :: Binary a => Life -> IO () -> (a -> IO ()) -> IO (Port a)
+openPortFor life ifLost handle = do
+  port <- Port <$> freshRef
+  port <$ listenFor life (const ifLost) port handle
+
 listen :: Binary a => Port a -> (a -> IO ()) -> IO ()
-listen (Port ref) handle = setRef ref (Handler (handle . decode) (handle . unsafeCoerce))
+listen (Port ref) handle = setRef ref (Handler (handle . decode) (handle . unsafeCoerce) Nothing)
+
+-- | As 'listen', until the life ends. That closes the port and runs the action, which must not wait.
+listenFor :: Binary a => Life -> (Cause -> IO ()) -> Port a -> (a -> IO ()) -> IO ()
+listenFor life ifLost (Port ref) handle = do
+  setRef ref (Handler (handle . decode) (handle . unsafeCoerce) (Just (life, ifLost)))
+  roster <- theRoster
+  when (hasEnded roster life) (closeAfterLoss Nothing ref)
+
+-- | Runs the action when the life ends, unless the name has been freed by then.
+onLoss :: Ref -> Life -> IO () -> IO ()
+onLoss name life action = listenFor life (const action) (Port name) (\() -> pure ())
+
+-- | Call it once the roster has the news, so that a port that opens meanwhile is not missed.
+tellOfLoss :: News -> IO ()
+tellOfLoss news = do
+  roster <- theRoster
+  handlers <- allRefs
+  sequence_
+    [ closeAfterLoss (if life == subject news then Just (lossStatus news) else Nothing) ref
+      | (ref, Handler {forLoss = Just (life, _)}) <- handlers,
+        hasEnded roster life
+    ]
+
+closeAfterLoss :: Cause -> Ref -> IO ()
+closeAfterLoss cause ref = mask_ (takeRef ref >>= mapM_ (mapM_ (($ cause) . snd) . forLoss))
 
 -- | Later messages are dropped.
 closePort :: Port a -> IO ()
@@ -46,9 +87,9 @@ post (Port ref) value = do
   let letter = serialise (put ref <> put value)
   unless (Lazy.null (Lazy.drop limit letter)) $
     throwIO (JobError ("a value for PE " ++ show (home ref) ++ " is over the limit of 1 GiB"))
-  if home ref == nodePe node
+  if lifeOf ref == nodeLife node
     then mask_ (deliver letter) -- so that no handler stops halfway
-    else enqueue (nodeOutbox node) (home ref) letter
+    else enqueue (nodeOutbox node) (lifeOf ref) letter
   where
     limit = 1024 * 1024 * 1024
 
@@ -56,12 +97,12 @@ post (Port ref) value = do
 -- been opened for this type.
 postAsIs :: Binary a => Port a -> a -> IO ()
 postAsIs port@(Port ref) value = do
-  here <- thisPe
-  if home ref == here
-    then mask_ (lookupRef ref >>= mapM_ (\(Handler _ handle) -> handle (unsafeCoerce value)))
+  here <- nodeLife <$> theNode
+  if lifeOf ref == here
+    then mask_ (lookupRef ref >>= mapM_ (`forValue` unsafeCoerce value))
     else post port value
 
 deliver :: Lazy.ByteString -> IO ()
-deliver letter = lookupRef ref >>= mapM_ (\(Handler handle _) -> handle body)
+deliver letter = lookupRef ref >>= mapM_ (`forBytes` body)
   where
     (ref, body) = runGet ((,) <$> get <*> getRemainingLazyByteString) letter

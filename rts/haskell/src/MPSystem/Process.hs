@@ -1,6 +1,7 @@
 {-# LANGUAGE ExistentialQuantification #-}
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
+{-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
 -- | Running closures on other PEs.
@@ -12,14 +13,19 @@ module MPSystem.Process
     spawnIO,
     spawnIOAt,
     forkAt,
-    askAt,
+    lifeAt,
+    spawnIn,
+    askIn,
     await,
     waitCatch,
     pollSTM,
     cancelAll,
     runOnEach,
     runAt,
-    everywhere,
+    runIn,
+    tryIn,
+    fateOf,
+    everywhereUp,
     awaitEnds,
     inSpan,
     serveProcesses,
@@ -30,33 +36,35 @@ where
 import Control.Concurrent.Async (AsyncCancelled (..))
 import Control.Concurrent.STM
 import Control.Exception
-import Control.Monad (forM_, unless, void, when)
+import Control.Monad (forM, forM_, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import Data.Binary.Get (getRemainingLazyByteString)
 import Data.List (sortOn)
 import Data.Maybe (isJust, isNothing)
 import GHC.Exts (Any)
-import MPSystem.Backend (JobError (..), Pe, mainPe)
+import MPSystem.Backend (JobError (..), Life (..), Pe, mainPe)
 import MPSystem.Closure
 import MPSystem.Failure
+import MPSystem.Loss
 import MPSystem.Node
 import MPSystem.Observe
 import MPSystem.Port
 import MPSystem.Ref
+import MPSystem.Roster
 import MPSystem.Sendable
 import MPSystem.Thread
 import System.Exit (ExitCode (..), exitSuccess)
 
 -- | The result of a process that may still be running. It stays on the PE that spawned it.
-data Future a = Future {place :: Pe, identity :: Ref, outcome :: TVar (Maybe (Outcome a))}
+data Future a = Future {place :: Life, identity :: Ref, outcome :: TVar (Maybe (Outcome a))}
 
-data Outcome a = Returned a | Failed Failure | Cancelled
+data Outcome a = Returned a | Failed Failure | Cancelled | Lost Pe Cause
 
 -- | The value is decoded when it is wanted, so this must be all of a message.
 instance Sendable a => Binary (Outcome a) where
   put (Returned value) = putWord8 0 <> putValue value
   put (Failed failure) = putWord8 1 <> put failure
-  put Cancelled = putWord8 2
+  put _ = putWord8 2 -- a loss does not travel
   get = getWord8 >>= tagged
     where
       tagged 0 = Returned . decodeValue <$> getRemainingLazyByteString
@@ -84,11 +92,11 @@ instance Binary Order where
       -- Only the codec knows the type of the result.
       tagged urgency = Request (toEnum (fromIntegral urgency)) <$> get <*> get @(Closure (Codec Any)) <*> get
 
-orderPort :: Pe -> Port Order
+orderPort :: Life -> Port Order
 orderPort = Port . wellKnownRef
 
 serveProcesses :: IO ()
-serveProcesses = thisPe >>= \pe -> listen (orderPort pe) obey
+serveProcesses = theNode >>= \node -> listen (orderPort (nodeLife node)) obey
   where
     obey (Request InThread reply result action) =
       void $ forkNamed reply $ \unmask ->
@@ -114,12 +122,16 @@ passingOnSuccess = handle $ \exit -> do
   pe <- thisPe
   if pe /= mainPe && exit == ExitSuccess then forkAt mainPe (static exitSuccess) else throwIO exit
 
-order :: Pe -> Order -> IO ()
-order pe what = do
+order :: Life -> Order -> IO ()
+order = post . orderPort
+
+-- | The life that gets what is asked of this PE now.
+lifeAt :: Pe -> IO Life
+lifeAt pe = do
   count <- peCount
   unless (mainPe <= pe && pe <= count) $
     throwIO (JobError ("there is no PE " ++ show pe ++ " in a job of " ++ show count))
-  post (orderPort pe) what
+  (`comingLife` pe) <$> theRoster
 
 -- | Evaluates a closure fully on the next PE. Each PE deals round-robin, starting after itself.
 spawn :: Sendable a => Closure a -> IO (Future a)
@@ -135,22 +147,27 @@ spawnIO action = nextPe >>= (`spawnIOAt` action)
 
 -- | As 'spawnAt', for an action.
 spawnIOAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
-spawnIOAt = request (const (pure ())) InThread
+spawnIOAt pe action = lifeAt pe >>= (`spawnIn` action)
 
--- | As 'spawnIOAt', for a brief action that never waits. It gets no thread of its own, so it does
+spawnIn :: Sendable a => Life -> Closure (IO a) -> IO (Future a)
+spawnIn = request (const (pure ())) InThread
+
+-- | As 'spawnIn', for a brief action that never waits. It gets no thread of its own, so it does
 -- not queue behind the threads that compute there.
-askAt :: Sendable a => Pe -> Closure (IO a) -> IO (Future a)
-askAt = request (const (pure ())) AtOnce
+askIn :: Sendable a => Life -> Closure (IO a) -> IO (Future a)
+askIn = request (const (pure ())) AtOnce
 
-request :: Sendable a => (Outcome a -> STM ()) -> Urgency -> Pe -> Closure (IO a) -> IO (Future a)
-request onEnd urgency pe action = do
+request :: Sendable a => (Outcome a -> STM ()) -> Urgency -> Life -> Closure (IO a) -> IO (Future a)
+request onEnd urgency life action = do
   result <- newTVarIO Nothing
-  bracketOnError (openPortOnce (\end -> atomically (writeTVar result (Just end) >> onEnd end))) closePort $ \(Port reply) ->
-    Future pe reply result <$ order pe (Request urgency reply codec action)
+  let finish end = atomically (writeTVar result (Just end) >> onEnd end)
+  bracketOnError (Port <$> freshRef) closePort $ \port@(Port reply) -> do
+    listenFor life (finish . Lost (lifePe life)) port (\end -> closePort port >> finish end)
+    Future life reply result <$ order life (Request urgency reply codec action)
 
 -- | Starts an action that nobody will wait for. An exception that escapes from it ends the job.
 forkAt :: Pe -> Closure (IO ()) -> IO ()
-forkAt pe = order pe . Fork
+forkAt pe action = lifeAt pe >>= (`order` Fork action)
 
 -- | Waits for the result, or throws the process's 'RemoteException'. Any number of threads may
 -- wait, any number of times.
@@ -169,6 +186,14 @@ resultOf :: Outcome a -> Either SomeException a
 resultOf (Returned value) = Right value
 resultOf (Failed (Failure cause)) = Left cause
 resultOf Cancelled = Left (toException AsyncCancelled)
+resultOf (Lost pe _) = Left (toException (PeLost pe))
+
+-- | Waits for its end, and tells the loss of its own life from anything that it threw.
+fateOf :: Future a -> STM (Either Cause (Either SomeException a))
+fateOf future = readTVar (outcome future) >>= maybe retry (pure . fate)
+  where
+    fate (Lost _ cause) = Left cause
+    fate end = Right (resultOf end)
 
 -- | Returns as 'awaitEnds' does.
 cancelAll :: [Future a] -> IO ()
@@ -188,23 +213,40 @@ awaitEnds futures = do
 
 -- | Runs the actions side by side. If one fails or the caller is interrupted, the rest are cancelled.
 runOnEach :: Sendable a => [(Pe, Closure (IO a))] -> IO [a]
-runOnEach actions = mask $ \restore -> do
-  here <- thisPe
+runOnEach actions = runInEach resultOf =<< mapM (\(pe, action) -> (,action) <$> lifeAt pe) actions
+
+-- | On every PE that is up. One that is lost meanwhile is passed over.
+everywhereUp :: Closure (IO ()) -> IO ()
+everywhereUp action = void . runInEach unlessLost . map (,action) =<< upLives
+  where
+    unlessLost (Lost _ _) = Right ()
+    unlessLost end = resultOf end
+
+runInEach :: Sendable a => (Outcome a -> Either SomeException a) -> [(Life, Closure (IO a))] -> IO [a]
+runInEach judge actions = mask $ \restore -> do
+  here <- nodeLife <$> theNode
   ends <- newTQueueIO
-  let awaitAll futures = do
-        forM_ futures (const (atomically (readTQueue ends) >>= either throwIO (const (pure ())) . resultOf))
-        mapM await futures
-      start started [] = restore (awaitAll (map snd (sortOn fst started))) `onException` undo started
-      start started ((index, (pe, action)) : rest) = do
-        future <- request (writeTQueue ends) InThread pe action `onException` undo started
-        start ((index, future) : started) rest
-      undo = uninterruptibleMask_ . cancelAll . map snd
+  let awaitAll started = do
+        results <- forM started (const (atomically (readTQueue ends) >>= traverse (either throwIO pure . judge)))
+        mapM (evaluate . snd) (sortOn fst results)
+      start started [] = restore (awaitAll started) `onException` undo started
+      start started ((index, (life, action)) : rest) = do
+        future <- request (writeTQueue ends . (,) index) InThread life action `onException` undo started
+        start (future : started) rest
+      undo = uninterruptibleMask_ . cancelAll
   -- This PE comes last, since once it computes it sends nothing for a time slice.
   start [] (sortOn ((== here) . fst . snd) (zip [0 :: Int ..] actions))
 
 -- | As 'runOnEach', for one.
 runAt :: Sendable a => Pe -> Closure (IO a) -> IO a
-runAt pe action = bracketOnError (spawnIOAt pe action) (uninterruptibleMask_ . cancelAll . pure) await
+runAt pe action = lifeAt pe >>= (`runIn` action)
 
-everywhere :: Sendable a => Closure (IO a) -> IO [a]
-everywhere action = allPes >>= \pes -> runOnEach [(pe, action) | pe <- pes]
+runIn :: Sendable a => Life -> Closure (IO a) -> IO a
+runIn = watching await
+
+-- | As 'runIn', but gives its 'fateOf'.
+tryIn :: Sendable a => Life -> Closure (IO a) -> IO (Either Cause (Either SomeException a))
+tryIn = watching (awaitJob . fateOf)
+
+watching :: Sendable a => (Future a -> IO b) -> Life -> Closure (IO a) -> IO b
+watching wait life action = bracketOnError (spawnIn life action) (uninterruptibleMask_ . cancelAll . pure) wait

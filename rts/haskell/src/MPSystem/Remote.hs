@@ -33,11 +33,11 @@ release value = Remote <$> newRef value
 
 -- | Has the value's own PE evaluate it, send it straight here and forget it. A second fetch throws.
 fetch :: forall a. Sendable a => Remote a -> IO a
-fetch (Remote ref) = runAt (home ref) (static surrender `apply` codec @a <@> ref)
+fetch (Remote ref) = runIn (lifeOf ref) (static surrender `apply` codec @a <@> ref)
 
 -- | Has the value's own PE forget it, unevaluated. It does nothing if the value is gone already.
 discard :: Remote a -> IO ()
-discard (Remote ref) = await =<< askAt (home ref) (static freeRef <@> ref)
+discard (Remote ref) = awaitEnds . pure =<< askIn (lifeOf ref) (static freeRef <@> ref)
 
 surrender :: Codec a -> Ref -> IO a
 surrender Codec ref =

@@ -42,7 +42,11 @@ import MPSystem.Backend (JobError (..), Pe)
 import MPSystem.Closure
 import MPSystem.Constraint
 import MPSystem.Distributed
+import MPSystem.Farm (standingIn)
+import MPSystem.Loss
+import MPSystem.Node (thisPe)
 import MPSystem.Partition
+import MPSystem.Ref (Ref)
 import MPSystem.Resident
 import MPSystem.Sendable
 import MPSystem.Step
@@ -50,8 +54,16 @@ import MPSystem.Team
 
 -- | Runs the action on every PE, and keeps what it gives there as that PE's part. The action can
 -- choose its shard by 'MPSystem.thisPe' and 'MPSystem.peCount'.
-loadDistributed :: forall a. Sendable a => Closure (IO [a]) -> IO (Distributed a)
-loadDistributed action = Distributed <$> settle (repeat (namedAfter action (static fully `apply` codec @[a] `apply` action)))
+loadDistributed :: Sendable a => Closure (IO [a]) -> IO (Distributed a)
+loadDistributed = loadFrom []
+
+-- | The action reads the listed data.
+loadFrom :: forall a. Sendable a => [Ref] -> Closure (IO [a]) -> IO (Distributed a)
+loadFrom sources action = Distributed <$> settle sources (((static load `apply` codec @[a] `apply` action) `standingIn` action) <@>)
+
+-- | The action may ask which PE it is on, so no other can stand in.
+load :: Codec a -> IO a -> Pe -> IO a
+load its action part = thisPe >>= \here -> if here == part then fully its action else throwIO (PeLost part)
 
 fully :: Codec a -> IO a -> IO a
 fully Codec action = (pure $!!) =<< action
@@ -60,7 +72,7 @@ fully Codec action = (pure $!!) =<< action
 -- fully before the next action, so that it does not hold on to what its own has read.
 mapDistributedIO ::
   forall a b. (Sendable a, Sendable b) => Closure (a -> IO b) -> Distributed a -> IO (Distributed b)
-mapDistributedIO action source = Distributed <$> settle (repeat (namedAfter action task))
+mapDistributedIO action source@(Distributed ref) = loadFrom [ref] (task `standingIn` action)
   where
     task = static mapInOrder `apply` codec @a `apply` codec @b `apply` action <@> source
 
@@ -69,27 +81,25 @@ mapInOrder :: Codec a -> Codec b -> (a -> IO b) -> Distributed a -> IO [b]
 mapInOrder from to action =
   onPart from (fmap reverse . foldM (\done element -> (: done) <$> fully to (action element)) [])
 
--- | Applies the function to each PE's part, empty or not, as in @mapParts (static (filter even))@.
-mapParts :: (Sendable a, Sendable b) => Closure ([a] -> [b]) -> Distributed a -> IO (Distributed b)
-mapParts function = mapPartsIO (namedAfter function (static (pure .) `apply` function))
-
 -- | As 'mapParts', for an action.
 mapPartsIO :: forall a b. (Sendable a, Sendable b) => Closure ([a] -> IO [b]) -> Distributed a -> IO (Distributed b)
-mapPartsIO action source =
-  loadDistributed (namedAfter action (static onPart `apply` codec @a `apply` action <@> source))
+mapPartsIO action source@(Distributed ref) =
+  loadFrom [ref] ((static onPart `apply` codec @a `apply` action <@> source) `standingIn` action)
 
 onPart :: Codec a -> ([a] -> IO b) -> Distributed a -> IO b
 onPart Codec action = action <=< localPart
 
 -- | As 'mapPartsIO', for an action that takes steps with the other PEs. The name is for traces.
+-- The action also reads the listed data.
 shuffle ::
   forall a b.
   (Sendable a, Sendable b) =>
   String ->
+  [Ref] ->
   Closure (Team -> [a] -> IO [b]) ->
   Distributed a ->
   IO (Distributed b)
-shuffle name action source = Distributed <$> settleTogether (named name task)
+shuffle name others action source@(Distributed ref) = Distributed <$> settleTogether (ref : others) (named name task)
   where
     task = static shufflePart `apply` codec @a `apply` codec @b `apply` action <@> source
 
@@ -107,7 +117,7 @@ fromEach team value = allToAll team (value <$ members team)
 -- | Makes the parts as equal in length as can be, and keeps the order.
 repartition :: forall a. Sendable a => Distributed a -> IO (Distributed a)
 repartition =
-  shuffle "repartition" (static (\Codec -> resize (\sizes -> evenSizes (length sizes) (sum sizes))) `apply` codec @a)
+  shuffle "repartition" [] (static (\Codec -> resize (\sizes -> evenSizes (length sizes) (sum sizes))) `apply` codec @a)
 
 -- | The function gives the parts' new sizes from their old ones. Elements beyond those are dropped.
 resize :: Sendable a => ([Int] -> [Int]) -> Team -> [a] -> IO [a]
@@ -118,7 +128,7 @@ resize newSizes team part = do
 -- | Moves each element to the PE that the function names, counting on round the job, so that any
 -- number will do. Those that meet on a PE keep their order.
 repartitionBy :: forall a. Sendable a => Closure (a -> Pe) -> Distributed a -> IO (Distributed a)
-repartitionBy place = shuffle "repartitionBy" (static placePart `apply` codec @a `apply` place)
+repartitionBy place = shuffle "repartitionBy" [] (static placePart `apply` codec @a `apply` place)
 
 placePart :: Codec a -> (a -> Pe) -> Team -> [a] -> IO [a]
 placePart Codec place team part =
@@ -130,7 +140,7 @@ placePart Codec place team part =
 -- | As @zip@. The pairs lie where the elements of the first list do.
 zipDistributed ::
   forall a b. (Sendable a, Sendable b) => Distributed a -> Distributed b -> IO (Distributed (a, b))
-zipDistributed firsts seconds = shuffle "zip" (static zipPart `apply` codec @b <@> seconds) firsts
+zipDistributed firsts seconds@(Distributed ref) = shuffle "zip" [ref] (static zipPart `apply` codec @b <@> seconds) firsts
 
 zipPart :: Codec b -> Distributed b -> Team -> [a] -> IO [(a, b)]
 zipPart Codec seconds team firsts = do
@@ -145,7 +155,7 @@ sortDistributed = sortDistributedOn (static id)
 sortDistributedOn ::
   forall k a. (SendableOrd k, Sendable a) => Closure (a -> k) -> Distributed a -> IO (Distributed a)
 sortDistributedOn key =
-  shuffle "sort" (static (\Dict Codec -> sortBeside []) `apply` ordered @k `apply` codec @a `apply` key)
+  shuffle "sort" [] (static (\Dict Codec -> sortBeside []) `apply` ordered @k `apply` codec @a `apply` key)
 
 -- | Sorts, leaving room on the PEs for other elements, whose keys on this PE ascend as listed.
 sortBeside :: (SendableOrd k, Sendable a) => [k] -> (a -> k) -> Team -> [a] -> IO [a]
@@ -174,7 +184,7 @@ evenBounds team runs = do
 -- function need only be associative. Each PE combines its own before any move.
 reduceByKey ::
   forall k v. (SendableOrd k, Sendable v) => Closure (v -> v -> v) -> Distributed (k, v) -> IO (Distributed (k, v))
-reduceByKey combine = shuffle "reduceByKey" (static reducePart `apply` ordered @k `apply` codec @v `apply` combine)
+reduceByKey combine = shuffle "reduceByKey" [] (static reducePart `apply` ordered @k `apply` codec @v `apply` combine)
 
 reducePart :: Dict (SendableOrd k) -> Codec v -> (v -> v -> v) -> Team -> [(k, v)] -> IO [(k, v)]
 reducePart Dict Codec combine team part = do
@@ -191,8 +201,8 @@ joinDistributed ::
   Distributed (k, a) ->
   Distributed (k, b) ->
   IO (Distributed (k, (a, b)))
-joinDistributed left right =
-  shuffle "join" (static joinPart `apply` ordered @k `apply` codec @a `apply` codec @b <@> right) left
+joinDistributed left right@(Distributed ref) =
+  shuffle "join" [ref] (static joinPart `apply` ordered @k `apply` codec @a `apply` codec @b <@> right) left
 
 joinPart :: Dict (SendableOrd k) -> Codec a -> Codec b -> Distributed (k, b) -> Team -> [(k, a)] -> IO [(k, (a, b))]
 joinPart Dict Codec Codec right team part = do

@@ -1,4 +1,3 @@
-{-# LANGUAGE DeriveFunctor #-}
 {-# LANGUAGE ExistentialQuantification #-}
 {-# LANGUAGE LambdaCase #-}
 {-# LANGUAGE ScopedTypeVariables #-}
@@ -15,24 +14,25 @@
 --
 -- Each PE has one worker. While a task waits for a child that was taken, its worker runs only tasks
 -- that are deeper in the tree, so no worker's stack is deeper than the tree.
+--
+-- Under @mprun --survive@ the caller hands out the tasks instead, and runs those of a lost worker
+-- again, with any 'IO' that they do.
 module MPSystem.Stealing (Task, runTask, runTaskWith, Promise, spawnTask, awaitTask, mapTasks) where
 
 import Control.Concurrent (MVar, newEmptyMVar, putMVar, readMVar, threadDelay)
 import Control.Concurrent.Async (race, race_)
 import Control.Concurrent.STM
 import Control.Exception (bracket, evaluate, finally, throwIO)
-import Control.Monad (ap, forM_, forever, join, unless, void, when)
-import Control.Monad.IO.Class (MonadIO (..))
+import Control.Monad (forM_, forever, join, unless, void, when)
 import Data.Binary (Binary (..), getWord8, putWord8)
 import qualified Data.ByteString.Lazy as Lazy
 import Data.IORef
 import qualified Data.IntMap.Strict as IntMap
-import Data.Maybe (catMaybes, isJust)
+import Data.Maybe (catMaybes)
 import Data.Void (absurd)
 import Data.Word (Word64)
 import GHC.Clock (getMonotonicTimeNSec)
 import GHC.Exts (Any)
-import MPSystem.Backend (JobError (..))
 import MPSystem.Closure
 import MPSystem.CommThread (Outbox, giveTurn)
 import MPSystem.Deque
@@ -44,32 +44,15 @@ import MPSystem.Process (inSpan)
 import MPSystem.Progress
 import MPSystem.Ref
 import MPSystem.Sendable
+import MPSystem.Task
 import MPSystem.Thread
+import MPSystem.Tree.Keeper
+import System.IO (fixIO)
 import System.IO.Unsafe (unsafeDupablePerformIO)
-
--- | A computation that may spawn tasks. It ends only when all that it has spawned have.
-newtype Task a = Task {inWorker :: Worker -> Depth -> IO a}
-  deriving (Functor)
-
-instance Applicative Task where
-  pure value = Task (\_ _ -> pure value)
-  (<*>) = ap
-
-instance Monad Task where
-  task >>= next = Task $ \worker depth -> inWorker task worker depth >>= \value -> inWorker (next value) worker depth
-
-instance MonadIO Task where
-  liftIO action = Task (\worker _ -> action <* heed worker)
-
--- | The result of a child, for the task that spawned it.
-newtype Promise a = Promise (IORef (Maybe a))
-
-data Child = forall a. Sendable a => Child (Closure (Task a)) (IORef (Maybe a))
 
 data Worker = Worker
   { outbox :: Outbox,
-    -- | From 'cancellable'.
-    heed :: IO (),
+    scheduler :: Scheduler,
     deque :: Deque Child,
     -- | What to do with the result of each child that was taken, by its ticket.
     tickets :: IORef (Int, IntMap.IntMap (Lazy.ByteString -> IO ())),
@@ -122,11 +105,18 @@ tell = post . Port
 -- | Runs the task with the help of every PE. If any task throws, all stop, and this throws a
 -- 'RemoteException'.
 runTask :: Sendable a => Closure (Task a) -> IO a
-runTask = runReporting Nothing
+runTask root = survives >>= \case
+  True -> keepTree (const id) root
+  False -> runReporting Nothing root
 
 -- | As 'runTask', and reports five times a second how many tasks have been run.
 runTaskWith :: Sendable a => (Progress -> IO ()) -> Closure (Task a) -> IO a
-runTaskWith report root = do
+runTaskWith report root = survives >>= \case
+  True -> keepTree (\count -> periodically (count >>= \done -> report (Progress done Nothing))) root
+  False -> runCounting report root
+
+runCounting :: Sendable a => (Progress -> IO ()) -> Closure (Task a) -> IO a
+runCounting report root = do
   counts <- newIORef IntMap.empty
   let note (pe, count) = atomicModifyIORef' counts (\known -> (IntMap.insert pe count known, ()))
   bracket (openPort note) closePort $ \(Port port) ->
@@ -148,9 +138,9 @@ runReporting counts root = do
 work :: Maybe Ref -> Maybe (Task a) -> Rendezvous -> IO (Maybe a)
 work counts root rendezvous = cancellable $ \ifCancelled -> do
   node <- theNode
-  worker <-
-    Worker (nodeOutbox node) ifCancelled <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
-      <*> newIORef (wellKnownRef (nodePe node)) <*> newIORef [] <*> newIORef 0 <*> newIORef 0 <*> newIORef False
+  worker <- fixIO $ \made ->
+    Worker (nodeOutbox node) (Scheduler ifCancelled (offer made) (\depth _ -> workUntil made depth)) <$> newDeque <*> newIORef (0, mempty) <*> newTQueueIO
+      <*> newIORef (wellKnownRef (nodeLife node)) <*> newIORef [] <*> newIORef 0 <*> newIORef 0 <*> newIORef False
       <*> newEmptyMVar
   let reportTo port = periodically (readIORef (started worker) >>= \count -> post (Port port) (nodePe node, count))
   (`finally` putMVar (over worker) ()) . joinGroup rendezvous (onNote worker) $ \members -> maybe id reportTo counts $ do
@@ -182,10 +172,15 @@ run worker depth task = do
   now <- getMonotonicTimeNSec
   due <- (<= now) <$> readIORef (nextTurn worker)
   when due (writeIORef (nextTurn worker) (now + nanosecondsPerTurn) >> giveTurn (outbox worker))
-  let body = (evaluate =<< inWorker task worker depth) <* workUntil worker depth (pure False)
+  let body = (evaluate =<< under task (scheduler worker) depth) <* workUntil worker depth (pure False)
   -- At each turn GHC scans the stack down to the first thunk that it has seen before. Without one
   -- here and there, a deep tree would spend a quarter of its time on that.
   if depth `rem` 4 == 0 then evaluate (unsafeDupablePerformIO body) else body
+
+offer :: Worker -> Depth -> Child -> IO Int
+offer worker depth child = do
+  thieves <- push (deque worker) (depth + 1) child
+  0 <$ unless (null thieves) (mapM_ (`tell` Hint) thieves >> giveTurn (outbox worker))
 
 -- | So that thieves are answered well within a time slice.
 nanosecondsPerTurn :: Word64
@@ -237,22 +232,3 @@ helpUntil worker depth condition = afresh
     runStolen its victim ticket Codec task = do
       modifyIORef' (victims worker) (\known -> let others = filter (/= victim) known in length others `seq` victim : others)
       tell victim . Result ticket . encodeValue =<< run worker its task
-
--- | Offers a child to the other PEs. Its result is evaluated fully if it travels, and otherwise only
--- as 'seq' would, so make it strict.
-spawnTask :: Sendable a => Closure (Task a) -> Task (Promise a)
-spawnTask task = Task $ \worker depth -> do
-  promise <- newIORef Nothing
-  thieves <- push (deque worker) (depth + 1) (Child task promise)
-  unless (null thieves) (mapM_ (`tell` Hint) thieves >> giveTurn (outbox worker))
-  pure (Promise promise)
-
--- | Runs this task's children, the latest first, or helps other PEs, until the result is there.
-awaitTask :: Promise a -> Task a
-awaitTask (Promise promise) = Task $ \worker depth -> do
-  workUntil worker depth (isJust <$> readIORef promise)
-  readIORef promise >>= maybe (throwIO (JobError "a promise was awaited outside the task that made it")) pure
-
--- | Spawns a child for each element, and waits for them all.
-mapTasks :: (Sendable a, Sendable b) => Closure (a -> Task b) -> [a] -> Task [b]
-mapTasks function elements = mapM awaitTask =<< mapM (spawnTask . (function <@>)) elements

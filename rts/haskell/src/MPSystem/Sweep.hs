@@ -10,7 +10,7 @@ module MPSystem.Sweep (Sweep (..), defaultSweep, sweep, trySweep, TimedOut (..))
 import Control.Concurrent.Async (waitCatch, withAsync)
 import Control.DeepSeq (force)
 import Control.Exception
-import Control.Monad (forM_, void)
+import Control.Monad (forM_, void, (>=>))
 import Data.Binary (Binary (..))
 import qualified Data.ByteString.Lazy as Lazy
 import qualified Data.IntMap.Strict as IntMap
@@ -21,11 +21,13 @@ import MPSystem.Constraint
 import MPSystem.Failure
 import MPSystem.Farm
 import MPSystem.Journal
+import MPSystem.Node (survives)
 import MPSystem.Port
 import MPSystem.Process (inSpan)
 import MPSystem.Progress
 import MPSystem.Ref
 import MPSystem.Sendable
+import MPSystem.Supervisor
 import System.Exit (ExitCode)
 import System.Timeout (timeout)
 
@@ -36,7 +38,8 @@ data Sweep = Sweep
     journal :: Maybe Journal,
     -- | It runs in the caller's thread, at the start and after each task.
     onProgress :: Progress -> IO (),
-    -- | How many more attempts a task gets after one that fails. They run on the same PE.
+    -- | How many more attempts a task gets after one that fails. They run on the same PE, unless
+    -- that is lost.
     retries :: Int,
     -- | For each attempt, in microseconds, which count as for 'timeout'.
     timeLimit :: Maybe Int
@@ -71,18 +74,23 @@ type Answer = (Int, Either Failure Lazy.ByteString)
 
 run :: forall a b. (Sendable a, Sendable b) => Bool -> Sweep -> Closure (a -> IO b) -> [a] -> IO [Either SomeException b]
 run stopsAtFailure how action tasks = withRecords $ \recorded record -> do
+  surviving <- survives
   let remaining = [task | task@(index, _) <- zip [0 ..] tasks, index `IntMap.notMember` recorded]
       progress done = onProgress how (Progress done (Just count))
       keep ticks outcomes ((index, outcome) :: Answer) = do
         forM_ outcome (record index)
         postAsIs (Port ticks) ()
         pure (IntMap.insert index (either (\(Failure cause) -> Left cause) ((Right $!) . decodeValue) outcome) outcomes)
-      attempts = static attempt `apply` codec @b <@> retries how <@> timeLimit how <@> nameOf action `apply` action
-      farm port = foldOnEveryPe (static solve <@> stopsAtFailure `apply` attempts <@> port) () remaining
+      attempts = static attempt `apply` codec @b <@> retries how <@> timeLimit how <@> spanName `apply` action
+      spanName = if surviving then Nothing else nameOf action -- the supervisor makes its own
+      farm port
+        | surviving = supervise (retries how) ((static orThrow `apply` attempts) `standingIn` action) (pass port) () (map pure remaining)
+        | otherwise = void (foldOnEveryPe (static solve <@> stopsAtFailure `apply` attempts <@> port) () remaining)
+      pass port () = answerWith stopsAtFailure (pure . Failure) port
   progress (IntMap.size recorded)
   -- In two threads, so that a slow report keeps no result out of the journal.
   fmap fst . foldArrivals (\done () -> done + 1 <$ progress (done + 1)) (IntMap.size recorded) $ \ticks ->
-    IntMap.elems . snd <$> foldArrivals (keep ticks) (Right <$> recorded) (void . farm)
+    IntMap.elems . snd <$> foldArrivals (keep ticks) (Right <$> recorded) farm
   where
     count = length tasks
     withRecords use = case journal how of
@@ -90,12 +98,18 @@ run stopsAtFailure how action tasks = withRecords $ \recorded record -> do
       Just file -> withJournal file action tasks use
 
 solve :: Bool -> (a -> IO (Either SomeException Lazy.ByteString)) -> Ref -> () -> (Int, a) -> IO ()
-solve stopsAtFailure attempts port () (index, task) = attempts task >>= either failed (answer . Right)
+solve stopsAtFailure attempts port () (index, task) = answerWith stopsAtFailure describe port index =<< attempts task
+
+orThrow :: (a -> IO (Either SomeException b)) -> a -> IO b
+orThrow attempts task = attempts task >>= either (describe >=> \(Failure cause) -> throwIO cause) pure
+
+answerWith :: Bool -> (SomeException -> IO Failure) -> Ref -> Int -> Either SomeException Lazy.ByteString -> IO ()
+answerWith stopsAtFailure asFailure port index = either failed (answer . Right)
   where
     answer outcome = postAsIs (Port port :: Port Answer) (index, outcome)
     failed cause
       | stopsAtFailure = throwIO cause
-      | otherwise = answer . Left =<< describe cause
+      | otherwise = answer . Left =<< asFailure cause
 
 -- | Each attempt has its own thread, so whatever it throws or catches is its own affair.
 attempt :: Codec b -> Int -> Maybe Int -> Maybe String -> (a -> IO b) -> a -> IO (Either SomeException Lazy.ByteString)

@@ -1,7 +1,7 @@
 {-# LANGUAGE RankNTypes #-}
 
 -- | The threads that run processes on this PE.
-module MPSystem.Thread (forkProcess, forkNamed, interrupt, cancellable, stopProcess, stopAllProcesses) where
+module MPSystem.Thread (forkProcess, forkNamed, interrupt, cancelOrphans, cancellable, inOrder, stopProcess, stopAllProcesses) where
 
 import Control.Concurrent
 import Control.Concurrent.Async (AsyncCancelled (..), wait, withAsync)
@@ -10,6 +10,7 @@ import Control.Monad (unless, void, when, (<=<))
 import Data.IORef (IORef, atomicModifyIORef', atomicWriteIORef, newIORef, readIORef)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
+import MPSystem.Backend (Life)
 import MPSystem.CommThread (awaitCollection)
 import MPSystem.Node
 import MPSystem.Ref
@@ -49,6 +50,10 @@ interrupt :: Exception e => Ref -> e -> IO ()
 interrupt name exception =
   withThreads (void . forkIO . (`throwTo` exception)) . Map.lookup name =<< readIORef running
 
+-- | Cancels the processes whose results would go to this life. Never waits.
+cancelOrphans :: Life -> IO ()
+cancelOrphans life = mapM_ (`interrupt` AsyncCancelled) . filter ((== life) . lifeOf) . Map.keys =<< readIORef running
+
 -- | A user's task that catches every exception swallows its cancellation too. So this gives a loop
 -- an action to run after each task, which throws if the caller has been interrupted.
 cancellable :: (IO () -> IO a) -> IO a
@@ -56,6 +61,11 @@ cancellable loop = mask $ \restore -> do
   cancelled <- newIORef False
   withAsync (restore (loop (readIORef cancelled >>= (`when` throwIO AsyncCancelled)))) $ \thread ->
     restore (wait thread) `onException` atomicWriteIORef cancelled True
+
+-- | As 'mapM', for a user's tasks.
+inOrder :: (a -> IO b) -> [a] -> IO [b]
+inOrder action [input] = pure <$> action input
+inOrder action inputs = cancellable (\heed -> mapM (\input -> action input <* heed) inputs)
 
 -- | Never waits.
 stopProcess :: ThreadId -> IO ()
