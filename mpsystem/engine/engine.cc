@@ -144,7 +144,8 @@ Envelope Engine::recv_as(Layer layer, Buffer into) {
 [[gnu::flatten]] bool Engine::probe_or_take(Buffer into, Envelope& next) {
   if (!gate_.is_open()) {
     const std::optional<Envelope> found = probe_with_parts(Layer::services);
-    if (!found || !Traffic::is_taken_at_once(next = *found, into)) return false;
+    if (found) next = *found;
+    if (!found || !Traffic::is_taken_at_once(next, into)) return false;
     recv_with_parts(Layer::services, into);
     return true;
   }

@@ -106,6 +106,7 @@ TEST_CASE("a root that begins thousands of broadcasts does not run far ahead") {
     const Group pair(job, job.this_pe() <= 2 ? std::vector<Pe>{1, 2} : std::vector{job.this_pe()});
     const auto begin_all = [&] {
       std::vector<Request> requests;
+      requests.reserve(count);
       for (int& value : values) requests.push_back(begin_broadcast(pair, value, main_pe));
       return requests;
     };

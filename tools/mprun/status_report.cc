@@ -49,10 +49,10 @@ void StatusReport::print() {
   for (Pe pe = main_pe; pe <= pes_.size(); ++pe) {
     Known& known = pes_[pe - 1];
     known.awaited = false;
-    const std::string process = known.process == 0 ? "" : ", pid " + std::to_string(known.process);
-    const std::string life =
-        known.incarnation == 0 ? "" : ", restart " + std::to_string(known.incarnation);
-    lines += own_line(agents_.name_of(pe) + life + process + ": " + known.text);
+    std::string line = agents_.name_of(pe);
+    if (known.incarnation != 0) line += ", restart " + std::to_string(known.incarnation);
+    if (known.process != 0) line += ", pid " + std::to_string(known.process);
+    lines += own_line(line.append(": ").append(known.text));
   }
   output_.print_error(lines);
   if (afterwards_) std::exchange(afterwards_, nullptr)();

@@ -56,7 +56,7 @@ bool Collective::proceed() {
     } else if (action == Action::expose) {
       expose(peer, {from, size});
     } else if (action != Action::send_unless_fetched &&
-               !(action == Action::receive_unless_fetched && has_fetched_)) {
+               (action != Action::receive_unless_fetched || !has_fetched_)) {
       return false;
     }
   }

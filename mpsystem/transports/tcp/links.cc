@@ -29,6 +29,7 @@ Links::Links(os::FileDescriptor listener, Directory directory, const Overseer& o
 
 std::vector<Standing> Links::standings_in(const Directory& directory) {
   std::vector<Standing> standings;
+  standings.reserve(directory.pes.size());
   for (const Directory::Entry& entry : directory.pes) standings.push_back(entry.standing);
   return standings;
 }
