@@ -4,19 +4,15 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <vector>
+
+#include "mpsystem/base/variable.h"
 
 namespace mpsystem::launcher {
 namespace {
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 struct Agent {
-  std::string pipe = variable(report_variable);
-  std::string socket = variable(socket_variable);
+  std::string pipe{variable(report_variable)};
+  std::string socket{variable(socket_variable)};
   pid_t pe = getpid();
 };
 
@@ -69,12 +65,7 @@ bool offers_survival() try {
 
 void hide_from_children() {
   agent();
-  std::vector<std::string> names;
-  for (const char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    names.emplace_back(text.substr(0, text.find('=')));
-  }
-  for (const std::string& name : names) {
+  for (const std::string& name : variable_names()) {
     if (places_in_job(name)) unsetenv(name.c_str());
   }
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "mpsystem/base/settings.h"
+#include "mpsystem/base/variable.h"
 
 namespace mpsystem::eden {
 namespace {
@@ -29,9 +30,8 @@ constexpr std::array tunables = {
 };
 
 bool set_by_user(const Tunable& tunable) {
-  const char* const all = std::getenv("GLIBC_TUNABLES");
   return std::getenv(tunable.variable) != nullptr ||
-         (all != nullptr && std::string_view(all).find(tunable.name) != std::string_view::npos);
+         variable("GLIBC_TUNABLES").find(tunable.name) != std::string_view::npos;
 }
 
 }  // namespace

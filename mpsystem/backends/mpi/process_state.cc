@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <string_view>
@@ -14,15 +13,6 @@
 
 namespace mpsystem::mpi {
 namespace {
-
-std::set<std::string> variable_names() {
-  std::set<std::string> names;
-  for (const char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    names.emplace(text.substr(0, text.find('=')));
-  }
-  return names;
-}
 
 // It fails only if another thread has just closed the descriptor.
 void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
