@@ -3,7 +3,6 @@
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include "mpsystem/base/text.h"
 #include "tools/mprun/hosts.h"
 #include "tools/mprun/refusal.h"
@@ -72,10 +71,9 @@ Pe parse_pe_count(const std::string& text) {
 }
 
 Duration parse_seconds(const std::string& option, std::string_view text) {
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  const double seconds = number_in<double>(text).value_or(-1);
   const bool in_range = seconds >= 0 && seconds <= 1e9;  // which NaN is not
-  if (error != std::errc{} || end != text.end() || !in_range) {
+  if (!in_range) {
     throw Refusal(option + " needs a number of seconds, or 0 for none, not '" + std::string(text) +
                   "'");
   }

@@ -1,10 +1,11 @@
 #include "tools/mprun/text.h"
-#include "tools/mprun/refusal.h"
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <sstream>
+
+#include "mpsystem/base/text.h"
+#include "tools/mprun/refusal.h"
 
 namespace mpsystem::mprun {
 
@@ -42,9 +43,8 @@ bool matches_any(const std::string& name, const Words& patterns) {
 }
 
 std::optional<unsigned> parse_count(std::string_view text, unsigned least, unsigned most) {
-  unsigned count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc{} || end != text.end() || count < least || count > most) return {};
+  const std::optional<unsigned> count = number_in<unsigned>(text);
+  if (!count || *count < least || *count > most) return {};
   return count;
 }
 
