@@ -57,11 +57,7 @@ Membership SurvivingBackend::join(Port& port, Pacing& pacing) {
 
 // Returns once mprun has let this life in.
 void SurvivingBackend::enlist() {
-  try {
-    exchange_.emplace();
-  } catch (const std::system_error& failure) {
-    throw Error(0, std::string("cannot reach mprun: ") + failure.what());
-  }
+  exchange_.emplace();
   if (!exchange_->is_launched()) throw Error(0, "cannot reach mprun's agent, as --survive needs");
   launcher::report(launcher::enlisted);
   launcher::hide_from_children();

@@ -17,11 +17,7 @@ struct Placement {
 }  // namespace
 
 Membership TcpBackend::join(Port& port, Pacing& pacing) {
-  try {
-    exchange_.emplace();
-  } catch (const std::system_error& failure) {
-    throw Error(0, std::string("cannot reach mprun: ") + failure.what());
-  }
+  exchange_.emplace();
   const launcher::Seat& seat = exchange_->seat();
   if (exchange_->is_launched()) launcher::report(launcher::joined);
   launcher::hide_from_children();

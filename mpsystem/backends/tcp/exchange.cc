@@ -11,7 +11,7 @@ namespace {
 
 }  // namespace
 
-Exchange::Exchange() : agent_(launcher::connect(launcher::verb::exchange)) {
+Exchange::Exchange() try : agent_(launcher::connect(launcher::verb::exchange)) {
   launcher::Packet answer = agent_ ? launcher::receive(agent_) : launcher::Packet{};
   if (answer.verb == launcher::verb::exchange) {
     seat_ = launcher::Seat::parse(answer.rest);
@@ -19,6 +19,8 @@ Exchange::Exchange() : agent_(launcher::connect(launcher::verb::exchange)) {
   } else {
     agent_ = {};
   }
+} catch (const std::system_error& failure) {
+  throw Error(0, std::string("cannot reach mprun: ") + failure.what());
 }
 
 bool Exchange::tell(std::string_view verb, std::int64_t number, std::string_view rest,
