@@ -11,7 +11,7 @@ Census::Census(const Plan& plan, Agents& agents, const TcpJob& tcp)
     : agents_(agents), tcp_(tcp), pes_(plan.pe_count), undeclared_(plan.pe_count) {
   const auto size = static_cast<int>(plan.pe_count);
   for (int rank = 0; rank < size; ++rank) {
-    const Pe pe = launcher::pe_of_rank(rank, plan.main_rank, size);
+    const Pe pe = plan.pe_of_rank(rank);
     pes_[pe - 1].declared.pe = pe;
     pes_[pe - 1].declared.host = tcp.host_of(rank);
   }

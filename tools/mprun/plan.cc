@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <filesystem>
+#include "mpsystem/launcher/protocol.h"
 #include "mpsystem/os/file_descriptor.h"
 #include "tools/mprun/placement.h"
 #include "tools/mprun/process.h"
@@ -66,6 +67,10 @@ void check_trace_file(const std::string& path) {
 }
 
 }  // namespace
+
+Pe Plan::pe_of_rank(int rank) const {
+  return launcher::pe_of_rank(rank, main_rank, static_cast<int>(pe_count));
+}
 
 Words Plan::command_of(Pe pe) const {
   auto tool = options.tools.find(pe);

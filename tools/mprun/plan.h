@@ -24,6 +24,7 @@ struct Plan {
   [[nodiscard]] bool needs_mpirun() const {
     return built_in_named(settings.backend) != BuiltIn::local && !is_tcp();
   }
+  [[nodiscard]] Pe pe_of_rank(int rank) const;
   [[nodiscard]] Words command_of(Pe pe) const;
 };
 

@@ -3,7 +3,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "mpsystem/launcher/protocol.h"
 #include "tools/mprun/notes.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/start_watch.h"
@@ -33,9 +32,8 @@ Recruiter::Recruiter(EventLoop& loop, const Plan& plan, Agents& agents, Starters
   for (const Starters::Site& started : starters.sites()) {
     Site& site = sites_.emplace_back(Site{started});
     for (Pe rank = site.ranks.first; rank < site.ranks.first + site.ranks.count; ++rank) {
-      sites_of_[site.pes.emplace_back(launcher::pe_of_rank(static_cast<int>(rank), plan.main_rank,
-                                                           static_cast<int>(plan.pe_count)))] =
-          sites_.size() - 1;
+      site.pes.push_back(plan.pe_of_rank(static_cast<int>(rank)));
+      sites_of_[site.pes.back()] = sites_.size() - 1;
     }
     connect(site);
     enter(site, State::called);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <thread>
-#include "mpsystem/launcher/protocol.h"
 #include "tools/mprun/notes.h"
 #include "tools/mprun/refusal.h"
 
@@ -107,8 +106,7 @@ std::string StartWatch::missing() const {
   for (const Host& host : fills_hosts_in_turn(plan_) ? plan_.hosts : std::vector<Host>()) {
     bool complete = true;
     for (unsigned slot = 0; slot < host.slots && rank < count; ++slot, ++rank)
-      complete =
-          complete && agents_.has_arrived(launcher::pe_of_rank(rank, plan_.main_rank, count));
+      complete = complete && agents_.has_arrived(plan_.pe_of_rank(rank));
     if (!complete && hosts.size() <= max_named + 1) hosts.push_back(host);
   }
   // Open MPI starts nothing on this host until it has reached the others.

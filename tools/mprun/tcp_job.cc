@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include "mpsystem/base/pe_number.h"
-#include "mpsystem/launcher/protocol.h"
 
 namespace mpsystem::mprun {
 namespace {
@@ -49,13 +48,12 @@ launcher::Seat TcpJob::seat_of(const Hello& hello) const {
   }
   if (seat.addresses.empty()) seat.addresses = {"127.0.0.1"};
   seat.addresses.resize(std::min(seat.addresses.size(), max_addresses));
-  const auto pe_of = [&](auto rank) {
-    return launcher::pe_of_rank(static_cast<int>(rank), seat.main_rank, seat.size);
-  };
+
   const auto [first, last] = std::ranges::equal_range(hosts_, host);
   seat.slots = static_cast<std::uint32_t>(last - first);
   for (auto other = first; other != last; ++other) {
-    if (pe_of(other - hosts_.begin()) < pe_of(hello.rank)) ++seat.slot;
+    if (plan_.pe_of_rank(static_cast<int>(other - hosts_.begin())) < plan_.pe_of_rank(hello.rank))
+      ++seat.slot;
   }
   return seat;
 }
@@ -63,7 +61,7 @@ launcher::Seat TcpJob::seat_of(const Hello& hello) const {
 void TcpJob::pass_value(Pe writer, std::size_t job, int reader, const std::string& piece) {
   const auto size = static_cast<int>(plan_.pe_count);
   if (reader < 0 || reader >= size) return;
-  agents_.send(launcher::pe_of_rank(reader, plan_.main_rank, size),
+  agents_.send(plan_.pe_of_rank(reader),
                Message(Kind::value, job, agents_.hello_of(writer).rank, piece));
 }
 
