@@ -38,10 +38,7 @@ void Handover::wake_up() {
 }
 
 void Handover::await_release() {
-  while ((helper_.load() & claimed) != 0) {
-    const EventCount::Ticket ticket = released_.arm();
-    if ((helper_.load() & claimed) != 0) released_.sleep(ticket, forever);
-  }
+  released_.sleep_until([this] { return (helper_.load() & claimed) == 0; });
 }
 
 void Handover::unpark() {
