@@ -78,8 +78,8 @@ struct JobInfo {
   std::uint32_t incarnation = 0;  // how often this PE has been started before
 };
 
-// One PE's totals. A frame is one transfer: a message of MPI or in shared memory. Over a whole job
-// that has quit, frames sent equal frames received plus frames drained.
+// One PE's totals. A frame is one transfer: a message of MPI, over TCP or in shared memory. Over a
+// whole job that has quit, frames sent equal frames received plus frames drained.
 struct Counters {
   std::uint64_t frames_sent = 0;
   std::uint64_t control_frames_sent = 0;  // those of frames_sent that carried no message

@@ -16,7 +16,7 @@ inline constexpr int judge = -1;
 enum class Word : char {
   // From a PE.
   enlist = 'e',  // its port, a blank, and its charter
-  refuse = 'f',  // why it cannot be in the job
+  refuse = 'f',  // it cannot be in the job
   close = 'c',   // from the main PE: no more lives may join. Every PE then gets this word too
   // From mprun.
   roster = 'r',  // a line for each PE's life, then the main PE's charter. It comes first

@@ -42,8 +42,7 @@ inline constexpr std::string_view extend = "extend";  // "extend NANOSECONDS", o
 // "failed STATUS", from the monitor, when quit is about to return that.
 inline constexpr std::string_view failed = "failed";
 // Lasts for a job of the tcp backend, or one that survives. It is answered by "exchange SEAT",
-// under
-// --survive with the host's memory file. The rest pass over it.
+// under --survive with the host's memory file. The rest pass over it.
 inline constexpr std::string_view exchange = "exchange";
 // "value RANK BYTES". It goes to that rank, which gets it with the rank that it came from.
 inline constexpr std::string_view value = "value";

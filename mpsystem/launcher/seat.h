@@ -7,7 +7,7 @@
 
 namespace mpsystem::launcher {
 
-// What mprun tells a process of the tcp backend about its place in the job.
+// What mprun tells a process about its place in a job of the tcp backend, or one that survives.
 struct Seat {
   int rank = 0;
   int size = 1;

@@ -158,9 +158,9 @@ class Termination::Detector {
   Pe parent_ = 0;
   std::vector<Pe> children_;
   std::vector<Pe> awaited_;  // the children that have not reported, or else the parent
-  bool abandoned_ = false;
-  MessageCounts sum_;                             // of those that have
+  MessageCounts sum_;        // of those that have
   std::optional<std::uint64_t> received_before_;  // at the top, in this phase's last wave
+  bool abandoned_ = false;
 };
 
 Termination::Termination(Scope scope, std::span<const Opcode> opcodes)

@@ -1,6 +1,6 @@
 load("//bazel:cc.bzl", "mp_library")
 
-# What a PE is working on, for the monitor and the observer.
+# What a PE is working on, for status lines and the observer.
 mp_library(
     name = "work",
     srcs = glob(["*.cc"]),

@@ -65,7 +65,7 @@ typedef struct mpsystem_peer_event {
   uint32_t unused;
 } mpsystem_peer_event;
 
-/* One PE's totals. A frame is one transfer: an MPI message, or a message in shared memory. */
+/* One PE's totals. A frame is one transfer: a message of MPI, over TCP or in shared memory. */
 typedef struct mpsystem_counters {
   uint64_t frames_sent;
   uint64_t control_frames_sent; /* those of frames_sent that carried no message */

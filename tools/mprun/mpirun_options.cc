@@ -1,6 +1,5 @@
 #include "tools/mprun/mpirun_options.h"
 
-#include <algorithm>
 #include <deque>
 #include "tools/mprun/refusal.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include "tools/mprun/environment.h"
 
 namespace mpsystem::mprun {
 namespace {

@@ -35,7 +35,6 @@ class Communicator {
   void barrier() const;
   [[nodiscard]] std::string broadcast(std::string text, int root) const;
 
-  // Calls `meanwhile` over and over as it waits.
   template <typename T>
     requires std::is_trivially_copyable_v<T>
   [[nodiscard]] std::vector<T> all_gather(const T& own) const {

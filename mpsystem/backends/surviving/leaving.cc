@@ -1,6 +1,5 @@
 // The counting barrier and the gathers of a job that survives. Both pass through the main PE, after
 // mprun has closed the job to new lives.
-#include <cstring>
 
 #include "mpsystem/backends/surviving/backend.h"
 #include "mpsystem/base/block.h"

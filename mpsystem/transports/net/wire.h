@@ -14,8 +14,7 @@ enum class Tag : std::uint8_t {
   data,    // frames of data messages
   system,  // frames of system messages, credits and cues
   body,    // the payloads of oversized messages
-  trial,   // as long as a slice, to learn whether that is sent eagerly; a frame follows to tell of
-           // it
+  trial,   // as long as a slice, to learn whether that is sent eagerly; a frame tells of it
 };
 
 enum class Mode : std::uint8_t {
