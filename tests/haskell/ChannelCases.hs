@@ -17,6 +17,7 @@ cases =
     ("a full channel holds its sender back", onPe 2 (static fullChannel)),
     ("a closed channel gives what it holds and takes no more", closed),
     ("a receive that times out loses nothing", interrupted),
+    ("a send that times out does not go in later", interruptedSend),
     ("receives that time out leave nothing behind", idleChannel),
     ("a waiting thread takes over from one that times out", takeOver)
   ]
@@ -79,6 +80,15 @@ interrupted = do
           next Nothing = go limits
           next (Just value) = maybe (pure []) (\v -> (v :) <$> go limits) value
   go (cycle [1, 3, 10, 30, 100, 1000]) `yields` [1 .. 100]
+
+interruptedSend :: IO ()
+interruptedSend = do
+  (sender, receiver) <- onPe 2 (static (newChannel 1))
+  send sender 'a'
+  timeout 20000 (send sender 'b') `yields` Nothing
+  receive receiver `yields` Just 'a'
+  receiveWithin 50000 receiver `yields` Nothing
+  close sender
 
 idleChannel :: IO ()
 idleChannel = do

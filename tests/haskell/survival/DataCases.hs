@@ -4,10 +4,12 @@
 module DataCases (withRestarts, withNoRestarts) where
 
 import Check
+import Control.Concurrent (myThreadId, newEmptyMVar, putMVar, takeMVar, yield)
 import Control.Exception (evaluate, onException)
-import Control.Monad (replicateM, void, when)
+import Control.Monad (foldM, replicateM, unless, void, when)
 import qualified Data.ByteString as Bytes
 import Data.List (sort)
+import GHC.Conc (BlockReason (..), ThreadStatus (..), threadStatus)
 import MPSystem
 import MPSystem.Collective
 import MPSystem.Control
@@ -95,6 +97,30 @@ withRestarts =
         forkAt 3 (static (`send` 'b') <@> sender)
         receive receiver `yields` Just 'b'
     ),
+    ( "a waiter that is lost, or has given up, does not keep the news from the others",
+      do
+        (sender, receiver) <- newChannel 1
+        forkAt 2 (static (\its -> tick "reader" >> void (receive its)) <@> (receiver :: Receiver Char))
+        onPe 3 (static (void . receiveWithin 20000) <@> receiver)
+        awaitTicks "reader" 1 >> kill 2 >> onPe 3 (static (pure ()))
+        receive receiver `throws` PeLost 2
+        close sender
+    ),
+    ( "every thread that waits to receive is told",
+      do
+        (_, receiver) <- newChannel 1
+        readers <- spawnIOAt 3 (static twoReaders <@> receiver)
+        awaitTicks "readers" 1 >> kill 2 >> await readers
+    ),
+    ( "a long chain of shuffles is rebuilt, or found to be lost, at once",
+      do
+        source <- distribute numbers
+        shuffled <- foldM (\list _ -> repartition list) source [1 .. 20 :: Int]
+        kill 2 >> kill 3
+        (sort <$> collect shuffled) `yields` numbers
+        freeDistributed source >> kill 2
+        collect shuffled `throws` PeLost 2
+    ),
     ( "a stream throws where its producer was lost",
       do
         elements <- consume =<< onPe 2 (static (offer . enumFrom) <@> (0 :: Int))
@@ -114,6 +140,13 @@ withRestarts =
 
 awaitLossOf :: Receiver Char -> IO ()
 awaitLossOf receiver = (receive receiver `yields` Just 'a') >> (receive receiver `throws` PeLost 2)
+
+twoReaders :: Receiver Char -> IO ()
+twoReaders receiver = do
+  threads <- newEmptyMVar
+  let reader = myThreadId >>= putMVar threads >> (receive receiver `throws` PeLost 2)
+      awaitBlocked thread = threadStatus thread >>= \status -> unless (status == ThreadBlocked BlockedOnSTM) (yield >> awaitBlocked thread)
+  void (concurrently [reader, reader, replicateM 2 (takeMVar threads) >>= mapM_ awaitBlocked >> void (tick "readers")])
 
 orphan :: IO ()
 orphan = (tick "orphan" >> hang) `onException` tick "orphan-cancelled"

@@ -19,5 +19,6 @@ group ["data"] = DataCases.withRestarts
 group ["one-worker"] = PoolCases.onOneWorker
 group ["dwindling"] = DataCases.withNoRestarts ++ PoolCases.withNoWorkerLeft ++ TreeCases.withNoWorkerLeft
 group ["crashing"] = PoolCases.onTwoWorkersForGood
+group ["crashing-ring"] = PoolCases.ringOnTwoWorkersForGood
 group ["seeded", seed] = SeededCases.withRestarts (read seed)
 group other = error ("no such group: " ++ unwords other)

@@ -1,7 +1,7 @@
 {-# LANGUAGE StaticPointers #-}
 
 -- | Skeletons, pools and sweeps that lose workers.
-module PoolCases (withRestarts, onOneWorker, withNoWorkerLeft, onTwoWorkersForGood) where
+module PoolCases (withRestarts, onOneWorker, withNoWorkerLeft, onTwoWorkersForGood, ringOnTwoWorkersForGood) where
 
 import Check
 import Control.Concurrent (threadDelay)
@@ -78,6 +78,9 @@ withRestarts =
         (asLosses <$> trySweep defaultSweep (repeatable (action 99 "bad")) numbers) `yields` allBut (lostSeven "bad" 3)
         tickedOnce "bad" 3 numbers
     ),
+    ( "no one task is named for the loss of a whole hand",
+      parMapIO (action 1 "whole") [0 .. 499] `throws` TaskLost (Just "whole") Nothing [137]
+    ),
     ( "parMap finds the bad task in a hand",
       (parMap (function 99 "hand") [0 .. 499] `throws` lostSeven "hand" 3) >> (ticks "hand-7" `yields` 3)
     ),
@@ -127,5 +130,12 @@ onTwoWorkersForGood =
       do
         let task = repeatable (named "crash" (static (\number -> number * number <$ when (number == 7) crash)))
         (asLosses <$> trySweep defaultSweep task numbers) `yields` allBut (TaskLost (Just "crash") (Just 7) [70, 70])
+    )
+  ]
+
+ringOnTwoWorkersForGood :: [Case]
+ringOnTwoWorkersForGood =
+  [ ( "a ring that has crashed every worker is kept from the main PE",
+      ring (static (\() -> const (unsafePerformIO crash, [()]))) [()] `throws` PeLost 3
     )
   ]

@@ -1,4 +1,5 @@
 {-# LANGUAGE GeneralizedNewtypeDeriving #-}
+{-# LANGUAGE LambdaCase #-}
 {-# LANGUAGE RoleAnnotations #-}
 {-# LANGUAGE ScopedTypeVariables #-}
 {-# LANGUAGE StaticPointers #-}
@@ -13,14 +14,14 @@ where
 import Control.Applicative (optional, (<|>))
 import Control.Concurrent.STM
 import Control.DeepSeq (force)
-import Control.Exception (Exception, evaluate, mask_, onException, throwIO)
-import Control.Monad (forM, unless, void, when)
+import Control.Exception (Exception, evaluate, fromException, mask_, onException, throwIO)
+import Control.Monad (forM_, unless, void, when, (<=<))
 import Data.Binary (Binary)
 import Data.ByteString.Lazy (ByteString)
 import Data.Map.Strict (Map)
 import qualified Data.Map.Strict as Map
 import Data.Typeable (Typeable)
-import MPSystem.Backend (JobError (..), Pe)
+import MPSystem.Backend (JobError (..), Life, Pe)
 import MPSystem.Closure
 import MPSystem.Loss
 import MPSystem.Node
@@ -67,16 +68,18 @@ newChannel :: Int -> IO (Sender a, Receiver a)
 newChannel capacity = do
   when (capacity < 1) $
     throwIO (JobError ("a channel's capacity must be at least 1, not " ++ show capacity))
+  here <- nodeLife <$> theNode
   past <- latestLoss <$> theRoster
-  ref <- newRef =<< Queue <$> newTBQueueIO (fromIntegral capacity) <*> newTVarIO False <*> newTVarIO past
+  ref <- newRef =<< Queue <$> newTBQueueIO (fromIntegral capacity) <*> newTVarIO False <*> newTVarIO (Map.singleton here past)
   pure (Sender ref, Receiver ref)
 
 -- | Evaluates the value fully, waits for room, and returns once the value is in the channel.
--- If it is interrupted on a channel of another PE, the value may still go in, even after later ones.
+-- If it is interrupted, the value has either gone in already or never will.
 send :: Sendable a => Sender a -> a -> IO ()
 send (Sender ref) value = do
   bytes <- evaluate (force (encodeValue value))
-  accepted <- atHome ref (static push <@> ref <@> bytes)
+  caller <- thisCaller
+  accepted <- atHome runIn ref (static push <@> caller <@> ref <@> bytes)
   unless accepted (throwIO ChannelClosed)
 
 -- | Waits for the oldest value; each goes to one caller. Gives 'Nothing' once the channel is
@@ -97,7 +100,7 @@ receiveWithin limit = mask_ . timeout (if limit == 0 then 1 else limit) . receiv
 
 -- | Ends the channel for every sender. Values already in it can still be received.
 close :: Sender a -> IO ()
-close (Sender ref) = atHome ref (static shut <@> ref)
+close (Sender ref) = atHome (\life -> await <=< askIn life) ref (static shut <@> ref)
 
 -- | On its own PE: closes and frees a channel that nobody will read again.
 abandon :: Receiver a -> IO ()
@@ -107,16 +110,20 @@ abandon (Receiver ref) = shut ref >> freeRef ref
 dropRequest :: Receiver a -> IO ()
 dropRequest (Receiver ref) = endTurn ref Nothing
 
-atHome :: Sendable a => Ref -> Closure (IO a) -> IO a
-atHome ref action = do
+atHome :: (Life -> Closure (IO a) -> IO a) -> Ref -> Closure (IO a) -> IO a
+atHome runThere ref action = do
   here <- nodeLife <$> theNode
-  if lifeOf ref == here then unclosure action else await =<< spawnIn (lifeOf ref) action
+  if lifeOf ref == here then unclosure action else runThere (lifeOf ref) action
+
+-- | Names this PE's present life.
+thisCaller :: IO Ref
+thisCaller = wellKnownRef . nodeLife <$> theNode
 
 -- | What 'receive' should return, or 'Nothing' if it must wait.
 type Answer = Maybe (Maybe ByteString)
 
 popHere :: Ref -> IO (Maybe ByteString)
-popHere ref = tryPop ref >>= maybe (waitForAnswer ref >> popHere ref) pure
+popHere ref = tryPop ref >>= maybe (waitForAnswer ref ref >> popHere ref) pure
 
 -- | The long wait takes nothing, so a PE that gives it up deprives no other.
 data Request = Pop (Future Answer) | Wait (Future ())
@@ -127,7 +134,9 @@ popThere :: Ref -> IO (Maybe ByteString)
 popThere ref = takeTurn ref >>= maybe pop resume
   where
     pop = resume . Pop =<< askIn (lifeOf ref) (static tryPop <@> ref)
-    wait = resume . Wait =<< spawnIn (lifeOf ref) (static waitForAnswer <@> ref)
+    wait = do
+      caller <- thisCaller
+      resume . Wait =<< spawnIn (lifeOf ref) (static waitForAnswer <@> caller <@> ref)
     resume request = case request of
       Pop future -> finish future >>= maybe wait (<$ endTurn ref Nothing)
       Wait future -> finish future >> pop
@@ -135,32 +144,43 @@ popThere ref = takeTurn ref >>= maybe pop resume
         finish :: Future a -> IO a
         finish future = do
           result <- waitCatch future `onException` endTurn ref (Just request)
-          either (\failure -> endTurn ref Nothing >> throwIO failure) pure result
+          either (\failure -> failTurn ref (fromException failure) >> throwIO failure) pure result
 
-data Turn = Taken | Abandoned Request
+-- | Those who wait for a turn that is taken get the loss that ends it, if one does.
+data Turn = Taken (TMVar PeLost) | Abandoned Request
 
 turns :: TVar (Map Ref Turn)
 turns = unsafePerformIO (newTVarIO mempty)
 {-# NOINLINE turns #-}
 
 takeTurn :: Ref -> IO (Maybe Request)
-takeTurn ref = atomically $ do
-  before <- stateTVar turns (\m -> (Map.lookup ref m, Map.insert ref Taken m))
-  forM before unfinished
+takeTurn ref = atomically claim >>= either waitBehind pure
   where
-    unfinished Taken = retry
-    unfinished (Abandoned request) = pure request
+    current = Map.lookup ref <$> readTVar turns
+    claim = current >>= \case
+      Just (Taken loss) -> pure (Left loss)
+      Just (Abandoned request) -> Right (Just request) <$ occupy
+      Nothing -> Right Nothing <$ occupy
+    occupy = newEmptyTMVar >>= modifyTVar' turns . Map.insert ref . Taken
+    waitBehind loss = atomically ((throwSTM =<< readTMVar loss) <|> (check . isOver loss =<< current)) >> takeTurn ref
+    isOver loss (Just (Taken other)) = other /= loss
+    isOver _ _ = True
 
 endTurn :: Ref -> Maybe Request -> IO ()
 endTurn ref request = atomically (modifyTVar' turns (Map.alter (const (Abandoned <$> request)) ref))
+
+failTurn :: Ref -> Maybe PeLost -> IO ()
+failTurn ref cause = atomically $ do
+  turn <- stateTVar turns (\all' -> (Map.lookup ref all', Map.delete ref all'))
+  forM_ [loss | Just (Taken loss) <- [turn]] (forM_ cause . putTMVar)
 
 -- The rest runs on the channel's own PE.
 
 data Queue = Queue
   { values :: TBQueue ByteString,
     closed :: TVar Bool,
-    -- | The last loss that a waiting caller has been told of.
-    reported :: TVar (Maybe (Int, Pe))
+    -- | The last loss that each life has been told of. The channel's own is there from the start.
+    reported :: TVar (Map Life (Maybe (Int, Pe)))
   }
 
 -- | A queue that is gone was closed and empty; @ifGone@ is the result for that.
@@ -168,20 +188,27 @@ withQueue :: Ref -> a -> (Queue -> STM a) -> IO a
 withQueue ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) (atomically . operation)
 
 -- | As 'withQueue', for an operation that may wait. Any lost PE may have been the one that it waits
--- for, so each loss is thrown to those who wait then, or else to the next who would.
-waitOnQueue :: Ref -> a -> (Queue -> STM a) -> IO a
-waitOnQueue ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) wait
+-- for, so each PE that uses the channel is told of each loss. One that has never had to wait is
+-- told only of those that no other has been.
+waitOnQueue :: Life -> Ref -> a -> (Queue -> STM a) -> IO a
+waitOnQueue caller ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) attempt
   where
+    attempt queue = atomically (optional (operation queue)) >>= maybe (wait queue) pure
     wait queue = do
       roster <- nodeRoster <$> theNode
-      known <- readTVarIO (reported queue)
+      let note now loss = modifyTVar' (reported queue) (Map.insert caller loss . Map.filterWithKey (\life _ -> not (hasEnded now life)))
+      known <- atomically $ do
+        told <- readTVar (reported queue)
+        now <- readTVar roster
+        let loss = Map.findWithDefault (maximum told) caller told
+        loss <$ note now loss
       let newLoss = readTVar roster >>= \now -> case latestLoss now of
-            loss@(Just (_, pe)) | loss /= known -> PeLost pe <$ writeTVar (reported queue) loss
+            loss@(Just (_, pe)) | loss /= known, not (hasEnded now caller) -> PeLost pe <$ note now loss
             _ -> retry
       either throwIO pure =<< atomically (Right <$> operation queue <|> Left <$> newLoss)
 
-push :: Ref -> ByteString -> IO Bool
-push ref bytes = waitOnQueue ref False $ \queue ->
+push :: Ref -> Ref -> ByteString -> IO Bool
+push caller ref bytes = waitOnQueue (lifeOf caller) ref False $ \queue ->
   False <$ whenClosed queue <|> True <$ writeTBQueue (values queue) bytes
 
 tryPop :: Ref -> IO Answer
@@ -190,8 +217,8 @@ tryPop ref = do
     optional (Just <$> readTBQueue (values queue) <|> Nothing <$ whenClosed queue)
   answer <$ when (answer == Just Nothing) (freeRef ref)
 
-waitForAnswer :: Ref -> IO ()
-waitForAnswer ref = waitOnQueue ref () $ \queue ->
+waitForAnswer :: Ref -> Ref -> IO ()
+waitForAnswer caller ref = waitOnQueue (lifeOf caller) ref () $ \queue ->
   void (peekTBQueue (values queue)) <|> whenClosed queue
 
 shut :: Ref -> IO ()

@@ -1,5 +1,5 @@
 -- | Which lives take tasks in a job that survives its workers.
-module MPSystem.Crew (withCrew, takesTasks, taskPes, booking) where
+module MPSystem.Crew (withCrew, takesTasks, taskPes, mayRunAgain, booking) where
 
 import Control.Applicative ((<|>))
 import Control.Concurrent.Async (mapConcurrently_, race)
@@ -40,6 +40,10 @@ crew node roster = [mainPe | not (nodeSurvives node) || null workers] ++ workers
 -- | Where to place tasks that cannot move, in any job.
 taskPes :: IO [Pe]
 taskPes = crew <$> theNode <*> theRoster
+
+-- | Whether work that has been lost as a whole may go to 'taskPes' again. It may be what crashed the workers.
+mayRunAgain :: IO Bool
+mayRunAgain = (\pes roster -> pes /= [mainPe] || mayRunIn mainLife (lastStatuses roster)) <$> taskPes <*> theRoster
 
 -- | What all of this PE's pools have given to one life.
 data Booking = Booking {beside, alone :: !Int}

@@ -3,9 +3,9 @@
 {-# LANGUAGE StaticPointers #-}
 
 -- | The exceptions that a lost worker causes, and when a task is blamed for it.
-module MPSystem.Loss (PeLost (..), TaskLost (..), Deaths, isGuilty, isOnLastChance, mayRunIn, againIfLost) where
+module MPSystem.Loss (PeLost (..), TaskLost (..), Deaths, mostDeaths, isGuilty, isOnLastChance, mayRunIn) where
 
-import Control.Exception (Exception (..), catch)
+import Control.Exception (Exception (..))
 import Data.Binary (Binary)
 import Data.List (intercalate)
 import Data.Maybe (fromMaybe)
@@ -13,7 +13,6 @@ import GHC.Generics (Generic)
 import MPSystem.Backend
 import MPSystem.Constraint
 import MPSystem.Failure
-import MPSystem.Node (survives)
 import MPSystem.Sendable
 
 -- | Something that was needed has been lost with this PE. It keeps its type on every PE.
@@ -31,7 +30,7 @@ instance Exception PeLost where toException = travelling (static Dict)
 data TaskLost = TaskLost
   { -- | As in status lines: see 'MPSystem.Tasks.named'.
     lostName :: Maybe String,
-    -- | Its place in the list of tasks, from 0, if it came from one.
+    -- | Its place in the list of tasks, from 0, if it came from one and was not lost with others.
     lostIndex :: Maybe Int,
     -- | How each of its workers ended, as a shell gives it, or 0 for a silent host.
     lostStatuses :: [Int]
@@ -63,10 +62,3 @@ mayRunIn :: Life -> Deaths -> Bool
 mayRunIn life deaths = lifePe life /= mainPe || length (filter (`notElem` fromOutside) deaths) < 2
   where
     fromOutside = [0, 128 + 9, 128 + 15]
-
--- | For pure work whose parts depend on each other, so that it can only be repeated as a whole.
-againIfLost :: IO a -> IO a
-againIfLost action = survives >>= \surviving -> if surviving then attempt mostDeaths else action
-  where
-    attempt 1 = action
-    attempt left = (Just <$> action) `catch` (\(PeLost _) -> pure Nothing) >>= maybe (attempt (left - 1)) pure

@@ -8,8 +8,9 @@
 -- keeps how each was made, and a PE that misses one makes it again.
 module MPSystem.Resident (Distributed (..), partOf, mapParts, settle, settleCopies, settleTogether, resident, free) where
 
-import Control.Exception (bracketOnError, evaluate, mask_, throwIO)
-import Control.Monad (guard, void, when)
+import Control.Concurrent.STM
+import Control.Exception (bracketOnError, bracket_, evaluate, mask_, throwIO)
+import Control.Monad (forM_, guard, unless, void, when)
 import Data.Binary (Binary)
 import Data.IntMap.Strict (IntMap)
 import qualified Data.IntMap.Strict as IntMap
@@ -24,8 +25,10 @@ import MPSystem.Node
 import MPSystem.Placement
 import MPSystem.Process
 import MPSystem.Ref
+import MPSystem.Repeat
 import MPSystem.Sendable
 import MPSystem.Step
+import System.IO.Unsafe (unsafePerformIO)
 import Unsafe.Coerce (unsafeCoerce)
 
 -- | A list of which every PE has a part.
@@ -56,7 +59,7 @@ newtype Parts = Parts (IntMap Any)
 
 -- | What the main PE keeps under the name's 'companion': the data that it was made from, and an action
 -- for each part.
-data Lineage a = Lineage [Ref] [Closure (IO a)]
+data Lineage a = Lineage [Ref] !(IntMap (Closure (IO a)))
 
 -- | Keeps what each PE's action gives under one new name. The actions read the listed names. Those
 -- that are 'repeatable' may be run again, on any PE.
@@ -84,15 +87,30 @@ settleTogether sources action = underNewName $ \ref -> do
   together Codec action ref
   noteLineage ref sources . map (static togetherAgain `apply` codec @a `apply` quote action <@> ref <@>) =<< allPes
 
+-- | Without a new loss, another attempt would fail in the same way, at each level of a chain.
 together :: forall a. Codec a -> Closure (Team -> IO a) -> Ref -> IO ()
 together Codec action ref =
-  void (againIfLost (onEveryPe (namedAfter action (static keepOwn `apply` keeper @a ref `apply` action))))
+  void (againIfLost pure (onEveryPe (namedAfter action (static keepOwn `apply` keeper @a ref `apply` action))))
 
 keepOwn :: (Pe -> IO a -> IO ()) -> (Team -> IO a) -> Team -> IO ()
 keepOwn keepAs action team = keepAs (self team) (action team)
 
-togetherAgain :: Codec a -> Closure (Team -> IO a) -> Ref -> Pe -> IO a
-togetherAgain its action ref part = together its action ref >> findPart part ref >>= maybe (throwIO (PeLost part)) pure
+togetherAgain :: forall a. Codec a -> Closure (Team -> IO a) -> Ref -> Pe -> IO a
+togetherAgain Codec action ref part = do
+  runIn mainLife (static remakeOnce `apply` codec @a `apply` quote action <@> ref <@> part)
+  findPart part ref >>= maybe (throwIO (PeLost part)) pure
+
+-- | On the main PE. One move makes every lost part, so those who ask take turns.
+remakeOnce :: Codec a -> Closure (Team -> IO a) -> Ref -> Pe -> IO ()
+remakeOnce its action ref part = bracket_ (atomically enter) (atomically (modifyTVar' remaking (filter (/= ref)))) $ do
+  there <- runAt part (static (\pe name -> isJust <$> findPart pe name) <@> part <@> ref)
+  unless there (together its action ref)
+  where
+    enter = readTVar remaking >>= \names -> check (ref `notElem` names) >> writeTVar remaking (ref : names)
+
+remaking :: TVar [Ref]
+remaking = unsafePerformIO (newTVarIO [])
+{-# NOINLINE remaking #-}
 
 underNewName :: (Ref -> IO a) -> IO Ref
 underNewName fill = bracketOnError freshRef free (\ref -> ref <$ fill ref)
@@ -108,12 +126,15 @@ keep ref part action = do
 findPart :: Pe -> Ref -> IO (Maybe a)
 findPart part ref = (>>= \(Parts parts) -> unsafeCoerce <$> IntMap.lookup part parts) <$> lookupRef ref
 
+-- | One message for each part, as together they may be more than a message can hold.
 noteLineage :: forall a. Sendable a => Ref -> [Ref] -> [Closure (IO a)] -> IO ()
 noteLineage ref sources actions = survives >>= \surviving ->
-  when surviving (runIn mainLife (static keepLineage `apply` codec @a <@> ref <@> sources <@> actions))
+  when surviving . forM_ (zip [mainPe ..] actions) $ \(part, action) ->
+    runIn mainLife (static keepLineage `apply` codec @a <@> ref <@> sources <@> part <@> action)
 
-keepLineage :: Codec a -> Ref -> [Ref] -> [Closure (IO a)] -> IO ()
-keepLineage Codec ref sources = setRef (companion ref) . Lineage sources
+keepLineage :: Codec a -> Ref -> [Ref] -> Pe -> Closure (IO a) -> IO ()
+keepLineage Codec ref sources part action =
+  alterRef (companion ref) (Lineage sources . IntMap.insert part action . maybe mempty (\(Lineage _ actions) -> actions))
 
 -- | The given PE's part, here.
 resident :: forall a. Sendable a => Pe -> Ref -> IO a
@@ -131,7 +152,7 @@ freed = throwIO (JobError "this data has been freed")
 recipe :: Codec a -> Pe -> Ref -> IO (Closure (IO a))
 recipe Codec part ref = do
   let stands name = isJust <$> findPart mainPe name
-      remake (Lineage sources actions) = (\standing -> actions !! (part - 1) <$ guard (and standing)) <$> mapM stands sources
+      remake (Lineage sources actions) = (\standing -> guard (and standing) >> IntMap.lookup part actions) <$> mapM stands sources
   standing <- stands ref
   action <- maybe (pure Nothing) remake =<< lookupRef (companion ref)
   pure (if standing then fromMaybe (static (throwIO . PeLost) <@> part) action else static freed)

@@ -1,5 +1,5 @@
 -- | Which life of each PE is the latest, as far as this PE has heard.
-module MPSystem.Roster (Roster, newRoster, note, latestLoss, isUp, hasEnded, upLife, comingLife) where
+module MPSystem.Roster (Roster, newRoster, note, latestLoss, lastStatuses, isUp, hasEnded, upLife, comingLife) where
 
 import Control.Monad (guard)
 import Data.IntMap.Strict (IntMap)
@@ -23,6 +23,10 @@ note news roster = Roster (IntMap.insert pe news (changes roster)) loss
     pe = lifePe (subject news)
     count = maybe 0 fst (latestLoss roster) + 1
     loss = if presence news == Up then latestLoss roster else count `seq` Just (count, pe)
+
+-- | How each PE that is not up ended.
+lastStatuses :: Roster -> [Int]
+lastStatuses roster = [lossStatus news | news <- IntMap.elems (changes roster), presence news /= Up]
 
 latest :: Roster -> Pe -> News
 latest roster pe = IntMap.findWithDefault (News (Life pe 0) Up 0) pe (changes roster)

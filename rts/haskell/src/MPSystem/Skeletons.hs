@@ -20,12 +20,12 @@ import Data.Void (Void)
 import MPSystem.Backend (Life (..))
 import MPSystem.Channel
 import MPSystem.Closure
-import MPSystem.Crew (taskPes)
+import MPSystem.Crew (mayRunAgain, taskPes)
 import MPSystem.Farm
-import MPSystem.Loss (againIfLost)
 import MPSystem.Node
 import MPSystem.Partition (runsOf)
 import MPSystem.Process (runOnEach)
+import MPSystem.Repeat
 import MPSystem.Sendable
 import MPSystem.Stream
 import MPSystem.Supervisor
@@ -156,7 +156,7 @@ pipeline (first : later) inputs = do
 -- feeds the first. Some node must produce an element before it demands one.
 ring ::
   forall a b r. (Sendable a, Sendable b, Sendable r) => Closure (a -> [r] -> (b, [r])) -> [a] -> IO [b]
-ring node inputs = againIfLost $ do
+ring node inputs = againIfLost (const mayRunAgain) $ do
   pes <- taskPes
   let withChannels count = bracket (replicateM count (newChannel 1)) (mapM_ (abandon . snd))
   -- Each link carries one message: the handle of a node's stream.

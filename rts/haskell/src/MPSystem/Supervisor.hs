@@ -9,7 +9,7 @@ import Control.Applicative ((<|>))
 import Control.Concurrent.Async (concurrently)
 import Control.Concurrent.STM
 import Control.Exception
-import Control.Monad (foldM, forM_, (<=<))
+import Control.Monad (foldM, forM_, guard, (<=<))
 import qualified Data.IntMap.Strict as IntMap
 import GHC.Exts (Any)
 import MPSystem.Backend
@@ -89,7 +89,9 @@ shift pool reruns action life = theNode >>= \node -> withLent life action $ \len
    in loop
   where
     report = atomically . writeTBQueue (outcomes pool)
-    giveUp deaths batch = report [(index, Left (toException (TaskLost (nameOf action) (Just index) deaths))) | (index, _) <- batch]
+    -- Of several that were lost together, any may have been the cause.
+    giveUp deaths batch =
+      report [(index, Left (toException (TaskLost (nameOf action) (index <$ guard (length batch == 1)) deaths))) | (index, _) <- batch]
     judge deaths batch
       | isGuilty deaths || (not (isRepeatable action) && length deaths > reruns) = giveUp deaths batch
       -- One by one from here, to find out whether one of them is the cause.
