@@ -23,4 +23,21 @@ enum class CollectiveKind : std::uint8_t {
   measure_links,
 };
 
+// Which of mpsystem::op a reduction uses. It too travels in four bits.
+enum class OperationKind : std::uint8_t {
+  own,  // the program's, or none
+  sum,
+  product,
+  min,
+  max,
+  min_located,
+  max_located,
+  bit_and,
+  bit_or,
+  bit_xor,
+  logical_and,
+  logical_or,
+  logical_xor,
+};
+
 }  // namespace mpsystem::detail

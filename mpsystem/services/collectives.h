@@ -1,7 +1,7 @@
 // Operations in which every member of a group takes part, or every PE of the job. The members must
-// begin the same ones in the same order, with the same root and size. Data is one value or an
-// array. A root is named by its PE number. Each may throw Interrupted, and may wait for every other
-// member, even where it only sends.
+// begin the same ones in the same order, with the same root, size and operation. Data is one value
+// or an array. A root is named by its PE number. Each may throw Interrupted, and may wait for every
+// other member, even where it only sends.
 //
 // Each has a begin_ form, which returns at once. Its data must last until the Request is over.
 #pragma once
@@ -25,6 +25,7 @@ struct Reduction {
   std::shared_ptr<const void> operation;
   void (*combine)(const void* operation, const std::byte* left, const std::byte* right,
                   Buffer result) = nullptr;
+  OperationKind kind = OperationKind::own;
 };
 
 template <typename T, typename Operation>
@@ -70,7 +71,7 @@ Operands reduction_of(CollectiveKind kind, Data& data, std::shared_ptr<const Ope
   const auto elements = elements_of(data);
   using Element = typename decltype(elements)::value_type;
   return Operands(kind, root, std::as_writable_bytes(elements), sizeof(Element),
-                  {std::move(operation), combine<Element, Operation>});
+                  {std::move(operation), combine<Element, Operation>, kind_of<Operation>});
 }
 
 template <typename From, typename Into>

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "mpsystem/detail/collective_kind.h"
+
 namespace mpsystem {
 
 // For min_located and max_located. Of equal values, the one with the lower location wins.
@@ -88,4 +90,21 @@ inline constexpr auto logical_xor = []<std::integral T>(T a, T b) {
 };
 
 }  // namespace op
+
+namespace detail {
+
+// `listed` are in the order of OperationKind.
+template <typename Operation, typename... Listed>
+constexpr OperationKind place_among(const Listed&... /*listed*/) {
+  std::uint8_t place = 0;
+  const bool is_listed = ((++place, std::is_same_v<Operation, Listed>) || ...);
+  return is_listed ? OperationKind{place} : OperationKind::own;
+}
+
+template <typename Operation>
+inline constexpr OperationKind kind_of = place_among<Operation>(
+    op::sum, op::product, op::min, op::max, op::min_located, op::max_located, op::bit_and,
+    op::bit_or, op::bit_xor, op::logical_and, op::logical_or, op::logical_xor);
+
+}  // namespace detail
 }  // namespace mpsystem

@@ -17,4 +17,12 @@ std::string Signature::name_and_root() const {
   return root() == 0 ? name() : name() + " with root " + std::to_string(root());
 }
 
+std::string Signature::name_of_operation() const {
+  static constexpr std::array names{
+      "its own operation", "sum",         "product",    "min",    "max",
+      "min_located",       "max_located", "bit_and",    "bit_or", "bit_xor",
+      "logical_and",       "logical_or",  "logical_xor"};
+  return names.at(static_cast<std::size_t>(operation()));
+}
+
 }  // namespace mpsystem

@@ -16,9 +16,10 @@ class Signature {
  public:
   Signature() = default;  // of a call that has been forgotten
   // `root` and `size` are 0 where there is none.
-  Signature(detail::CollectiveKind kind, Pe root, std::size_t size)
+  Signature(detail::CollectiveKind kind, Pe root, std::size_t size,
+            detail::OperationKind operation = {})
       : bits_(static_cast<std::uint64_t>(kind) << kind_shift | (root & root_mask) << root_shift |
-              (size & size_mask)) {}
+              static_cast<std::uint64_t>(operation) << operation_shift | (size & size_mask)) {}
 
   bool operator==(const Signature&) const = default;
   [[nodiscard]] bool is_known() const { return bits_ != 0; }
@@ -26,16 +27,22 @@ class Signature {
     return static_cast<detail::CollectiveKind>(bits_ >> kind_shift);
   }
   [[nodiscard]] Pe root() const { return static_cast<Pe>(bits_ >> root_shift & root_mask); }
+  [[nodiscard]] detail::OperationKind operation() const {
+    return static_cast<detail::OperationKind>(bits_ >> operation_shift & operation_mask);
+  }
   [[nodiscard]] std::size_t size() const { return bits_ & size_mask; }
 
   // Such as "broadcast", and "broadcast with root 2".
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string name_and_root() const;
+  [[nodiscard]] std::string name_of_operation() const;
 
  private:
+  static constexpr unsigned operation_shift = 36;
   static constexpr unsigned root_shift = 40;
   static constexpr unsigned kind_shift = 60;
-  static constexpr std::uint64_t size_mask = (std::uint64_t{1} << root_shift) - 1;
+  static constexpr std::uint64_t size_mask = (std::uint64_t{1} << operation_shift) - 1;
+  static constexpr std::uint64_t operation_mask = (1U << (root_shift - operation_shift)) - 1;
   static constexpr std::uint64_t root_mask = (std::uint64_t{1} << (kind_shift - root_shift)) - 1;
 
   std::uint64_t bits_ = 0;

@@ -69,12 +69,21 @@ struct Operation {
   size_t element_size;
 };
 
+detail::OperationKind kind_of(mpsystem_operation* function) {
+  using enum detail::OperationKind;
+  if (function == mpsystem_sum_int64 || function == mpsystem_sum_double) return sum;
+  if (function == mpsystem_min_int64 || function == mpsystem_min_double) return min;
+  if (function == mpsystem_max_int64 || function == mpsystem_max_double) return max;
+  return own;
+}
+
 Request begin_reduction(mpsystem_job* job, const Arguments& with, detail::CollectiveKind kind,
                         void* data, size_t count, std::shared_ptr<const Operation> operation,
                         Pe root) {
   const size_t element_size = operation->element_size;
   non_null(job, operation->function, "the operation");
   if (element_size == 0) throw Error(job->pe, "an element cannot have 0 bytes");
+  const detail::OperationKind operation_kind = kind_of(operation->function);
   const auto combine = [](const void* erased, const std::byte* left, const std::byte* right,
                           Buffer result) {
     const auto& self = *static_cast<const Operation*>(erased);
@@ -82,7 +91,7 @@ Request begin_reduction(mpsystem_job* job, const Arguments& with, detail::Collec
   };
   return detail::begin_collective(
       with.scope, detail::Operands(kind, root, with.array(data, element_size, count), element_size,
-                                   {std::move(operation), combine}));
+                                   {std::move(operation), combine, operation_kind}));
 }
 
 template <typename T, const auto& operation>

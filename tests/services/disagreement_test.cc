@@ -64,6 +64,19 @@ TEST_CASE("different sizes are named") {
   check_all_hear(sum_of(65'536), sum_of(131'072), {last_pe() + " on 524288"});
 }
 
+TEST_CASE("so are different operations") {
+  const auto reduce_with = [](auto operation) {
+    return [operation](Dispatcher& job) {
+      int value = 1;
+      all_reduce(job, value, operation);
+    };
+  };
+  check_all_hear(reduce_with(op::sum), reduce_with(op::logical_xor),
+                 {" called all_reduce with sum, and " + last_pe() + " with logical_xor"});
+  check_all_hear(reduce_with(op::max), reduce_with(std::minus<>()),
+                 {" called all_reduce with max, and " + last_pe() + " with its own operation"});
+}
+
 TEST_CASE("so are shares that are not as their receiver expects") {
   const auto exchange = [](std::size_t sent, std::size_t received) {
     return [=](Dispatcher& job) {

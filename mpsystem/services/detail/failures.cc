@@ -20,6 +20,10 @@ std::string describe_disagreement(const Report& report) {
     return pe + " called " + one.name_and_root() + ", and " + other_pe + " called " +
            other.name_and_root();
   }
+  if (one.operation() != other.operation()) {
+    return pe + " called " + one.name() + " with " + one.name_of_operation() + ", and " + other_pe +
+           " with " + other.name_of_operation();
+  }
   if (is_uneven(one.kind()) || one.size() == other.size()) {
     return pe + " and " + other_pe + " gave different sizes to " + one.name();
   }

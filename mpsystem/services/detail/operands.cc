@@ -135,7 +135,8 @@ std::size_t checked_size(const Check& check, const Operands& operands) {
 }  // namespace
 
 Signature check_operands(const Roster& roster, const Operands& operands) {
-  return {operands.kind, operands.root, checked_size(Check(roster, operands), operands)};
+  return {operands.kind, operands.root, checked_size(Check(roster, operands), operands),
+          operands.reduction.kind};
 }
 
 }  // namespace mpsystem::detail
