@@ -1,12 +1,27 @@
 #include "tests/stress/campaign.h"
 
 #include <CLI/CLI.hpp>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <thread>
+#include <vector>
 
 namespace mpsystem::testing {
+
+void for_each_seed(const Campaign& campaign, const std::function<void(std::uint64_t)>& run) {
+  std::atomic<std::uint64_t> next = 0;
+  std::vector<std::jthread> threads(campaign.at_once);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (std::uint64_t index = 0; (index = next++) < campaign.runs;) {
+        run(campaign.first_seed + index);
+      }
+    });
+  }
+}
 
 int run_campaign(int argc, char** argv, int (*run)(const Campaign&)) {
   const auto at_least = [](std::int64_t least) {

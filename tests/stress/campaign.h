@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace mpsystem::testing {
@@ -14,6 +15,9 @@ struct Campaign {
   unsigned minutes = 0;
   unsigned restarts = 0;
 };
+
+// Calls `run` from `at_once` threads, and returns when all the runs have ended.
+void for_each_seed(const Campaign& campaign, const std::function<void(std::uint64_t)>& run);
 
 // The whole of main. Returns what `run` returns, or says what went wrong and returns a failure.
 int run_campaign(int argc, char** argv, int (*run)(const Campaign&));

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
-#include <thread>
 
 #include "tests/stress/campaign.h"
 #include "tests/stress/launch_plan.h"
@@ -103,7 +102,6 @@ std::string fault_in(const Outcome& outcome, const LaunchPlan& plan, bool over_m
 }
 
 struct Counts {
-  std::atomic<std::uint64_t> runs = 0;
   std::atomic<std::uint64_t> failed = 0;
   std::atomic<std::uint64_t> shutdowns = 0;
   std::atomic<std::uint64_t> kills = 0;
@@ -145,15 +143,7 @@ int endure(unsigned minutes) {
 int run_jobs(const Campaign& campaign) {
   if (campaign.minutes != 0) return endure(campaign.minutes);
   Counts counts;
-  std::vector<std::jthread> threads(campaign.at_once);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      for (std::uint64_t index = 0; (index = counts.runs++) < campaign.runs;) {
-        run_one(campaign, campaign.first_seed + index, counts);
-      }
-    });
-  }
-  threads.clear();
+  for_each_seed(campaign, [&](std::uint64_t seed) { run_one(campaign, seed, counts); });
   std::printf("%s runs passed, %s failed; they ended %s jobs, %s with a kill\n",
               std::to_string(campaign.runs - counts.failed).c_str(),
               std::to_string(counts.failed).c_str(), std::to_string(counts.shutdowns).c_str(),

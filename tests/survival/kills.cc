@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <regex>
 #include <sstream>
-#include <thread>
 
 #include "tests/harness/random.h"
 #include "tests/stress/campaign.h"
@@ -14,7 +13,6 @@ namespace mpsystem::testing {
 namespace {
 
 struct Counts {
-  std::atomic<std::uint64_t> runs = 0;
   std::atomic<std::uint64_t> failed = 0;
   std::atomic<std::uint64_t> losses = 0;
   std::atomic<std::uint64_t> returns = 0;
@@ -88,15 +86,7 @@ int run_jobs(const Campaign& campaign) {
   if (campaign.restarts != 0) return restart_often(campaign.restarts);
   std::printf("from seed %s\n", std::to_string(campaign.first_seed).c_str());
   Counts counts;
-  std::vector<std::jthread> threads(campaign.at_once);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      for (std::uint64_t index = 0; (index = counts.runs++) < campaign.runs;) {
-        run_one(campaign, campaign.first_seed + index, counts);
-      }
-    });
-  }
-  threads.clear();
+  for_each_seed(campaign, [&](std::uint64_t seed) { run_one(campaign, seed, counts); });
   std::printf("%s runs passed, %s failed; they had %s losses and %s returns\n",
               std::to_string(campaign.runs - counts.failed).c_str(),
               std::to_string(counts.failed).c_str(), std::to_string(counts.losses).c_str(),
