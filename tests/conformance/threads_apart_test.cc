@@ -45,6 +45,20 @@ void read_until_last(MPSystem& pe, std::size_t size, Duration pause) {
   while (pe.recv(buffer).opcode != last_opcode) std::this_thread::sleep_for(pause);
 }
 
+void send_until_no_room(MPSystem& pe, Bytes payload) {
+  while (pe.try_send(main_pe, data_opcode, payload) ||
+         pe.wait(Duration::zero()) != Event::timeout) {
+  }
+}
+
+void send_last_and_fall_quiet(MPSystem& pe, int fd, int quiet_in_ms) {
+  pe.send(main_pe, last_opcode, {});
+  pe.flush();
+  do {
+    while (pe.wait(Duration::zero()) != Event::timeout) continue;
+  } while (readable(fd, quiet_in_ms));
+}
+
 TEST_CASE("a thread that polls the descriptor hears of its room, whoever else asks or waits") {
   if (job_size() == 1) return;
   for (const Duration limit : {forever, Duration(milliseconds(1))}) {
@@ -78,9 +92,7 @@ TEST_CASE("the descriptor falls quiet although a thread never collects its room"
     const int fd = descriptor(pe);
     if (pe.this_pe() == 2) {
       absentee = std::jthread([&] {
-        while (pe.try_send(main_pe, data_opcode, payload) ||
-               pe.wait(Duration::zero()) != Event::timeout) {
-        }
+        send_until_no_room(pe, payload);
         refused = true;
         released.wait();
         CHECK(pe.wait(forever) == Event::room);
@@ -90,11 +102,7 @@ TEST_CASE("the descriptor falls quiet although a thread never collects its room"
     meet();
     if (is_main(pe)) read_until_last(pe, payload.size(), {});
     if (pe.this_pe() == 2) {
-      pe.send(main_pe, last_opcode, {});
-      pe.flush();
-      do {
-        while (pe.wait(Duration::zero()) != Event::timeout) continue;
-      } while (readable(fd, 50));
+      send_last_and_fall_quiet(pe, fd, 50);
       released.count_down();
       absentee.join();
     }
@@ -106,22 +114,14 @@ TEST_CASE("a thread whose wait timed out before there was a descriptor is remind
   if (job_size() == 1) return;
   on_every_concurrent_pe({}, [](MPSystem& pe) {
     const std::vector<std::byte> payload(mebibyte);
-    if (pe.this_pe() == 2) {
-      while (pe.try_send(main_pe, data_opcode, payload) ||
-             pe.wait(Duration::zero()) != Event::timeout) {
-      }
-    }
+    if (pe.this_pe() == 2) send_until_no_room(pe, payload);
     meet();
     if (is_main(pe)) read_until_last(pe, payload.size(), {});
     if (pe.this_pe() == 2) {
       std::jthread([&] {
         const int fd = descriptor(pe);
         CHECK(pe.wait(forever) == Event::room);
-        pe.send(main_pe, last_opcode, {});
-        pe.flush();
-        do {
-          while (pe.wait(Duration::zero()) != Event::timeout) continue;
-        } while (readable(fd, 20));
+        send_last_and_fall_quiet(pe, fd, 20);
       }).join();
       CHECK(readable(descriptor(pe), -1));
       CHECK(pe.wait(Duration::zero()) == Event::room);
