@@ -6,17 +6,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "mpsystem/base/variable.h"
 #include "mpsystem/events.h"
 #include "tests/process/scene.h"
 #include "tests/support/seccomp.h"
 
 namespace mpsystem::testing {
 namespace {
-
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 std::string asked;  // of MPI_Init_thread
 int greetings = 0;  // empty sends, which only the guard of MPI_Finalize makes
@@ -73,7 +69,6 @@ const Scene filtered("filtered", [](const std::string& action) {
 
 const Scene parent("run_child", [](const std::string& command) {
   const auto job = synced_job();
-  // NOLINTNEXTLINE(cert-env33-c): this is what is tested
   DEMAND(job->this_pe() != main_pe || std::system(command.c_str()) == 0);
   return job->quit_together();
 });
@@ -81,10 +76,10 @@ const Scene parent("run_child", [](const std::string& command) {
 }  // namespace
 }  // namespace mpsystem::testing
 
-using mpsystem::testing::variable;
+using mpsystem::variable;
 
 int MPI_Get_library_version(char* version, int* resultlen) {
-  const std::string played = variable("PLAYED_MPI");
+  const std::string played(variable("PLAYED_MPI"));
   if (played.empty()) return PMPI_Get_library_version(version, resultlen);
   *resultlen = static_cast<int>(played.size());
   std::memcpy(version, played.c_str(), played.size() + 1);

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <thread>
 
-#include "mpsystem/base/variable.h"
 #include "mpsystem/events.h"
 #include "mpsystem/services/active_messages.h"
 #include "mpsystem/services/collectives.h"

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "mpsystem/base/diagnostic.h"
+#include "mpsystem/base/variable.h"
 #include "mpsystem/events.h"
 
 namespace mpsystem::testing {
@@ -20,9 +21,7 @@ Scene::Scene(const char* name, std::function<int(const std::string&)> play) noex
 }
 
 std::unique_ptr<MPSystem> make_job() {
-  const char* const named = std::getenv("MODE");
-  const std::string mode = named == nullptr ? "plain" : named;
-  return mode == "concurrent" ? concurrent(create()) : create();
+  return variable("MODE") == "concurrent" ? concurrent(create()) : create();
 }
 
 std::unique_ptr<MPSystem> synced_job() {
