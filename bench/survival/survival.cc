@@ -107,8 +107,7 @@ void measure_kills(MPSystem& job) {
 void measure_cut(MPSystem& job, const char* command) {
   const Word hello(job);
   const Duration began = clock_now();
-  if (std::system(command) != 0)
-    throw std::runtime_error("cannot cut the link");  // NOLINT(cert-env33-c)
+  if (std::system(command) != 0) throw std::runtime_error("cannot cut the link");
   const Word event(job);
   std::printf("%.5g\n", seconds(clock_now() - began));
 }

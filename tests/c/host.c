@@ -76,7 +76,6 @@ int main(int argc, char** argv) {
   print_additions(&before, &after);
 
   if (hangs_up) raise(SIGHUP);
-  /* NOLINTNEXTLINE(cert-env33-c): this is what is tested */
   if (argc > 2 && !hangs_up && CALL(mpsystem_this_pe, job) == 1 && system(argv[2]) != 0) abort();
   return CALL(mpsystem_quit_together, job);
 }

@@ -288,8 +288,7 @@ class MortalBackend final : public Backend {
 
  private:
   void nap() {
-    if (own_.is_dead)
-      throw Death();  // NOLINT(*-exception-baseclass): the library must not catch it
+    if (own_.is_dead) throw Death();  // no std::exception, so that the library does not catch it
     world_.scheduler.nap();
   }
 

@@ -22,7 +22,7 @@ struct MortalJob {
 
   // `body` gets a PE that has been started. Throws std::runtime_error if that throws, the job
   // hangs, or a PE leaves with a survivor's frame on its way.
-  Outcome run(const std::function<void(Dispatcher&)>& body) const;  // NOLINT(*-use-nodiscard)
+  Outcome run(const std::function<void(Dispatcher&)>& body) const;
 };
 
 }  // namespace mpsystem::testing

@@ -30,7 +30,7 @@ struct Simulation {
 
   // Returns the simulated time that the job took. Throws std::runtime_error if a body throws, the
   // job hangs, or a PE leaves with anything in flight.
-  Duration run(const Body& body) const;  // NOLINT(modernize-use-nodiscard)
+  Duration run(const Body& body) const;
 };
 
 }  // namespace mpsystem::testing

@@ -121,7 +121,7 @@ TEST_CASE("promise 11: a body of the wrong size is refused by every call, not ju
 }  // namespace
 }  // namespace mpsystem::testing
 
-// NOLINTBEGIN(*-no-malloc): these replace the allocator, to charge each block to the running PE.
+// These replace the allocator, to charge each block to the running PE.
 void* operator new(std::size_t size) {
   void* const block = std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
@@ -135,4 +135,3 @@ void operator delete(void* block) noexcept {
 }
 
 void operator delete(void* block, std::size_t /*size*/) noexcept { operator delete(block); }
-// NOLINTEND(*-no-malloc)
