@@ -157,11 +157,11 @@ void Agenda::release(Collective& collective) noexcept {
            {.kind = Report::Kind::gave_up, .pe = exchange_.this_pe(), .call = collective.call()});
       if (ended_ != others_ended) exchange_.stir(mailbox_);
     }
-
   } catch (const std::exception&) {
     // This PE has quit, or is a forked child, so no collective will be looked at again.
     std::erase(under_way_, &collective);
     lines_.clear();
+    in_lines_ = 0;
   }
   if (unreleased_ == 0 && mailbox_.wakes) exchange_.stop_waking_for(mailbox_);
   collective.reset();

@@ -13,7 +13,6 @@ module MPSystem.Backend
     layoutOpcode,
     pieceOpcode,
     peerOpcode,
-    noticeOpcode,
     Envelope (..),
     JobError (..),
     start,

@@ -1,5 +1,5 @@
 -- | Files by descriptor. Unlike a 'System.IO.Handle', none reaches a program that this one runs.
-module MPSystem.File (Fd, withReading, withAppending, readWhole, readRest, append, Lock (..), tryLock, synchronise, synchroniseName, nameOfOpen) where
+module MPSystem.File (Fd, withAppending, readWhole, readRest, append, Lock (..), tryLock, synchronise, synchroniseName, nameOfOpen) where
 
 import Control.Exception (bracket)
 import Control.Monad (unless)

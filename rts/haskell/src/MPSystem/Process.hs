@@ -13,7 +13,6 @@ module MPSystem.Process
     spawnIO,
     spawnIOAt,
     forkAt,
-    lifeAt,
     spawnIn,
     askIn,
     await,
