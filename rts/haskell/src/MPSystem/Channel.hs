@@ -196,14 +196,14 @@ waitOnQueue caller ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) 
     attempt queue = atomically (optional (operation queue)) >>= maybe (wait queue) pure
     wait queue = do
       roster <- nodeRoster <$> theNode
-      let note now loss = modifyTVar' (reported queue) (Map.insert caller loss . Map.filterWithKey (\life _ -> not (hasEnded now life)))
+      let remember now loss = modifyTVar' (reported queue) (Map.insert caller loss . Map.filterWithKey (\life _ -> not (hasEnded now life)))
       known <- atomically $ do
         told <- readTVar (reported queue)
         now <- readTVar roster
         let loss = Map.findWithDefault (maximum told) caller told
-        loss <$ note now loss
+        loss <$ remember now loss
       let newLoss = readTVar roster >>= \now -> case latestLoss now of
-            loss@(Just (_, pe)) | loss /= known, not (hasEnded now caller) -> PeLost pe <$ note now loss
+            loss@(Just (_, pe)) | loss /= known, not (hasEnded now caller) -> PeLost pe <$ remember now loss
             _ -> retry
       either throwIO pure =<< atomically (Right <$> operation queue <|> Left <$> newLoss)
 
