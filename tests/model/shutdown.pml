@@ -1,5 +1,5 @@
-/* The shutdown protocol of mpsystem/engine/shutdown.cc and handshake.cc, as docs/shutdown.md tells
- * it. PEs are numbered from 0 here, and 0 is the main PE.
+/* The shutdown protocol of mpsystem/engine/shutdown.cc and mpsystem/traffic/handshake.cc, as
+ * docs/shutdown.md tells it. PEs are numbered from 0 here, and 0 is the main PE.
  *
  * PES        the number of PEs, 2 or 3
  * MESSAGES   how many data messages the job may send in all

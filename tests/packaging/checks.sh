@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the packaging tests share. Each check prints a line that starts with PASS or FAIL.
+# What the shell tests share. Each check prints a line that starts with PASS or FAIL.
 
 export UCX_NET_DEVICES=lo HYDRA_IFACE=lo FI_TCP_IFACE=lo OMPI_MCA_{oob,btl}_tcp_if_include=lo
 failures=0

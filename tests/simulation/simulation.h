@@ -1,4 +1,4 @@
-// A whole job in one thread: the library's own Endpoint, shutdown and network protocol, with a
+// A whole job in one thread: the library's own engine, shutdown and network protocol, with a
 // seeded, hostile network in place of MPI.
 #pragma once
 

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How many of the polls in the next millisecond, one every 100 ns, ask the network.
+// How many of the polls in the next `time`, one every 100 ns, ask the network.
 int asks(Cadence& cadence, Duration& now, const PollRequest& request, Duration time = 1ms) {
   int count = 0;
   for (const Duration end = now + time; now < end; now += 100ns) {
