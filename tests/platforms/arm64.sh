@@ -2,14 +2,16 @@
 # Cross-compiles the tests of shared memory for arm64, and runs them under qemu-user. That checks
 # sizes, alignment and the code that is not for x86, but not arm64's weak memory model.
 set -uo pipefail
-cd "$(dirname "$0")/../.." || exit
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../../scripts/lib/common.sh"
+cd "$root" || exit
 source tests/packaging/checks.sh
 
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
-library=(mpsystem/{base,os,launcher,core,shm,threads,observe,services,services/detail}/*.cc
-  mpsystem/{concurrent,error,events,extended,lease,loans,mpsystem,threads}.cc)
+sources_of() { query "kind('source file', $1)" | sed -n '/^\/\/.*\.cc$/ { s|^//||; s|:|/|; p; }'; }
+mapfile -t library < <(sources_of 'deps(//mpsystem:threads + //mpsystem/services)')
 promises=(tests/harness/{harness,threads,courier,ticker}.cc tests/stress/{play,scenario,scenarios_test}.cc
   tests/conformance/{concurrent,delivery,events,flow,loans,misuse,progress,quit,turns,waiting}_test.cc
   tests/shm/ordering_test.cc)

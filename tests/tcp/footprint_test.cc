@@ -22,7 +22,9 @@ TEST_CASE("a worker has one socket for each peer that it has talked to, and none
     meet();
     // A call that gave way to the other end's may take a moment to go.
     const std::size_t links = pe.this_pe() == 2 || pe.this_pe() == 3 ? 1 : 0;
-    while (os::open_files().size() > before + links) std::this_thread::yield();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    while (os::open_files().size() > before + links && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::yield();
     CHECK(os::open_files().size() == before + links);
   });
   CHECK(os::open_files().size() == outside);
