@@ -136,6 +136,6 @@ onTwoWorkersForGood =
 ringOnTwoWorkersForGood :: [Case]
 ringOnTwoWorkersForGood =
   [ ( "a ring that has crashed every worker is kept from the main PE",
-      ring (static (\() -> const (unsafePerformIO crash, [()]))) [()] `throws` PeLost 3
+      peCount >>= \lastPe -> ring (static (\() -> const (unsafePerformIO crash, [()]))) [()] `throws` PeLost lastPe
     )
   ]

@@ -40,6 +40,7 @@ TEST_CASE("a job goes on with the workers that are left") {
   expect_cases_pass({"dwindling"}, 4, 0);
   expect_cases_pass({"crashing"}, 3, 0);
   expect_cases_pass({"crashing-ring"}, 3, 0);
+  expect_cases_pass({"crashing-ring"}, 2, 1);
 }
 
 TEST_CASE("answers are right when workers are killed at seeded moments") {

@@ -41,9 +41,10 @@ crew node roster = [mainPe | not (nodeSurvives node) || null workers] ++ workers
 taskPes :: IO [Pe]
 taskPes = crew <$> theNode <*> theRoster
 
--- | Whether work that has been lost as a whole may go to 'taskPes' again. It may be what crashed the workers.
-mayRunAgain :: IO Bool
-mayRunAgain = (\pes roster -> pes /= [mainPe] || mayRunIn mainLife (lastStatuses roster)) <$> taskPes <*> theRoster
+-- | Whether work that has been lost as a whole may go to 'taskPes' again. It may be what has crashed
+-- the workers since it began, when the roster was as given.
+mayRunAgain :: Roster -> IO Bool
+mayRunAgain before = (\pes now -> pes /= [mainPe] || mayRunIn mainLife (statusesSince before now)) <$> taskPes <*> theRoster
 
 -- | What all of this PE's pools have given to one life.
 data Booking = Booking {beside, alone :: !Int}

@@ -1,5 +1,5 @@
 -- | Which life of each PE is the latest, as far as this PE has heard.
-module MPSystem.Roster (Roster, newRoster, note, latestLoss, lastStatuses, isUp, hasEnded, upLife, comingLife) where
+module MPSystem.Roster (Roster, newRoster, note, latestLoss, statusesSince, isUp, hasEnded, upLife, comingLife) where
 
 import Control.Monad (guard)
 import Data.IntMap.Strict (IntMap)
@@ -10,23 +10,30 @@ data Roster = Roster
   { -- | A PE that is not here is up in its first life.
     changes :: !(IntMap News),
     -- | How many losses there have been, and of which PE the last was.
-    latestLoss :: !(Maybe (Int, Pe))
+    latestLoss :: !(Maybe (Int, Pe)),
+    -- | The status of each loss, newest first.
+    statuses :: ![Int]
   }
 
 -- | For this life.
 newRoster :: Life -> Roster
-newRoster own = note (News own Up 0) (Roster mempty Nothing)
+newRoster own = note (News own Up 0) (Roster mempty Nothing [])
 
 note :: News -> Roster -> Roster
-note news roster = Roster (IntMap.insert pe news (changes roster)) loss
+note news roster
+  | presence news == Up = changed
+  | otherwise = count `seq` changed {latestLoss = Just (count, pe), statuses = lossStatus news : statuses roster}
   where
     pe = lifePe (subject news)
-    count = maybe 0 fst (latestLoss roster) + 1
-    loss = if presence news == Up then latestLoss roster else count `seq` Just (count, pe)
+    changed = roster {changes = IntMap.insert pe news (changes roster)}
+    count = lossCount roster + 1
 
--- | How each PE that is not up ended.
-lastStatuses :: Roster -> [Int]
-lastStatuses roster = [lossStatus news | news <- IntMap.elems (changes roster), presence news /= Up]
+lossCount :: Roster -> Int
+lossCount = maybe 0 fst . latestLoss
+
+-- | Of the losses that the second roster has and the first has not.
+statusesSince :: Roster -> Roster -> [Int]
+statusesSince before now = take (lossCount now - lossCount before) (statuses now)
 
 latest :: Roster -> Pe -> News
 latest roster pe = IntMap.findWithDefault (News (Life pe 0) Up 0) pe (changes roster)

@@ -156,7 +156,7 @@ pipeline (first : later) inputs = do
 -- feeds the first. Some node must produce an element before it demands one.
 ring ::
   forall a b r. (Sendable a, Sendable b, Sendable r) => Closure (a -> [r] -> (b, [r])) -> [a] -> IO [b]
-ring node inputs = againIfLost (const mayRunAgain) $ do
+ring node inputs = theRoster >>= \before -> againIfLost (const (mayRunAgain before)) $ do
   pes <- taskPes
   let withChannels count = bracket (replicateM count (newChannel 1)) (mapM_ (abandon . snd))
   -- Each link carries one message: the handle of a node's stream.
