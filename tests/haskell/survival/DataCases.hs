@@ -106,6 +106,15 @@ withRestarts =
         receive receiver `throws` PeLost 2
         close sender
     ),
+    ( "a wait that was given up neither takes the news nor hides a value",
+      do
+        (sender, receiver) <- newChannel 1
+        onPe 3 (static (void . receiveWithin 20000) <@> receiver)
+        kill 2
+        onPe 4 (static receive <@> receiver) `throws` PeLost 2
+        send sender 'a'
+        onPe 3 (static receive <@> receiver) `yields` Just 'a'
+    ),
     ( "every thread that waits to receive is told",
       do
         (_, receiver) <- newChannel 1

@@ -122,24 +122,32 @@ thisCaller = wellKnownRef . nodeLife <$> theNode
 -- | What 'receive' should return, or 'Nothing' if it must wait.
 type Answer = Maybe (Maybe ByteString)
 
-popHere :: Ref -> IO (Maybe ByteString)
-popHere ref = tryPop ref >>= maybe (waitForAnswer ref ref >> popHere ref) pure
+-- | As 'latestLoss' gives it.
+type Loss = (Int, Pe)
 
--- | The long wait takes nothing, so a PE that gives it up deprives no other.
-data Request = Pop (Future Answer) | Wait (Future ())
+popHere :: Ref -> IO (Maybe ByteString)
+popHere ref = tryPop ref >>= maybe (waitForAnswer ref ref >>= mapM_ (throwLoss ref ref) >> popHere ref) pure
+
+-- | The long wait takes nothing, not even the news of a loss, so a PE that gives it up deprives no other.
+-- A 'Pop' has the loss that ended the wait before it, which is thrown only if there is still no answer.
+data Request = Pop (Maybe Loss) (Future Answer) | Wait (Future (Maybe Loss))
 
 -- | A PE has at most one request out to a channel, and its threads take turns with it. One that is
 -- interrupted leaves the request to the next. Call it masked.
 popThere :: Ref -> IO (Maybe ByteString)
-popThere ref = takeTurn ref >>= maybe pop resume
+popThere ref = takeTurn ref >>= maybe (pop Nothing) resume
   where
-    pop = resume . Pop =<< askIn (lifeOf ref) (static tryPop <@> ref)
+    pop loss = resume . Pop loss =<< askIn (lifeOf ref) (static tryPop <@> ref)
     wait = do
       caller <- thisCaller
       resume . Wait =<< spawnIn (lifeOf ref) (static waitForAnswer <@> caller <@> ref)
+    giveUp loss@(_, pe) = do
+      caller <- thisCaller
+      _ <- askIn (lifeOf ref) (static markTold <@> caller <@> ref <@> loss)
+      failTurn ref (Just (PeLost pe)) >> throwIO (PeLost pe)
     resume request = case request of
-      Pop future -> finish future >>= maybe wait (<$ endTurn ref Nothing)
-      Wait future -> finish future >> pop
+      Pop loss future -> finish future >>= maybe (maybe wait giveUp loss) (<$ endTurn ref Nothing)
+      Wait future -> finish future >>= pop
       where
         finish :: Future a -> IO a
         finish future = do
@@ -180,7 +188,7 @@ data Queue = Queue
   { values :: TBQueue ByteString,
     closed :: TVar Bool,
     -- | The last loss that each life has been told of. The channel's own is there from the start.
-    reported :: TVar (Map Life (Maybe (Int, Pe)))
+    reported :: TVar (Map Life (Maybe Loss))
   }
 
 -- | A queue that is gone was closed and empty; @ifGone@ is the result for that.
@@ -190,26 +198,32 @@ withQueue ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) (atomical
 -- | As 'withQueue', for an operation that may wait. Any lost PE may have been the one that it waits
 -- for, so each PE that uses the channel is told of each loss. One that has never had to wait is
 -- told only of those that no other has been.
-waitOnQueue :: Life -> Ref -> a -> (Queue -> STM a) -> IO a
-waitOnQueue caller ref ifGone operation = lookupRef ref >>= maybe (pure ifGone) attempt
+waitOnQueue :: Life -> Ref -> a -> (Queue -> STM a) -> IO (Either Loss a)
+waitOnQueue caller ref ifGone operation = lookupRef ref >>= maybe (pure (Right ifGone)) attempt
   where
-    attempt queue = atomically (optional (operation queue)) >>= maybe (wait queue) pure
+    attempt queue = atomically (optional (operation queue)) >>= maybe (wait queue) (pure . Right)
     wait queue = do
       roster <- nodeRoster <$> theNode
-      let remember now loss = modifyTVar' (reported queue) (Map.insert caller loss . Map.filterWithKey (\life _ -> not (hasEnded now life)))
       known <- atomically $ do
         told <- readTVar (reported queue)
         now <- readTVar roster
         let loss = Map.findWithDefault (maximum told) caller told
-        loss <$ remember now loss
+        loss <$ (writeTVar (reported queue) $! Map.insert caller loss (Map.filterWithKey (\life _ -> not (hasEnded now life)) told))
       let newLoss = readTVar roster >>= \now -> case latestLoss now of
-            loss@(Just (_, pe)) | loss /= known, not (hasEnded now caller) -> PeLost pe <$ remember now loss
+            Just loss | Just loss /= known, not (hasEnded now caller) -> pure loss
             _ -> retry
-      either throwIO pure =<< atomically (Right <$> operation queue <|> Left <$> newLoss)
+      atomically (Right <$> operation queue <|> Left <$> newLoss)
+
+markTold :: Ref -> Ref -> Loss -> IO ()
+markTold caller ref loss = withQueue ref () $ \queue -> modifyTVar' (reported queue) (Map.insertWith max (lifeOf caller) (Just loss))
+
+throwLoss :: Ref -> Ref -> Loss -> IO a
+throwLoss caller ref loss@(_, pe) = markTold caller ref loss >> throwIO (PeLost pe)
 
 push :: Ref -> Ref -> ByteString -> IO Bool
-push caller ref bytes = waitOnQueue (lifeOf caller) ref False $ \queue ->
-  False <$ whenClosed queue <|> True <$ writeTBQueue (values queue) bytes
+push caller ref bytes = waitOnQueue (lifeOf caller) ref False put >>= either (throwLoss caller ref) pure
+  where
+    put queue = False <$ whenClosed queue <|> True <$ writeTBQueue (values queue) bytes
 
 tryPop :: Ref -> IO Answer
 tryPop ref = do
@@ -217,9 +231,10 @@ tryPop ref = do
     optional (Just <$> readTBQueue (values queue) <|> Nothing <$ whenClosed queue)
   answer <$ when (answer == Just Nothing) (freeRef ref)
 
-waitForAnswer :: Ref -> Ref -> IO ()
-waitForAnswer caller ref = waitOnQueue (lifeOf caller) ref () $ \queue ->
-  void (peekTBQueue (values queue)) <|> whenClosed queue
+waitForAnswer :: Ref -> Ref -> IO (Maybe Loss)
+waitForAnswer caller ref = either Just (const Nothing) <$> waitOnQueue (lifeOf caller) ref () answered
+  where
+    answered queue = void (peekTBQueue (values queue)) <|> whenClosed queue
 
 shut :: Ref -> IO ()
 shut ref = withQueue ref () $ \queue -> writeTVar (closed queue) True
