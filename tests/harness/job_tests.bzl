@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//bazel:cc.bzl", "mp_binary", "mp_library")
 
-def on(backend, pes, layout = "one_host", parts = "none"):
+def on(backend, pes, layout = "one_host", parts = "none", long = False):
     """One line of `runs`.
 
     Args:
@@ -12,11 +12,12 @@ def on(backend, pes, layout = "one_host", parts = "none"):
       layout: one_host, two_hosts, six_hosts or tcp.
       parts: what is switched on in the engine: none; traced, with services; concurrent, with both;
         or surviving, for `mprun --survive`.
+      long: whether to leave it to `scripts/test long`.
     """
-    return struct(backend = backend, pes = pes, layout = layout, parts = parts)
+    return struct(backend = backend, pes = pes, layout = layout, parts = parts, long = long)
 
 def mp_job_tests(name, runs, srcs = [], deps = [], data = []):
-    """Makes the test NAME_BACKEND[_LAYOUT][_PARTS] for each run, and the suite NAME.
+    """Makes the test NAME_BACKEND[_LAYOUT][_PARTS][_long] for each run, and the suite NAME.
 
     Choose cases with `bazel test TARGET --test_arg=--test-case='*order*'`.
 
@@ -47,14 +48,14 @@ def _stage(run):
     return "threads" if run.backend == "threads" else "processes"
 
 def _job_test(suite, run):
-    name = "_".join([word for word in [suite, run.backend, run.layout, run.parts] if word not in ["one_host", "none"]])
+    name = "_".join([word for word in [suite, run.backend, run.layout, run.parts, "long" if run.long else "none"] if word not in ["one_host", "none"]])
     program = ":%s_as_%s" % (suite, _stage(run))
     counts = ",".join([str(count) for count in run.pes])
     cc_test(
         name = name,
         args = ["$(rootpath %s)" % program, run.backend, run.layout, run.parts, counts],
         data = [program],
-        tags = ["sanitize"] if run.backend == "threads" and run.parts != "traced" else [],
+        tags = (["sanitize"] if run.backend == "threads" and run.parts != "traced" else []) + (["long"] if run.long else []),
         deps = [Label("//tests/harness:launch")],
     )
     return name

@@ -11,6 +11,7 @@ mp_job_tests(
         on(
             "mpi",
             [2],
+            long = True,
         ),
     ],
     deps = ["//tests/harness:traffic"],

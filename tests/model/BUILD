@@ -6,6 +6,7 @@ load("@rules_shell//shell:sh_test.bzl", "sh_test")
         srcs = ["check.sh"],
         args = ["$(rootpath %s)" % model] + arguments.split(" "),
         data = [model],
+        tags = ["long"] if "DEATHS" in arguments else [],
     )
     for name, model, arguments in [
         ("with_counts", "shutdown.pml", "holds -DPES=3 -DMESSAGES=2"),

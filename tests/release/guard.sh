@@ -7,6 +7,7 @@ source "$(dirname "$0")/../../scripts/lib/common.sh"
 source "$root/tests/packaging/checks.sh"
 
 released=2c0d6b3
+version=$(sed -n 's/^VERSION = "\(.*\)"$/\1/p' "$root/bazel/version.bzl")
 
 if ! git -C "$root" cat-file -e "$released^{commit}" 2>/dev/null; then
   echo "SKIP the release guard: this clone lacks commit $released"
@@ -22,7 +23,7 @@ export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 # The suite has run that test, so nothing is built again.
 install_checkout() {
   run_bazel test //tests/packaging:installed_test >&2 && mkdir "$prefix" &&
-    tar -xf "$(built //packaging:)"mpsystem-*.tar.gz -C "$prefix" --strip-components=1
+    tar -xf "$(built "//packaging:mpsystem-$version.tar.gz")" -C "$prefix" --strip-components=1
 }
 expect "this checkout installs" "" hushed install_checkout
 ((failures == 0)) || finish

@@ -3,7 +3,8 @@
 load("//tests/harness:job_tests.bzl", "on")
 
 SERVICES_RUNS = [
-    on("threads", [1, 2, 3, 8, 19]),
+    on("threads", [1, 2, 3, 8]),
+    on("threads", [19], long = True),
     on("hybrid", [1, 2, 3]),
     on("hybrid", [5], "two_hosts"),
     on("mpi", [3]),

@@ -71,6 +71,7 @@ mp_test(
 mp_test(
     name = "growth_test",
     srcs = ["growth_test.cc"],
+    tags = ["long"],
     deps = [
         ":simulation",
         "//mpsystem/services",
