@@ -47,7 +47,7 @@ void measure_core(MPSystem& job) {
   const double each_small = time_turns(300'000, [&] { pass(!leads, small); });
   const double each_large = time_turns(100, [&] { pass(!leads, large); });
   round_trip();
-  if (!leads) return;
+  if (!leads) return pass(false, small);  // the notice; to quit first would send one
   const double probe = time_turns(1'000'000, [&] {
     if (job.probe()) throw std::runtime_error("a probe was not empty");
   });
