@@ -9,7 +9,7 @@ CONFORMANCE_RUNS = [
     on("hybrid", [2], "tcp"),
     on("local", [1, 2, 3, 8]),
     on("mpi", [1, 2, 3, 8]),
-    on("mpi", [4], "two_hosts"),
+    on("mpi", [4], "two_hosts", long = True),
     on("mpi", [3], "tcp"),
     on("tcp", [1, 2]),
     on("tcp", [2, 5], "two_hosts"),
@@ -17,7 +17,7 @@ CONFORMANCE_RUNS = [
     on("tcp", [3], "two_hosts", "concurrent"),
     on("tcp", [3], "two_hosts", "surviving"),
     on("threads", [3], "one_host", "concurrent"),
-    on("hybrid", [3], "two_hosts", "concurrent"),
+    on("hybrid", [3], "two_hosts", "concurrent", long = True),
     on("hybrid", [3], "two_hosts", "traced"),
 ]
 

@@ -132,8 +132,9 @@ void compose_for_mpi(void* left, void* right, int* length, MPI_Datatype* /*type*
 }
 
 // Counts and offsets, as MPI wants them.
-struct Layout {
-  explicit Layout(Counts shares) : counts(shares.begin(), shares.end()), offsets(shares.size()) {
+struct Displacements {
+  explicit Displacements(Counts shares)
+      : counts(shares.begin(), shares.end()), offsets(shares.size()) {
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
   }
 
@@ -147,8 +148,8 @@ void run_in_mpi(RandomCollective& call, MPI_Comm members, MPI_Op composition) {
   const auto sent = static_cast<int>(call.from.size());
   const auto received = static_cast<int>(call.into.size());
   const auto root = static_cast<int>(call.root);
-  const Layout out(call.out_counts);
-  const Layout in(call.in_counts);
+  const Displacements out(call.out_counts);
+  const Displacements in(call.in_counts);
   MPI_Datatype word = MPI_UINT32_T;
   using enum detail::CollectiveKind;
   if (call.kind == broadcast) MPI_Bcast(into, received, word, root, members);

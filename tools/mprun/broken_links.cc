@@ -5,8 +5,8 @@
 namespace mpsystem::mprun {
 namespace {
 
-constexpr Duration time_for_a_better_cause = 1s;
-constexpr Duration check_interval = 100ms;
+constexpr Duration time_for_news_of_a_loss = 1s;
+constexpr Duration report_check_interval = 100ms;
 
 }  // namespace
 
@@ -23,13 +23,13 @@ void BrokenLinks::note(Pe pe, Pe peer, std::uint32_t peers_incarnation, const st
   if (lower.pe > higher.pe) std::swap(lower, higher);
   reports_.push_back({lower, higher, cause, ++pings_, loop_.now()});
   for (const End& end : {lower, higher}) agents_.send(end.pe, Message(Kind::ping, pings_));
-  timer_.start(check_interval);
+  timer_.start(report_check_interval);
 }
 
 // Most links break because a PE has died, which its agent is about to say, or because a host has
 // fallen silent, which mprun may notice some seconds later.
 bool BrokenLinks::is_ripe(const Report& report) const {
-  return loop_.now() - report.time >= time_for_a_better_cause &&
+  return loop_.now() - report.time >= time_for_news_of_a_loss &&
          std::min(answers_[report.lower.pe], answers_[report.higher.pe]) >= report.ping;
 }
 
@@ -64,7 +64,7 @@ void BrokenLinks::choose() {
                      first.cause);
     std::erase_if(reports_, is_its);
   }
-  if (!reports_.empty()) timer_.start(check_interval);
+  if (!reports_.empty()) timer_.start(report_check_interval);
 }
 
 }  // namespace mpsystem::mprun

@@ -10,7 +10,7 @@
 namespace mpsystem::mprun {
 namespace {
 
-constexpr Duration check_interval = 100ms;
+constexpr Duration site_check_interval = 100ms;
 constexpr Duration first_pause = 250ms;
 constexpr Duration longest_pause = 30s;
 
@@ -49,7 +49,7 @@ std::string Recruiter::name_of(Pe pe) const {
 void Recruiter::enter(Site& site, State state) {
   site.state = state;
   site.since = loop_.now();
-  timer_.start(check_interval);
+  timer_.start(site_check_interval);
 }
 
 void Recruiter::connect(Site& site) {
@@ -94,7 +94,7 @@ void Recruiter::check() {
     if (site.state == State::called) check_call(site);
     if (site.state == State::dying) check_death(site);
     if (site.state == State::away && loop_.now() - site.since >= site.pause) call_again(site);
-    if (site.state != State::present) timer_.start(check_interval);
+    if (site.state != State::present) timer_.start(site_check_interval);
   }
 }
 
