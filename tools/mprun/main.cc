@@ -6,7 +6,7 @@
 #include "tools/mprun/agent_start.h"
 #include "tools/mprun/login.h"
 #include "tools/mprun/refusal.h"
-#include "tools/mprun/supervisor.h"
+#include "tools/mprun/setup.h"
 #include "tools/mprun/tcp_hosts.h"
 
 namespace mpsystem::mprun {
@@ -55,7 +55,7 @@ int run(const Words& arguments) try {
     const std::string choice = plan.environment.get("MPSYSTEM_MPI");
     mpi = find_mpi(choice.empty() ? MPRUN_DEFAULT_MPI : choice, plan.environment);
   }
-  if (!plan.options.dry_run) return supervise(plan, mpi, ignored);
+  if (!plan.options.dry_run) return set_up_and_supervise(plan, mpi, ignored);
   const LauncherCommand command =
       mpi ? plain_command(*mpi, plan) : LauncherCommand{plan.environment, {}};
   return print((plan.is_tcp() ? describe_hosts(plan) : "") + command.line(plan.options.program));

@@ -7,6 +7,13 @@
 #include "tools/mprun/tcp_hosts.h"
 
 namespace mpsystem::mprun {
+namespace {
+
+// For the launchers, once their agents have been dismissed.
+constexpr Duration time_to_end = 10s;
+constexpr Duration time_to_clean_up = 3s;  // if it may be waiting for something that is gone
+
+}  // namespace
 
 Starters::Starters(const Plan& plan, const std::optional<Mpi>& mpi, const MpirunOptions& options,
                    Listeners& listeners)
@@ -66,6 +73,15 @@ bool Starters::reap() {
   for (Launcher& launcher : launchers_) launcher.reap();
   return std::erase_if(own_agents_,
                        [](pid_t agent) { return waitpid(agent, nullptr, WNOHANG) == agent; }) > 0;
+}
+
+void Starters::await_end(EventLoop& loop, bool incomplete) {
+  const auto ended = [this] { return have_ended(); };
+  if (incomplete) std::ranges::for_each(launchers_, &Launcher::terminate);
+  if (loop.run_until(ended, incomplete ? time_to_clean_up : time_to_end) || launchers_.empty())
+    return;
+  std::ranges::for_each(launchers_, &Launcher::kill);
+  loop.run_until(ended, time_to_end);
 }
 
 bool Starters::have_ended() const {

@@ -35,9 +35,12 @@ class Starters {
 
   // After SIGCHLD. Returns whether one of the forked agents has ended.
   bool reap();
-  [[nodiscard]] bool have_ended() const;
+  // Once the agents are dismissed; the loop must be calling `reap`. `incomplete` says that some
+  // never came or cannot be reached, so that their launcher will not end by itself.
+  void await_end(EventLoop& loop, bool incomplete);
 
  private:
+  [[nodiscard]] bool have_ended() const;
   void start_hosts(const Plan& plan, Listeners& listeners);
 
   void fork_here(const Plan& plan, Listeners& listeners, Ranks ranks, const std::string& host);

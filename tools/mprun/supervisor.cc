@@ -1,17 +1,14 @@
 #include "tools/mprun/supervisor.h"
 
-#include <sys/resource.h>
 #include <algorithm>
-#include "mpsystem/os/memory.h"
 #include "tools/mprun/input.h"
-#include "tools/mprun/launches.h"
+#include "tools/mprun/job_memories.h"
 #include "tools/mprun/notes.h"
 #include "tools/mprun/records.h"
 #include "tools/mprun/refusal.h"
 #include "tools/mprun/shared_addresses.h"
 #include "tools/mprun/signal_relay.h"
 #include "tools/mprun/start_watch.h"
-#include "tools/mprun/starters.h"
 #include "tools/mprun/status_report.h"
 #include "tools/mprun/survival.h"
 #include "tools/mprun/suspension.h"
@@ -22,22 +19,8 @@
 namespace mpsystem::mprun {
 namespace {
 
-// For the launchers, once their agents have been dismissed.
-constexpr Duration time_to_end = 10s;
-constexpr Duration time_to_clean_up = 3s;  // if it may be waiting for something that is gone
 constexpr Duration time_to_flush_in_a_hurry = 2s;
 constexpr int timed_out = 124;
-
-void check_limit_on_files(const Plan& plan) {
-  const Pe pe_count = plan.pe_count;
-  const std::size_t pipes = plan.is_tcp() ? stream_count * plan.hosts.size() : 0;
-  rlimit limit{};
-  os::checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  if (const rlim_t needed = pe_count + pipes + 48; limit.rlim_max < needed) {
-    throw Refusal(std::to_string(pe_count) + " PEs need " + std::to_string(needed) +
-                  " open files, but the limit (ulimit -Hn) is " + std::to_string(limit.rlim_max));
-  }
-}
 
 class Supervisor {
  public:
@@ -96,13 +79,6 @@ class Supervisor {
   struct PeState {
     bool running = false;
     std::optional<Exit> ending;
-    std::size_t jobs_joined = 0;  // of the local backend
-  };
-
-  // The local backend's memory for one job, until every PE has it.
-  struct JobMemory {
-    os::FileDescriptor file;
-    Pe takers = 0;
   };
 
   void watch_start() {
@@ -170,6 +146,7 @@ class Supervisor {
     if (pe == main_pe && !hands_over_input) input_.emplace(loop_, agents_);
     launched_ = launched_ || pe == main_pe;
     pes_[pe - 1] = {.running = true, .ending = {}};
+    memories_.note_launch(pe);
     ++running_;
   }
 
@@ -235,11 +212,7 @@ class Supervisor {
 
   void send_memory(Pe pe) {
     if (plan_.needs_mpirun() || plan_.is_tcp()) return agents_.send(pe, Message(Kind::memory));
-    const std::size_t job = pes_[pe - 1].jobs_joined++;
-    JobMemory& memory = memories_[job];
-    if (!memory.file) memory.file = os::make_memory_file();
-    agents_.send(pe, Message(Kind::memory), memory.file.get());
-    if (++memory.takers == plan_.pe_count) memories_.erase(job);
+    memories_.send_next(pe);
   }
 
   void note_gone(Pe pe, const std::string& how) {
@@ -356,20 +329,13 @@ class Supervisor {
     verdict_.spoil(failure.what());
   }
 
-  // A launcher ends with its last agent, unless some never came or cannot be reached.
   void dismiss_agents() {
     const bool incomplete = !launched_ || termination_.has_given_up() || verdict_.has_lost_host() ||
                             (survival_ && survival_->recruiter().has_given_up_any());
     dismissed_ = true;
-    std::list<Launcher>& launchers = starters_.launchers();
-    if (verdict_.is_explained()) std::ranges::for_each(launchers, &Launcher::mute);
+    if (verdict_.is_explained()) std::ranges::for_each(starters_.launchers(), &Launcher::mute);
     agents_.dismiss_all();
-    const auto ended = [this] { return starters_.have_ended(); };
-    if (incomplete) std::ranges::for_each(launchers, &Launcher::terminate);
-    if (loop_.run_until(ended, incomplete ? time_to_clean_up : time_to_end) || launchers.empty())
-      return;
-    std::ranges::for_each(launchers, &Launcher::kill);
-    loop_.run_until(ended, time_to_end);
+    starters_.await_end(loop_, incomplete);
   }
 
   void give_advice() {
@@ -386,7 +352,6 @@ class Supervisor {
   EventLoop loop_;
   Starters starters_;
   std::vector<PeState> pes_;
-  std::map<std::size_t, JobMemory> memories_;
   Pe running_ = 0;
 
   std::optional<signalfd_siginfo> stop_request_;
@@ -398,6 +363,7 @@ class Supervisor {
 
   Timer timeout_timer_{loop_, [this] { on_timeout(); }};
   Agents agents_;
+  JobMemories memories_{agents_, plan_.pe_count};
   Output output_;
   std::optional<Input> input_;
   Termination termination_;
@@ -413,22 +379,8 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored) {
-  check_limit_on_files(plan);
-  std::vector<int> handled = {SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2};
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGTSTP}) {
-    if (!ignored[static_cast<std::size_t>(signal - 1)]) handled.push_back(signal);
-  }
-  const sigset_t signals = block_signals(handled);
-  block_signals({SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGCONT});
-
-  const MpirunOptions options = mpi ? read_mpirun_options(mpi->is_open_mpi, plan) : MpirunOptions{};
-  Launches launches(plan, mpi, options, ignored);
-  Listeners listeners(plan.options.host_timeout);
-  Starters starters(plan, mpi, options, listeners);
-  // Only now, as the agents that it has forked take their limit for the one that the user set.
-  raise_limit_on_files();
-
+int supervise(const Plan& plan, Launches launches, Listeners listeners, Starters starters,
+              const sigset_t& signals) {
   return Supervisor(plan, std::move(launches), std::move(listeners), std::move(starters), signals)
       .run();
 }

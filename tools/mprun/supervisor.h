@@ -1,12 +1,13 @@
 #pragma once
 
-#include "tools/mprun/mpirun_command.h"
-#include "tools/mprun/process.h"
+#include "tools/mprun/launches.h"
+#include "tools/mprun/starters.h"
 
 namespace mpsystem::mprun {
 
 // Runs the job to its end, and returns mprun's status. If a signal ended the job, it dies of that.
-// `ignored` are the signals that mprun's caller has it ignore.
-int supervise(const Plan& plan, const std::optional<Mpi>& mpi, SignalSet ignored);
+// `signals` are those that it handles, which the caller has blocked.
+int supervise(const Plan& plan, Launches launches, Listeners listeners, Starters starters,
+              const sigset_t& signals);
 
 }  // namespace mpsystem::mprun
