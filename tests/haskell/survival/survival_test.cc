@@ -44,7 +44,7 @@ TEST_CASE("a job goes on with the workers that are left") {
 }
 
 TEST_CASE("answers are right when workers are killed at seeded moments") {
-  expect_cases_pass({"seeded", "1"}, 4, 100);
+  for (const char* const seed : {"1", "2"}) expect_cases_pass({"seeded", seed}, 4, 100);
 }
 
 TEST_CASE("a worker may be lost before the program starts") {
