@@ -1,5 +1,5 @@
 // Starting and ending MPI for the two contenders that use it bare. MPI's default error handler
-// aborts the job, so they have no return codes to check.
+// aborts the job, so a return code needs a check only where a contender replaces it.
 #pragma once
 
 #include <mpi.h>
