@@ -101,4 +101,7 @@ int main(int argc, char** argv) try {
 } catch (const std::logic_error&) {
   std::cerr << "usage: farm [MILLIONS]\n";
   return 2;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
