@@ -14,7 +14,7 @@
 --
 -- There is more in "MPSystem.Tasks", "MPSystem.Array", "MPSystem.Distributed", "MPSystem.Shuffle",
 -- "MPSystem.Collective", "MPSystem.Team", "MPSystem.Stealing", "MPSystem.Best", "MPSystem.Control",
--- "MPSystem.Constraint" and "MPSystem.Survival".
+-- "MPSystem.Pool", "MPSystem.Progress", "MPSystem.Observe", "MPSystem.Constraint" and "MPSystem.Survival".
 module MPSystem
   ( -- * The job
     runJob,

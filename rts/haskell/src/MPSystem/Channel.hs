@@ -68,7 +68,7 @@ newChannel :: Int -> IO (Sender a, Receiver a)
 newChannel capacity = do
   when (capacity < 1) $
     throwIO (JobError ("a channel's capacity must be at least 1, not " ++ show capacity))
-  here <- nodeLife <$> theNode
+  here <- thisLife
   past <- latestLoss <$> theRoster
   ref <- newRef =<< Queue <$> newTBQueueIO (fromIntegral capacity) <*> newTVarIO False <*> newTVarIO (Map.singleton here past)
   pure (Sender ref, Receiver ref)
@@ -89,7 +89,7 @@ send (Sender ref) value = do
 -- loses the value, unless the caller masks. So use 'receiveWithin' rather than 'timeout'.
 receive :: Sendable a => Receiver a -> IO (Maybe a)
 receive (Receiver ref) = mask_ $ do
-  here <- nodeLife <$> theNode
+  here <- thisLife
   fmap decodeValue <$> if lifeOf ref == here then popHere ref else popThere ref
 
 -- | As 'receive', but gives 'Nothing' after the given number of microseconds, which count as for
@@ -112,12 +112,12 @@ dropRequest (Receiver ref) = endTurn ref Nothing
 
 atHome :: (Life -> Closure (IO a) -> IO a) -> Ref -> Closure (IO a) -> IO a
 atHome runThere ref action = do
-  here <- nodeLife <$> theNode
+  here <- thisLife
   if lifeOf ref == here then unclosure action else runThere (lifeOf ref) action
 
 -- | Names this PE's present life.
 thisCaller :: IO Ref
-thisCaller = wellKnownRef . nodeLife <$> theNode
+thisCaller = wellKnownRef <$> thisLife
 
 -- | What 'receive' should return, or 'Nothing' if it must wait.
 type Answer = Maybe (Maybe ByteString)

@@ -1,6 +1,6 @@
 -- | This process's place in the running job.
 module MPSystem.Node
-  (Node (..), nodePe, joinJob, leaveJob, theNode, thisPe, peCount, allPes, survives, theRoster, upLives, nextPe, endJob, awaitJob)
+  (Node (..), nodePe, joinJob, leaveJob, theNode, thisLife, thisPe, peCount, allPes, survives, theRoster, upLives, nextPe, endJob, awaitJob)
 where
 
 import Control.Applicative (optional)
@@ -68,6 +68,9 @@ awaitJob :: STM a -> IO a
 awaitJob transaction = atomically (optional transaction) >>= maybe wait pure
   where
     wait = readIORef current >>= mapM_ refuseChild >> atomically transaction
+
+thisLife :: IO Life
+thisLife = nodeLife <$> theNode
 
 -- | The PE that runs the caller.
 thisPe :: IO Pe

@@ -97,7 +97,7 @@ post (Port ref) value = do
 -- been opened for this type.
 postAsIs :: Binary a => Port a -> a -> IO ()
 postAsIs port@(Port ref) value = do
-  here <- nodeLife <$> theNode
+  here <- thisLife
   if lifeOf ref == here
     then mask_ (lookupRef ref >>= mapM_ (`forValue` unsafeCoerce value))
     else post port value

@@ -223,7 +223,7 @@ everywhereUp action = void . runInEach unlessLost . map (,action) =<< upLives
 
 runInEach :: Sendable a => (Outcome a -> Either SomeException a) -> [(Life, Closure (IO a))] -> IO [a]
 runInEach judge actions = mask $ \restore -> do
-  here <- nodeLife <$> theNode
+  here <- thisLife
   ends <- newTQueueIO
   let awaitAll started = do
         results <- forM started (const (atomically (readTQueue ends) >>= traverse (either throwIO pure . judge)))

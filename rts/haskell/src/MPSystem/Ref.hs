@@ -46,7 +46,7 @@ lastSerial = unsafePerformIO (newIORef 0)
 
 freshRef :: IO Ref
 freshRef = do
-  life <- nodeLife <$> theNode
+  life <- thisLife
   next <- atomicModifyIORef' lastSerial (\n -> (n + 1, n + 1))
   pure $! Ref next life
 

@@ -4,7 +4,7 @@
 {-# LANGUAGE TupleSections #-}
 {-# LANGUAGE TypeApplications #-}
 
--- | Common patterns of parallel work. They also show how to write your own.
+-- | Common patterns of parallel work.
 module MPSystem.Skeletons
   (parMap, parMapIO, workPool, workPoolIO, mapReduce, mapReduceIO, mapReduceNoting, divideAndConquer, pipeline, ring)
 where
